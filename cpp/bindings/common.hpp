@@ -1,0 +1,66 @@
+// Conversions shared by the binding files.
+#pragma once
+
+#include <pybind11/eigen.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "growelm/base/team.hpp"
+#include "growelm/rows/rows.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+// A 1-D array is one column. The array must outlive the table.
+inline Table as_table(const py::array& array, bool mapped = false) {
+  const py::dtype dtype = array.dtype();
+  const bool native = dtype.byteorder() == '=' || dtype.byteorder() == '|';
+  const auto reader = native ? Table::reader_for(dtype.kind(), dtype.itemsize()) : nullptr;
+  if (!reader || array.ndim() < 1 || array.ndim() > 2)
+    throw py::type_error("Expected a numeric array of one or two dimensions.");
+  const bool flat = array.ndim() == 1;
+  return {static_cast<const char*>(array.data()),
+          array.shape(0),
+          flat ? 1 : array.shape(1),
+          array.strides(0),
+          flat ? 0 : array.strides(1),
+          reader,
+          mapped};
+}
+
+// Lets Ctrl-C through from code that runs without the GIL.
+inline void check_signals() {
+  py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// Runs work(team) without the GIL, on as many of `threads` as the job repays.
+template <class Work>
+auto run_released(int threads, double multiplications, Work&& work) {
+  py::gil_scoped_release release;
+  Team team(threads_worth_using(threads, multiplications), check_signals);
+  return work(team);
+}
+
+// Rows, with the arrays that they point into.
+struct BoundRows : Rows {
+  py::tuple arrays;
+
+  double multiplications(Index nodes) const {
+    const auto width = static_cast<double>(nodes + 8);
+    return static_cast<double>(size()) * width *
+           (width / 2 + static_cast<double>(layout.features) + 24);
+  }
+};
+
+void bind_rows(py::module_& module);
+void bind_network(py::module_& module);
+void bind_factor(py::module_& module);
+void bind_fit(py::module_& module);
+void bind_pseudoinverse(py::module_& module);
+void bind_automatic(py::module_& module);
+
+}  // namespace growelm::GROWELM_SIMD

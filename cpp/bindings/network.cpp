@@ -1,0 +1,65 @@
+#include "growelm/network.hpp"
+
+#include "bindings/common.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+using Output = void (Network::*)(const Table&, double*, Team*) const;
+
+py::array_t<double> compute(const Network& network, Output output, Index width, const py::array& x,
+                            bool mapped, int threads) {
+  const Table table = as_table(x, mapped);
+  if (table.cols != network.encoding().columns)
+    throw std::invalid_argument("X has the wrong number of columns.");
+  py::array_t<double> result({table.rows, width});
+  double* out = result.mutable_data();
+  run_released(threads, network.multiplications(table.rows),
+               [&](Team& team) { (network.*output)(table, out, &team); });
+  return result;
+}
+
+// The short way for a few rows in a plain float array; None for anything else. Every microsecond
+// counts here, so it keeps the GIL and starts no team.
+py::object predict_few(const Network& network, py::handle object) {
+  const auto& numpy = py::detail::npy_api::get();
+  if (Py_TYPE(object.ptr()) != numpy.PyArray_Type_) return py::none();
+  const auto x = py::reinterpret_borrow<py::array>(object);
+  if (x.ndim() != 2 || x.shape(1) != network.encoding().columns || x.shape(0) == 0 ||
+      network.multiplications(x.shape(0)) > 1e6 ||
+      !(py::array_t<double>::check_(x) || py::array_t<float>::check_(x)))
+    return py::none();
+  Py_intptr_t shape[] = {x.shape(0), network.outputs()};
+  auto result = py::reinterpret_steal<py::array>(
+      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, py::dtype::of<double>().release().ptr(), 2,
+                                  shape, nullptr, nullptr, 0, nullptr));
+  if (!result) throw py::error_already_set();
+  network.predict(as_table(x), static_cast<double*>(result.mutable_data()), nullptr);
+  return result;
+}
+
+}  // namespace
+
+void bind_network(py::module_& module) {
+  py::class_<Network>(module, "Network", py::module_local())
+      .def(py::init([](const Encoding& encoding, const std::string& activation,
+                       const ConstBlock<double>& nodes, const ConstBlock<double>& coef,
+                       const Vector& intercept, bool single) {
+        return std::make_unique<Network>(encoding, find_activation(activation), nodes, coef,
+                                         intercept, single);
+      }))
+      .def("predict_few", &predict_few)
+      .def("predict",
+           [](const Network& network, const py::array& x, bool mapped, int threads) {
+             return compute(network, &Network::predict, network.outputs(), x, mapped, threads);
+           })
+      .def("hidden",
+           [](const Network& network, const py::array& x, bool mapped, int threads) {
+             return compute(network, &Network::hidden, network.nodes(), x, mapped, threads);
+           })
+      .def("encode", [](const Network& network, const py::array& x, bool mapped, int threads) {
+        return compute(network, &Network::encode, network.encoding().size(), x, mapped, threads);
+      });
+}
+
+}  // namespace growelm::GROWELM_SIMD

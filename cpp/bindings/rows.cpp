@@ -1,0 +1,99 @@
+#include "bindings/common.hpp"
+#include "growelm/rows/summaries.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+Encoding make_encoding(Index columns, bool takes_missing, const ConstBlock<double>& features,
+                       const Vector& lookup) {
+  if (features.cols() != 6 || !features.allFinite() ||
+      (features.leftCols(2).array().abs() > 1e9).any())
+    throw std::invalid_argument("The encoding's table of features is not well formed.");
+  Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}};
+  for (const auto& f : features.rowwise())
+    encoding.features.push_back({static_cast<FeatureKind>(static_cast<int>(f[0])),
+                                 static_cast<Index>(f[1]), f[2], f[3], f[4], f[5]});
+  encoding.check();
+  return encoding;
+}
+
+Table as_weights(const std::optional<py::array>& weights, Index rows) {
+  const Table table = weights ? as_table(*weights) : Table{};
+  if (weights && table.rows != rows) throw std::invalid_argument("There must be one weight a row.");
+  return table;
+}
+
+BoundRows make_rows(const Layout& layout, const Encoding& encoding, const Vector& target_offset,
+                    double target_scale, double weight_unit, const py::array& x, const py::array& y,
+                    const std::optional<py::array>& weights, bool mapped) {
+  BoundRows rows{{layout, as_table(x, mapped), encoding, as_table(y), target_offset, target_scale,
+                  as_weights(weights, x.shape(0)), weight_unit},
+                 py::make_tuple(x, y, weights)};
+  if (rows.x.cols != encoding.columns || encoding.size() != layout.features ||
+      rows.y.rows != rows.size() || rows.y.cols != (layout.classes ? 1 : layout.outputs) ||
+      target_offset.size() != layout.outputs)
+    throw std::invalid_argument("X, y and the encoding have shapes that do not match.");
+  return rows;
+}
+
+py::tuple sketch(const BoundRows& rows, Index size, int threads) {
+  const auto found = run_released(threads, rows.multiplications(0),
+                                  [&](Team& team) { return sketch_rows(rows, size, team); });
+  const auto column = [&](const auto& member) {
+    using Value = std::decay_t<decltype(DistinctRow{}.*member)>;
+    py::array_t<Value> out(static_cast<Index>(found.size()));
+    for (std::size_t i = 0; i < found.size(); ++i) out.mutable_data()[i] = found[i].*member;
+    return out;
+  };
+  return py::make_tuple(column(&DistinctRow::hash), column(&DistinctRow::row),
+                        column(&DistinctRow::weight));
+}
+
+}  // namespace
+
+void bind_rows(py::module_& module) {
+  py::class_<Encoding>(module, "Encoding", py::module_local()).def(py::init(&make_encoding));
+
+  py::class_<Layout>(module, "Layout", py::module_local())
+      .def(py::init([](Index features, Index outputs, bool intercept, bool classes) {
+        return Layout{features, outputs, intercept, classes};
+      }));
+
+  py::class_<BoundRows>(module, "Rows", py::module_local())
+      .def(py::init(&make_rows))
+      .def("sketch", &sketch)
+      .def("hashes", [](const BoundRows& rows, int threads) {
+        py::array_t<std::uint64_t> hashes(rows.size());
+        std::uint64_t* out = hashes.mutable_data();
+        run_released(threads, rows.multiplications(0),
+                     [&](Team& team) { hash_rows(rows, team, out); });
+        return hashes;
+      });
+
+  module.def("column_moments", [](const py::array& array, const std::optional<py::array>& weights,
+                                  bool mapped, const std::string& name, int threads) {
+    const Table table = as_table(array, mapped), shares = as_weights(weights, table.rows);
+    const Moments moments = run_released(threads, 32.0 * table.rows * table.cols, [&](Team& team) {
+      return column_moments(table, shares, name.c_str(), team);
+    });
+    return std::tuple(moments.weight, moments.mean, moments.deviation);
+  });
+
+  module.def("take_rows", [](const py::array& array, const std::vector<Index>& rows, bool mapped) {
+    return as_table(array, mapped).take(rows);
+  });
+
+  using MomentsTuple = std::tuple<double, Vector, Vector>;
+  module.def("merge_moments", [](const MomentsTuple& first, const MomentsTuple& second) {
+    const auto unpack = [](const MomentsTuple& parts) {
+      return Moments{std::get<0>(parts), std::get<1>(parts), std::get<2>(parts)};
+    };
+    Moments total = unpack(first);
+    if (total.mean.size() != std::get<1>(second).size())
+      throw std::invalid_argument("The chunks have different numbers of columns.");
+    total.merge(unpack(second));
+    return MomentsTuple(total.weight, total.mean, total.deviation);
+  });
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,69 @@
+// The matrix types of the core. Everything is column-major, and every size is 64-bit.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "growelm/base/memory.hpp"
+
+// GROWELM_SIMD names the build, so that the builds' types stay apart within one process.
+namespace growelm::GROWELM_SIMD {
+
+using Index = Eigen::Index;
+using Vector = Eigen::VectorXd;
+using VectorBlock = Eigen::Ref<Vector>;
+
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <class T>
+using Block = Eigen::Ref<Matrix<T>>;
+template <class T>
+using ConstBlock = Eigen::Ref<const Matrix<T>>;
+template <class T>
+using Mapped = Eigen::Map<Matrix<T>, Eigen::Unaligned, Eigen::OuterStride<>>;
+
+// Rows are worked on in tiles of 3 KiB a column: a product kernel's columns then fit in L1.
+template <class T>
+constexpr Index kTileRows = 3072 / sizeof(T);
+
+constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
+constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
+constexpr double square(double value) { return value * value; }
+
+// An uninitialised matrix that is allocated once and cannot resize. Columns start on cache lines,
+// an odd number of lines apart, so that neighbouring columns do not evict one another.
+template <class T>
+class Buffer : private Storage, public Mapped<T> {
+ public:
+  Buffer(Index rows, Index cols)
+      : Storage(static_cast<double>(pitch(rows)) * static_cast<double>(cols) * sizeof(T)),
+        Mapped<T>(static_cast<T*>(address()), rows, cols, Eigen::OuterStride<>(pitch(rows))) {}
+  Buffer(Buffer&&) = default;
+
+ private:
+  static Index pitch(Index rows) {
+    constexpr Index line = kCacheLine / sizeof(T);
+    return (ceil_div(rows, line) | 1) * line;
+  }
+};
+
+template <class T>
+std::vector<Buffer<T>> make_buffers(Index count, Index rows, Index cols) {
+  std::vector<Buffer<T>> buffers;
+  buffers.reserve(count);
+  for (Index i = 0; i < count; ++i) buffers.emplace_back(rows, cols);
+  return buffers;
+}
+
+// Moves columns first + chosen[i] to first + i. `chosen` ascends, so none is overwritten early.
+template <class T>
+void gather_columns(Block<T> matrix, Index first, const std::vector<Index>& chosen) {
+  for (Index i = 0; i < static_cast<Index>(chosen.size()); ++i)
+    if (chosen[i] != i) matrix.col(first + i) = matrix.col(first + chosen[i]);
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,37 @@
+// Large allocations, and the refusal of those that cannot fit.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+
+namespace growelm::GROWELM_SIMD {
+
+constexpr std::size_t kCacheLine = 64;
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Systems hand out more memory than they have and kill the process that touches it, so a job's
+// total is checked before it starts. Bytes are doubles because the products can pass 2^63.
+void require_memory(double bytes, const char* advice);
+
+// Tells the system that these pages of a read-only file mapping need not stay resident.
+void release_pages(const char* begin, const char* end);
+
+class Storage {
+ public:
+  explicit Storage(double bytes);
+  void* address() const { return aligned_; }
+
+ private:
+  struct Free {
+    void operator()(void* block) const { std::free(block); }
+  };
+  std::unique_ptr<void, Free> block_;
+  void* aligned_;
+};
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,85 @@
+#include "growelm/ridge.hpp"
+
+#include "growelm/linalg/products.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+// The lower half of K ← QᵀKQ, which is tridiagonal, and Z ← QᵀZ. Eigen's own reduction could not
+// be interrupted.
+void tridiagonalise(Matrix<double>& K, Matrix<double>& Z, Team& team) {
+  Vector v_room(K.rows()), p_room(K.rows());
+  for (Index j = 0; j + 2 < K.rows(); ++j) {
+    team.checkpoint();
+    const Index rest = K.rows() - j - 1;
+    auto v = v_room.head(rest), p = p_room.head(rest);
+    v = K.col(j).tail(rest);
+    const double length = std::copysign(v.norm(), v[0]);
+    if (std::abs(length) < 1e-140) continue;
+    K(j + 1, j) = -length;
+    v[0] += length;
+    v /= std::sqrt(length * v[0]);  // the reflection is I − vvᵀ
+    auto corner = K.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>();
+    p.noalias() = corner * v;
+    p -= 0.5 * p.dot(v) * v;
+    corner.rankUpdate(v, p, -1);
+    for (Index k = 0; k < Z.cols(); ++k) Z.col(k).tail(rest) -= v.dot(Z.col(k).tail(rest)) * v;
+  }
+}
+
+}  // namespace
+
+// With K = RRᵀ over the nodes and δ more ridge, let u = (K + δI)⁻¹Z. Then B = Rᵀu, the error grows
+// by δ²‖u‖², and the degrees of freedom are L − ridge·trace (K + δI)⁻¹.
+RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, Team& team) {
+  const Index L = factor.nodes(), ones = factor.layout.intercept, m = factor.layout.outputs;
+  const auto R = factor.R.block(ones, ones, L, L);
+  Matrix<double> K(L, L), Z = factor.Z.block(ones, 0, L, m);
+  for (Index first = 0; first < L; first += 48) {
+    team.checkpoint();
+    const Index rest = L - first, rows = std::min<Index>(48, rest);
+    multiply<double>(R.block(first, first, rows, rest), R.block(0, first, first + rows, rest),
+                     K.block(first, 0, rows, first + rows), Into::assign, Second::transposed);
+  }
+  tridiagonalise(K, Z, team);
+
+  RidgeProfile profile{Vector(ridges.size()), Vector(ridges.size())};
+  Vector ratio(L), pivot(L), u(L);
+  for (Index k = 0; k < ridges.size(); ++k) {
+    const double extra = ridges[k] - factor.ridge;
+    // K + δI = LDLᵀ, and the trace of its inverse is the slope of log det in δ.
+    double trace = 0, slope = 0, u_squares = 0, u_dot_z = 0;
+    for (Index i = 0; i < L; ++i) {
+      const double below = i > 0 ? K(i, i - 1) : 0;
+      ratio[i] = i > 0 ? below / pivot[i - 1] : 0;
+      pivot[i] = std::max(K(i, i) + extra - ratio[i] * below, ridges[k]);
+      slope = 1 + square(ratio[i]) * slope;
+      trace += slope / pivot[i];
+    }
+    for (Index j = 0; j < m; ++j) {
+      u = Z.col(j);
+      for (Index i = 1; i < L; ++i) u[i] -= ratio[i] * u[i - 1];
+      u.array() /= pivot.array();
+      for (Index i = L - 1; i > 0; --i) u[i - 1] -= ratio[i] * u[i];
+      u_squares += u.squaredNorm();
+      u_dot_z += u.dot(Z.col(j));
+    }
+    const double penalty = factor.ridge * (u_dot_z - extra * u_squares);
+    profile.freedom[k] = static_cast<double>(L) - ridges[k] * trace;
+    profile.rss[k] = std::max(0.0, factor.rss.head(m).sum() + square(extra) * u_squares - penalty);
+  }
+  return profile;
+}
+
+void raise_ridge(Factor& factor, double ridge, Team& team) {
+  if (ridge <= factor.ridge) return;
+  const Index size = factor.size;
+  TriangleBuffer scratch(size, factor.Z.cols());
+  absorb_ridge(factor.triangle(), ridge - factor.ridge, factor.layout.intercept,
+               scratch.leading(size), team);
+  factor.ridge = ridge;
+  factor.clear();
+  factor.extend(size);
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,72 @@
+// A reduced problem [R | Z] has the same products as the rows that it came from, so it can stand
+// in for them. That is all there is to learning from batches.
+#include "growelm/linalg/products.hpp"
+#include "growelm/rows/passes.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+class WithEarlierRows final : public Passes {
+ public:
+  WithEarlierRows(std::unique_ptr<Passes> fresh, const Triangle& earlier, bool intercept,
+                  Team& team)
+      : fresh_(std::move(fresh)),
+        earlier_(earlier),
+        intercept_(intercept),
+        team_(team),
+        shifted_(earlier.R.cols(), earlier.Z.cols()),
+        scratch_(earlier.R.cols(), earlier.Z.cols()) {}
+
+  void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override {
+    fresh_->products(nodes, count, out, squares);
+    const Triangle old = leading_part(nodes, count);
+    const auto wanted = old.R.rightCols(out.cols());
+    add_cross<double>(old.Z, wanted, out.topRows(old.Z.cols()));
+    add_cross<double>(old.R, wanted, out.bottomRows(old.R.cols()), 1, old.R.cols() - out.cols());
+    for (Index j = 0; j < squares.size(); ++j)
+      squares[j] += old.rss[j] + old.Z.col(j).squaredNorm();
+  }
+
+  void triangle(const Nodes& nodes, Index count, Triangle out) override {
+    Triangle batch = scratch_.leading(out.R.cols());
+    fresh_->triangle(nodes, count, batch);
+    out.assign(leading_part(nodes, count));
+    absorb_triangle(out, batch, team_);
+  }
+
+  void mistakes(const Nodes&, Index, const ConstBlock<double>&, const ConstBlock<double>&,
+                VectorBlock) override {
+    throw std::logic_error("Mistakes cannot be counted on rows that are gone.");
+  }
+
+ private:
+  // The earlier problem for the first `count` nodes, shifted as the fresh rows are.
+  Triangle leading_part(const Nodes& nodes, Index count) {
+    const Index size = intercept_ + count, rest = earlier_.R.cols() - size;
+    Triangle part = shifted_.leading(size);
+    part.R = earlier_.R.topLeftCorner(size, size);
+    part.Z = earlier_.Z.topRows(size);
+    for (Index j = 0; j < part.rss.size(); ++j)
+      part.rss[j] = earlier_.rss[j] + earlier_.Z.col(j).tail(rest).squaredNorm();
+    if (intercept_) part.R.block(0, 1, 1, count) -= part.R(0, 0) * nodes.shift.leftCols(count);
+    return part;
+  }
+
+  const std::unique_ptr<Passes> fresh_;
+  const Triangle earlier_;
+  const bool intercept_;
+  Team& team_;
+  TriangleBuffer shifted_, scratch_;
+};
+
+}  // namespace
+
+RowSource with_earlier_rows(const RowSource& source, const Triangle& earlier, Team& team) {
+  return {source.layout, source.total_weight, nullptr,
+          [source, earlier, &team](const PassPlan& plan) -> std::unique_ptr<Passes> {
+            return std::make_unique<WithEarlierRows>(source.open(plan), earlier,
+                                                     source.layout.intercept, team);
+          }};
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,34 @@
+// Passes over rows in this process: each worker sums its tiles, and the sums are then added.
+#pragma once
+
+#include "growelm/rows/passes.hpp"
+#include "growelm/rows/tiles.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+template <class T>
+class LocalPasses final : public Passes {
+ public:
+  LocalPasses(const Rows& rows, const Activation& activation, const PassPlan& plan, Team& team);
+
+  void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override;
+  void triangle(const Nodes& nodes, Index count, Triangle out) override;
+  void mistakes(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                const ConstBlock<double>& steps, VectorBlock out) override;
+  void keep(Index first, const std::vector<Index>& chosen) override { tiles_.keep(first, chosen); }
+
+  Tiles<T>& tiles() { return tiles_; }
+
+ private:
+  const Layout layout_;
+  Team& team_;
+  Tiles<T> tiles_;
+  // Worker 0 sums straight into the answer, so these two are for the others.
+  std::vector<Buffer<double>> products_;
+  std::vector<TriangleBuffer> triangles_;
+  Buffer<double> sums_;  // a column a worker
+  std::vector<Buffer<T>> outputs_;
+  Buffer<T> weights_;
+};
+
+}  // namespace growelm::GROWELM_SIMD

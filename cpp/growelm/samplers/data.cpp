@@ -1,0 +1,75 @@
+// sampler="data": guided draws, with the residuals and relevance renewed in rounds. The rounds end
+// at fixed sizes, so a smaller network is the start of a larger one.
+#include "growelm/linalg/products.hpp"
+#include "growelm/samplers/guide.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+class DataSampler final : public Sampler {
+ public:
+  explicit DataSampler(const SamplerSetup& setup)
+      : seed_(setup.seed),
+        layout_(setup.sample.layout),
+        guide_(setup.activation, layout_.features, layout_.outputs, setup.sample.size()),
+        inputs_(setup.sample.size(), setup.activation.lifted_size(layout_.features)),
+        targets_(inputs_.rows(), layout_.outputs),
+        residual_(inputs_.rows(), layout_.outputs),
+        hidden_(inputs_.rows(), kNodesInStep),
+        weights_(setup.max_nodes + 1, layout_.outputs) {
+    for (Index row = 0; row < inputs_.rows(); row += kTileRows<double>) {
+      const Index count = std::min(kTileRows<double>, inputs_.rows() - row);
+      setup.sample.read_inputs<double>(row, setup.activation, nullptr,
+                                       inputs_.middleRows(row, count));
+      for (Index j = 0; j < layout_.outputs; ++j)
+        setup.sample.read_target(j, row, count, &targets_(row, j));
+    }
+    guide_.rows = inputs_.rows();
+    guide_.x.leftCols(guide_.rows) = inputs_.leftCols(layout_.features).transpose();
+  }
+
+  Index prepare(const Nodes& nodes, const Factor& factor) override {
+    const auto end_of_round = [](Index start) { return start + std::max<Index>(8, start / 2); };
+    Index start = 0;
+    while (end_of_round(start) <= nodes.size) start = end_of_round(start);
+    if (start != learned_) learn(nodes, factor, learned_ = start);
+    return end_of_round(start) - nodes.size;
+  }
+
+  void draw(std::uint64_t index, VectorBlock node) override {
+    Random random(seed_, index);
+    guide_.draw(random, node);
+  }
+
+ private:
+  static constexpr Index kNodesInStep = 48;
+
+  void learn(const Nodes& nodes, const Factor& factor, Index count) {
+    const Index ones = layout_.intercept;
+    factor.solve(weights_.topRows(ones + count));
+    residual_.leftCols(layout_.outputs) = targets_;
+    if (ones == 1) residual_.rowwise() -= weights_.row(0);
+    for (Index first = 0; first < count; first += kNodesInStep) {
+      auto H = hidden_.leftCols(std::min(kNodesInStep, count - first));
+      evaluate_nodes<double>(nodes.activation, inputs_, nodes.lifted.middleCols(first, H.cols()),
+                             &nodes.shift, first, nullptr, H);
+      multiply<double>(H, weights_.middleRows(ones + first, H.cols()), residual_, Into::subtract);
+    }
+    guide_.residual.leftCols(guide_.rows) = residual_.transpose();
+    guide_.learn_relevance(nodes, weights_.middleRows(ones, count));
+  }
+
+  const std::uint64_t seed_;
+  const Layout layout_;
+  Guide guide_;
+  Buffer<double> inputs_, targets_, residual_, hidden_, weights_;
+  Index learned_ = -1;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> make_data_sampler(const SamplerSetup& setup) {
+  return std::make_unique<DataSampler>(setup);
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,31 @@
+// PDI-ELM (Kassani and Kim, 2016): grows H† by Greville's update, a block of columns at a time.
+#pragma once
+
+#include "growelm/solvers/projection.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+template <class T>
+class Greville : public Projection<T> {
+ public:
+  explicit Greville(const ProjectionShape& shape)
+      : Projection<T>(shape), pinv_t_(this->span_.rows(), shape.capacity) {}
+
+  bool keeps_columns() const override { return true; }
+  const Buffer<T>& H() const { return this->span_; }
+  const Buffer<T>& pinv_transposed() const { return pinv_t_; }
+
+  // The branch for c = 0, which the paper leaves out. It appends the first candidate on offer,
+  // which must also stand in next_columns(1).
+  void append_dependent(Team& team);
+
+ protected:
+  Buffer<T>& dual() override { return pinv_t_; }
+  bool extend(Block<T> c, Block<double> R, Team& team) override;
+  // gᵀ = c·R⁻ᵀ, the transposed pseudoinverse of c·R for an orthonormal c.
+  void invert_block(const ConstBlock<T>& c, const ConstBlock<double>& R, Block<T> g, Team& team);
+
+  Buffer<T> pinv_t_;  // H†ᵀ, so that it too grows by columns
+};
+
+}  // namespace growelm::GROWELM_SIMD
