@@ -1,0 +1,1 @@
+SIMD_LEVEL: int

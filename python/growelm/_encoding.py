@@ -1,0 +1,95 @@
+"""From raw columns to the features that the nodes see."""
+
+import enum
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from growelm._checks import numeric_array
+from growelm._frames import Column, as_numbers, as_text, column_names, read_columns
+from growelm._native import core
+from growelm._types import Array, Floats
+
+
+class Kind(enum.IntEnum):
+    """feature = (g(x) - offset) * gain, where g is one of these."""
+
+    LINEAR = 0  # (x - center) / width; 0 if x is missing
+    ASINH = 1  # asinh((x - center) / width); 0 if x is missing
+    MISSING = 2  # 1 if x is missing, else 0
+    EQUALS = 3  # 1 if x == center, else 0
+    LOOKUP = 4  # lookup[center + x] for 0 <= x < width, else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """Text becomes category codes here; the core then computes the features from numbers."""
+
+    n_columns: int
+    features: Floats  # a row a feature: kind, column, center, width, offset, gain
+    names: tuple[str, ...] | None = None
+    # Set for the encodings that take missing values and text: a column's categories, or None.
+    categories: tuple[tuple[str, ...] | None, ...] | None = None
+    lookup: Floats = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
+        features = np.zeros((len(center), 6))
+        features[:, 1:4] = np.column_stack([np.arange(len(center)), center, width])
+        features[:, 5] = 1
+        return cls(len(center), features, names)
+
+    @property
+    def takes_missing(self) -> bool:
+        return self.categories is not None
+
+    @property
+    def has_text(self) -> bool:
+        return any(values is not None for values in self.categories or ())
+
+    def to_core(self) -> core.Encoding:
+        return core.Encoding(self.n_columns, self.takes_missing, self.features, self.lookup)
+
+    def numbers(self, X: Any) -> Array:
+        """Raw X as an (N, n_columns) array of numbers, checked against the training columns."""
+        self._check_names(column_names(X))
+        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
+        if self.takes_missing and (self.has_text or not is_numeric):
+            return self.numbers_from(read_columns(X))
+        table = numeric_array(X, "X", ensure_min_samples=0)
+        self._check_width(table.shape[1])
+        return table
+
+    def numbers_from(self, columns: list[Column]) -> Floats:
+        self._check_width(len(columns))
+        assert self.categories is not None
+        return np.array(
+            [
+                as_numbers(column, self.names[j] if self.names else j)
+                if known is None
+                else _category_codes(column, known)
+                for j, (column, known) in enumerate(zip(columns, self.categories, strict=True))
+            ]
+        ).T
+
+    def _check_width(self, width: int) -> None:
+        if width != self.n_columns:
+            raise ValueError(
+                f"X has {width} features, but Network is expecting {self.n_columns} features "
+                "as input."
+            )
+
+    def _check_names(self, names: tuple[str, ...] | None) -> None:
+        if names is not None and self.names is not None and names != self.names:
+            raise ValueError(
+                f"The columns must be those of training, in order: {list(self.names)}; "
+                f"got {list(names)}."
+            )
+
+
+def _category_codes(column: Column, known: tuple[str, ...]) -> Floats:
+    text = as_text(column)
+    code_of = {value: code for code, value in enumerate(known)}
+    codes: Floats = np.array([*(code_of.get(value, -1) for value in text.values), np.nan])
+    return codes[text.index]

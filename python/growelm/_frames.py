@@ -1,0 +1,136 @@
+"""Reads the columns of pandas and Polars frames and of arrays, whatever they hold."""
+
+import numbers
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from growelm._checks import unmasked
+from growelm._types import Array, Floats
+
+
+@dataclass(frozen=True)
+class Text:
+    """A column of categories: the sorted distinct values, and each row's index (-1 if missing)."""
+
+    values: list[str]
+    index: Array
+
+
+Column = Floats | Text
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance` for an optional library, which need not be imported to say no."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    names = getattr(X, "columns", None)
+    if names is None or not all(isinstance(name, str) for name in names):
+        return None
+    return tuple(map(str, names))
+
+
+def _is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return value is None or (pandas is not None and value is pandas.NA) or bool(value != value)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real | np.bool_ | Decimal)
+
+
+def _spelling(value: Any) -> str:
+    """One category however it is typed: a missing cell turns a column of 3s into 3.0s."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(int(value)) if _is_number(value) and value % 1 == 0 else str(value)
+
+
+def _from_objects(cells: list[Any], *, categorical: bool) -> Column:
+    try:
+        present = [value for value in dict.fromkeys(cells) if not _is_missing(value)]
+    except TypeError as error:
+        raise TypeError(
+            f"Every cell of the X argument must be a string, a boolean or a number: {error}."
+        ) from error
+    if not categorical and all(map(_is_number, present)):
+        as_float = {value: float(value) for value in present}
+        return np.array(list(map(as_float.get, cells)), dtype=np.float64)
+    spellings = list(map(_spelling, present))
+    values = sorted(set(spellings))
+    position = {text: index + 1 for index, text in enumerate(values)}
+    index_of = dict.fromkeys(cells, 0) | dict(
+        zip(present, map(position.get, spellings), strict=True)
+    )
+    return Text(values, np.fromiter(map(index_of.get, cells), np.int64, len(cells)) - 1)
+
+
+def _from_array(cells: Array) -> Column:
+    if cells.dtype.kind in "mM":
+        since = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
+        return np.asarray(since / np.timedelta64(1, "s"))
+    if cells.dtype.kind in "fiub":
+        return cells.astype(np.float64, copy=False)
+    if cells.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    return _from_objects(cells.tolist(), categorical=False)
+
+
+def _from_pandas(series: Any) -> Column:
+    if series.dtype.name == "category":
+        return _from_objects(series.tolist(), categorical=True)
+    if series.dtype.kind in "fiub":
+        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
+    if series.dtype.kind == "M":
+        return _from_array(series.to_numpy(dtype="datetime64[us]"))
+    return _from_array(series.to_numpy())
+
+
+def _from_polars(series: Any) -> Column:
+    if series.dtype.is_integer() or series.dtype.is_float() or series.dtype.is_temporal():
+        return _from_array(series.to_numpy())
+    return _from_objects(series.to_list(), categorical=False)
+
+
+def _parsed_if_numbers(cells: Array) -> Column:
+    """An array of strings is what NumPy makes of rows that mix numbers and text."""
+    try:
+        return cells.astype(np.float64)
+    except ValueError:
+        return _from_array(cells)
+
+
+def read_columns(X: Any) -> list[Column]:
+    """Numbers, booleans and times (in seconds) become floats, with NaN for a missing cell."""
+    if is_instance(X, "pandas", "DataFrame") and X.size > 0:
+        return [_from_pandas(series) for _, series in X.items()]
+    if is_instance(X, "polars", "DataFrame") and not X.is_empty():
+        return [_from_polars(series) for series in X.get_columns()]
+    if isinstance(X, list | tuple):
+        X = np.array(X, dtype=object)
+    table = check_array(unmasked(X), dtype=None, ensure_all_finite=False, input_name="X")
+    return list(map(_parsed_if_numbers if table.dtype.kind in "US" else _from_array, table.T))
+
+
+def as_text(column: Column) -> Text:
+    if isinstance(column, Text):
+        return column
+    distinct, index = np.unique(column, return_inverse=True)
+    text = _from_objects(distinct.tolist(), categorical=True)
+    assert isinstance(text, Text)
+    return Text(text.values, text.index[index])
+
+
+def as_numbers(column: Column, name: object) -> Floats:
+    if not isinstance(column, Text):
+        return column
+    try:
+        return np.array([*map(float, column.values), np.nan])[column.index]
+    except ValueError as error:
+        raise ValueError(f"Column {name!r} held numbers in training: {error}.") from error

@@ -1,0 +1,65 @@
+"""The papers' engine, for the caller's own columns."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from growelm._checks import check_count, numeric_array
+from growelm._native import core
+from growelm._threads import thread_count
+from growelm._types import Array, Floats
+
+
+def _columns(data: Any, name: str) -> Array:
+    return numeric_array(data, name, ensure_2d=False, ensure_min_features=0)
+
+
+class GrowingPseudoinverse:
+    """A matrix H that grows by columns, with its pseudoinverse kept current by Greville's update.
+
+    `H`, `pinv`, `coef` and `residual` are read-only views of buffers that are allocated once. A
+    later append shows through a view, whose shape stays. Calls from several threads take turns.
+
+    Parameters
+    ----------
+    targets : array of shape (N,) or (N, m)
+    capacity : int
+        The most columns that H will have.
+    """
+
+    def __init__(self, targets: ArrayLike, capacity: int) -> None:
+        check_count(capacity, "capacity", 0, 2**56)
+        checked = numeric_array(targets, "targets", ensure_2d=False)
+        self._core = core.Pseudoinverse(checked, capacity, thread_count())
+
+    def append(self, columns: ArrayLike) -> None:
+        """Append (N,) or (N, j) columns, dependent or not."""
+        self._core.append(_columns(columns, "columns"))
+
+    def gains(self, candidates: ArrayLike) -> Floats:
+        """The drop in squared error that each of (N, k) candidates would bring; 0 if dependent."""
+        return self._core.gains(_columns(candidates, "candidates"))
+
+    def append_best(self, candidates: ArrayLike) -> int:
+        """Append the candidate of highest gain, and return its index."""
+        return self._core.append_best(_columns(candidates, "candidates"))
+
+    @property
+    def H(self) -> Floats:
+        """The columns so far, (N, L)."""
+        return self._core.H()
+
+    @property
+    def pinv(self) -> Floats:
+        """The Moore-Penrose inverse of H, (L, N)."""
+        return self._core.pinv_transposed().T
+
+    @property
+    def coef(self) -> Floats:
+        """`pinv @ targets`, (L, m)."""
+        return self._core.coef()
+
+    @property
+    def residual(self) -> Floats:
+        """`targets - H @ coef`, (N, m)."""
+        return self._core.residual()

@@ -1,0 +1,10 @@
+"""Type aliases."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Seed = int | np.random.RandomState | None
