@@ -111,7 +111,7 @@ class Fitter {
     const Index k = plan_.candidates, L = plan_.max_nodes;
     Index pool = 0;
     if (solver.tall_matrices > 0)
-      pool = std::max(std::clamp<Index>(L / 120 * 12, 12, 48), std::min<Index>(k, 48));
+      pool = std::max(std::clamp<Index>(L / 96 * 12, 12, 48), std::min<Index>(k, 48));
     else if (k == 1)
       pool = std::clamp<Index>(L, 64, 1024);
     else if (hold)

@@ -2,6 +2,8 @@
 
 #include <type_traits>
 
+#include "growelm/linalg/lookahead.hpp"
+
 #if defined(__GNUC__)
 #define GROWELM_UNROLL _Pragma("GCC unroll 8")
 #else
@@ -18,12 +20,13 @@ using Packet = typename simd::packet_traits<T>::type;
 template <class T>
 constexpr Index kLanes = simd::packet_traits<T>::size;
 
-// A kernel keeps kTall × kWide packets of sums in registers, with kTall + 1 to spare.
-constexpr int kTall = 3;
+// The sums that a kernel keeps in registers: kTall × kWide for add_cross, and kStripPackets ×
+// kStripCols for multiply.
+constexpr int kTall = 3, kStripCols = 6;
 #if defined(EIGEN_VECTORIZE_AVX512) || defined(__aarch64__)
-constexpr int kWide = 6;
+constexpr int kWide = 6, kStripPackets = 4;
 #else
-constexpr int kWide = 4;
+constexpr int kWide = 4, kStripPackets = 2;
 #endif
 
 // Calls body with min(count, Most) as a compile-time constant.
@@ -72,8 +75,10 @@ struct Operand {
 
 // I packets of rows of c, in J columns. Subtracting is adding to −c and negating the result.
 template <class T, int I, int J>
-EIGEN_DONT_INLINE void multiply_kernel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
-                                       Index c_stride, Into into) {
+EIGEN_DONT_INLINE void multiply_kernel(const T* a, Index a_stride, const Operand<T>& second,
+                                       Index depth, T* c, Index c_stride, Into into) {
+  const T* b = second.data;
+  const Index down = second.down, across = second.across;
   Packet<T> sum[I][J], left[I];
   GROWELM_UNROLL for (int j = 0; j < J; ++j) {
     GROWELM_UNROLL for (int i = 0; i < I; ++i) {
@@ -82,10 +87,11 @@ EIGEN_DONT_INLINE void multiply_kernel(const T* a, Index a_stride, Operand<T> b,
       if (into == Into::subtract) sum[i][j] = simd::pnegate(sum[i][j]);
     }
   }
-  for (Index k = 0; k < depth; ++k, a += a_stride, b.data += b.down) {
+  for (Index k = 0; k < depth; ++k, a += a_stride, b += down) {
+    simd::prefetch(a + I * kLanes<T>);  // the next strip
     GROWELM_UNROLL for (int i = 0; i < I; ++i) left[i] = simd::ploadu<Packet<T>>(a + i * kLanes<T>);
     GROWELM_UNROLL for (int j = 0; j < J; ++j) {
-      const auto right = simd::pset1<Packet<T>>(b.data[j * b.across]);
+      const auto right = simd::pset1<Packet<T>>(b[j * across]);
       GROWELM_UNROLL for (int i = 0; i < I; ++i) sum[i][j] = simd::pmadd(left[i], right, sum[i][j]);
     }
   }
@@ -99,15 +105,16 @@ EIGEN_DONT_INLINE void multiply_kernel(const T* a, Index a_stride, Operand<T> b,
 
 template <class T, int I>
 void multiply_strip(const T* a, Index a_stride, Operand<T> b, Index depth, T* c, Index c_stride,
-                    Index cols, Into into) {
-  for (Index j = 0; j < cols; j += kWide)
-    with_constant<kWide>(cols - j, [&](auto J) {
+                    Index cols, Into into, Lookahead& ahead) {
+  for (Index j = 0; j < cols; j += kStripCols)
+    with_constant<kStripCols>(cols - j, [&](auto J) {
+      ahead.step();
       multiply_kernel<T, I, J()>(a, a_stride, {b.data + j * b.across, b.down, b.across}, depth,
                                  c + j * c_stride, c_stride, into);
     });
 }
 
-// Columns of A that are read side by side: few enough for the prefetcher to follow them.
+// Columns of A in a panel: this one and the next fit in L2.
 constexpr Index kDepth = 48;
 
 // Fewer rows than a packet holds: pad them, so that they round like all the others.
@@ -115,25 +122,26 @@ template <class T>
 void multiply_last_rows(const T* a, Index a_stride, Operand<T> b, Index depth, T* c, Index c_stride,
                         Index rows, Index cols, Into into) {
   constexpr Index lanes = kLanes<T>;
-  T padded_a[kDepth * lanes] = {}, padded_c[kWide * lanes] = {};
+  Lookahead none;
+  T padded_a[kDepth * lanes] = {}, padded_c[kStripCols * lanes] = {};
   for (Index k = 0; k < depth; ++k) std::copy_n(a + k * a_stride, rows, padded_a + k * lanes);
-  for (Index j = 0; j < cols; j += kWide, c += kWide * c_stride) {
-    const Index width = std::min<Index>(kWide, cols - j);
+  for (Index j = 0; j < cols; j += kStripCols, c += kStripCols * c_stride) {
+    const Index width = std::min<Index>(kStripCols, cols - j);
     for (Index k = 0; k < width && into != Into::assign; ++k)
       std::copy_n(c + k * c_stride, rows, padded_c + k * lanes);
     multiply_strip<T, 1>(padded_a, lanes, {b.data + j * b.across, b.down, b.across}, depth,
-                         padded_c, lanes, width, into);
+                         padded_c, lanes, width, into, none);
     for (Index k = 0; k < width; ++k) std::copy_n(padded_c + k * lanes, rows, c + k * c_stride);
   }
 }
 
 template <class T>
 void multiply_panel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c, Index c_stride,
-                    Index rows, Index cols, Into into) {
+                    Index rows, Index cols, Into into, Lookahead ahead) {
   const Index whole = rows / kLanes<T> * kLanes<T>;
-  for (Index i = 0; i < whole; i += kTall * kLanes<T>)
-    with_constant<kTall>((whole - i) / kLanes<T>, [&](auto I) {
-      multiply_strip<T, I()>(a + i, a_stride, b, depth, c + i, c_stride, cols, into);
+  for (Index i = 0; i < whole; i += kStripPackets * kLanes<T>)
+    with_constant<kStripPackets>((whole - i) / kLanes<T>, [&](auto I) {
+      multiply_strip<T, I()>(a + i, a_stride, b, depth, c + i, c_stride, cols, into, ahead);
     });
   if (whole < rows)
     multiply_last_rows(a + whole, a_stride, b, depth, c + whole, c_stride, rows - whole, cols,
@@ -145,15 +153,21 @@ void multiply_panel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
 template <class T>
 void add_cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> C, double sign,
                Index diagonal) {
-  constexpr Index panel = 60;  // columns of A that stay in L2 while those of B pass by
+  constexpr Index panel = 48;  // columns of A that stay in L2 while those of B pass by
   for (Index row = 0; row < A.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, A.rows() - row);
-    for (Index first = 0; first < A.cols(); first += panel)
+    for (Index first = 0; first < A.cols(); first += panel) {
+      Lookahead ahead;
+      if (first + panel < A.cols())
+        ahead = {A.data() + row + (first + panel) * A.outerStride(), A.outerStride(), rows,
+                 std::min(panel, A.cols() - first - panel),
+                 panel / kTall * ceil_div(B.cols(), kWide) * 3 / 4};
       for (Index j = 0; j < B.cols(); j += kWide) {
         const Index last = std::min({first + panel, A.cols(), j + kWide + diagonal});
         with_constant<kWide>(B.cols() - j, [&](auto J) {
           for (Index i = first; i < last; i += kTall)
             with_constant<kTall>(last - i, [&](auto I) {
+              ahead.step();
               cross_kernel<T, I(), decltype(J)::value>(
                   A.data() + row + i * A.outerStride(), A.outerStride(),
                   B.data() + row + j * B.outerStride(), B.outerStride(), rows, &C(i, j),
@@ -161,6 +175,7 @@ void add_cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> C, 
             });
         });
       }
+    }
   }
 }
 
@@ -171,14 +186,25 @@ void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into i
   const Index down = second == Second::as_is ? 1 : B.outerStride();
   const Index across = second == Second::as_is ? B.outerStride() : 1;
   constexpr Index panel = 48;  // columns of C whose part of B stays in L1
-  for (Index row = 0; row < C.rows(); row += kTileRows<T>)
+  for (Index row = 0; row < C.rows(); row += kTileRows<T>) {
+    const Index rows = std::min(kTileRows<T>, C.rows() - row);
     for (Index k = 0; k < A.cols(); k += kDepth)
-      for (Index j = 0; j < C.cols(); j += panel)
-        multiply_panel<T>(A.data() + row + k * A.outerStride(), A.outerStride(),
-                          {B.data() + k * down + j * across, down, across},
-                          std::min(kDepth, A.cols() - k), &C(row, j), C.outerStride(),
-                          std::min(kTileRows<T>, C.rows() - row), std::min(panel, C.cols() - j),
-                          k > 0 && into == Into::assign ? Into::add : into);
+      for (Index j = 0; j < C.cols(); j += panel) {
+        const T* a = A.data() + row + k * A.outerStride();
+        const Index cols = std::min(panel, C.cols() - j);
+        const Index calls = rows / (kStripPackets * kLanes<T>)*ceil_div(cols, kStripCols) * 3 / 4;
+        Lookahead ahead;
+        if (j + panel < C.cols())
+          ahead = {&C(row, j + panel), C.outerStride(), rows, std::min(panel, C.cols() - j - panel),
+                   calls};
+        else if (k + kDepth < A.cols())
+          ahead = {a + kDepth * A.outerStride(), A.outerStride(), rows,
+                   std::min(kDepth, A.cols() - k - kDepth), calls};
+        multiply_panel<T>(a, A.outerStride(), {B.data() + k * down + j * across, down, across},
+                          std::min(kDepth, A.cols() - k), &C(row, j), C.outerStride(), rows, cols,
+                          k > 0 && into == Into::assign ? Into::add : into, ahead);
+      }
+  }
 }
 
 template void add_cross<float>(const ConstBlock<float>&, const ConstBlock<float>&, Block<double>,

@@ -48,7 +48,7 @@ void solve_upper_transposed(const ConstBlock<double>& R, Block<double> B) {
 
 template <class T>
 void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B) {
-  constexpr Index step = 4;
+  constexpr Index step = 6;
   for (Index first = 0; first < R.cols(); first += step) {
     const Index width = std::min(step, R.cols() - first);
     multiply<T>(B.leftCols(first), R.block(0, first, first, width), B.middleCols(first, width),

@@ -38,7 +38,8 @@ void Solver::track_coefficients(TrianglePool& pool, const ConstBlock<double>& R,
   if (!above_is_d) solve_upper(R, d);
   for (Index i = 0, ones = factor_.layout.intercept; i < d.rows(); ++i) {
     const double shift = i >= ones ? setup_.nodes.shift(0, i - ones) : 0;
-    d.row(i) *= std::sqrt(R.col(i).squaredNorm() + std::max(square(shift), 0.01) * factor_.total_weight);
+    d.row(i) *=
+        std::sqrt(R.col(i).squaredNorm() + std::max(square(shift), 0.01) * factor_.total_weight);
   }
 }
 
