@@ -1,0 +1,146 @@
+"""What the baselines share: parameters, sigmoid nodes, and the coding of targets."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import Tags, assert_all_finite, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from growelm import _checks, _labels
+from growelm._regressor import check_values, shaped_like_y
+from growelm._types import Array, Floats, Seed
+
+Model = TypeVar("Model", bound="Baseline")
+
+SHARED_DOC = """
+    Parameters
+    ----------
+    n_nodes : int, default=100
+        The number of random nodes drawn.
+    scale_inputs : bool, default=True
+        Standardise the features.
+    fit_intercept : bool, default=True
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    n_nodes_ : int
+        The number of nodes kept.
+    nodes_ : array of shape (n_features_in_ + 1, n_nodes_)
+        A column [w; b] for each node, on the scaled features.
+    coef_ : array of shape (n_nodes_, outputs)
+    intercept_ : array of shape (outputs,)"""
+
+
+def least_squares(H: Floats, T: Floats, fit_intercept: bool) -> tuple[Floats, Floats]:
+    """B = H†T by the SVD, and the intercept."""
+    H_mean, T_mean = H.mean(axis=0) * fit_intercept, T.mean(axis=0) * fit_intercept
+    # Centring leaves rounding errors of H's former size, which the cut-off must cover.
+    centred = H - H_mean
+    shrinkage = max(float(np.linalg.norm(centred)), 1e-300) / (float(np.linalg.norm(H)) or 1.0)
+    cutoff = np.finfo(float).eps * max(H.shape) / shrinkage
+    B = np.zeros((H.shape[1], T.shape[1]))
+    if cutoff < 1:
+        B[:] = np.linalg.lstsq(centred, T - T_mean, rcond=cutoff)[0]
+    return B, T_mean - H_mean @ B
+
+
+class Baseline(BaseEstimator):
+    nodes_: Floats
+    coef_: Floats
+    intercept_: Floats
+
+    def __init__(
+        self,
+        n_nodes: int = 100,
+        *,
+        scale_inputs: bool = True,
+        fit_intercept: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_nodes = n_nodes
+        self.scale_inputs = scale_inputs
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self: Model, X: Any, y: Any) -> Model:
+        """If this raises or is interrupted, the estimator stays as it was."""
+        with _checks.restored_on_failure(self):
+            _checks.check_count(self.n_nodes, "n_nodes")
+            for name in ("scale_inputs", "fit_intercept"):
+                _checks.check_flag(getattr(self, name), name)
+            if y is None:
+                validate_data(self, X, y)  # scikit-learn words the refusal
+            X = validate_data(self, _checks.unmasked(X), dtype=np.float64)
+            T = self._code_targets(y)
+            check_consistent_length(X, T)
+            self._mean, self._scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
+            if self.scale_inputs:
+                scaler = StandardScaler().fit(X)
+                assert_all_finite(scaler.var_, input_name="X's variance")
+                self._mean, self._scale = scaler.mean_, scaler.scale_
+            X = (X - self._mean) / self._scale
+            self.nodes_ = self._draw(X, check_random_state(self.random_state))
+            self._solve(self._activate(X), T)
+            self.n_nodes_ = self.nodes_.shape[1]
+        return self
+
+    def hidden(self, X: Any) -> Floats:
+        """The outputs of the nodes kept, (N, n_nodes_), for raw X."""
+        check_is_fitted(self)
+        X = validate_data(self, _checks.unmasked(X), dtype=np.float64, reset=False)
+        return self._activate((X - self._mean) / self._scale)
+
+    def _outputs(self, X: Any) -> Floats:
+        return self.hidden(X) @ self.coef_ + self.intercept_
+
+    def _draw(self, X: Floats, random: np.random.RandomState) -> Floats:
+        """U[−1, 1], a node at a time, so that a larger network begins with a smaller one."""
+        return random.uniform(-1, 1, (self.n_nodes, X.shape[1] + 1)).T
+
+    def _activate(self, X: Floats) -> Floats:
+        return np.asarray(expit(X @ self.nodes_[:-1] + self.nodes_[-1]))
+
+    def _code_targets(self, y: Any) -> Floats:
+        raise NotImplementedError
+
+    def _solve(self, H: Floats, T: Floats) -> None:
+        """Set `coef_` and `intercept_`; `nodes_` may be narrowed."""
+        raise NotImplementedError
+
+
+class Regressor(RegressorMixin, Baseline):
+    def predict(self, X: Any) -> Floats:
+        outputs = self._outputs(X)
+        return shaped_like_y(self._y_is_flat, outputs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _code_targets(self, y: Any) -> Floats:
+        values = check_values(y)
+        self._y_is_flat = values.ndim == 1
+        return values.astype(np.float64).reshape(len(values), -1)
+
+
+class Classifier(ClassifierMixin, Baseline):
+    def decision_function(self, X: Any) -> Floats:
+        """The outputs, fitted to ±1 codes: (N,) for two classes, and (N, classes) for more."""
+        return _labels.decision(self._outputs(X))
+
+    def predict(self, X: Any) -> Array:
+        outputs = self._outputs(X)
+        return _labels.labels_from(self.classes_, outputs)
+
+    def _code_targets(self, y: Any) -> Floats:
+        labels = _labels.check_labels(y)
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        coded = self.classes_[-_labels.output_count(self.classes_) :]
+        return np.where(labels[:, None] == coded, 1.0, -1.0)
