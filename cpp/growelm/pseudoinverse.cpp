@@ -10,9 +10,10 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 // Squares of a column must neither overflow nor vanish.
-void check_magnitudes(const Table& table, const char* name) {
+void check_magnitudes(const Table& table, const char* name, Team& team) {
   double values[kTileRows<double>];
   for (Index j = 0; j < table.cols; ++j) {
+    team.checkpoint();
     double largest = 0;
     for (Index row = 0; row < table.rows; row += kTileRows<double>) {
       const Index count = std::min(kTileRows<double>, table.rows - row);
@@ -38,7 +39,8 @@ ProjectionShape checked_shape(const Table& targets, Index capacity, Index pool, 
       8.0 * static_cast<double>(targets.rows) * (2.0 * static_cast<double>(capacity) + pool),
       "H and its pseudoinverse take 16 bytes for each row and column. Use a smaller "
       "capacity, or ELMRegressor(solver=\"cholesky\"), which keeps neither.");
-  check_magnitudes(targets, "targets");
+  Team alone(1);
+  check_magnitudes(targets, "targets", alone);
   return {targets.rows, capacity, targets.cols, pool, false, threads};
 }
 
@@ -46,14 +48,15 @@ ProjectionShape checked_shape(const Table& targets, Index capacity, Index pool, 
 
 Pseudoinverse::Pseudoinverse(const Table& targets, Index capacity, int threads)
     : threads_(threads),
-      basis_(checked_shape(targets, capacity, kBlock, threads)),
+      basis_(checked_shape(targets, capacity, kBlock, threads), /*two_sided=*/true),
       coef_(capacity, targets.cols),
       lengths_(capacity),
       block_(kBlock, targets.cols) {
   copy_columns(targets, 0, basis_.residual());
 }
 
-void Pseudoinverse::check(const Table& columns, Index room_needed) const {
+void Pseudoinverse::check(const Table& columns, Index room_needed,
+                          const std::function<void()>& poll) const {
   using std::to_string;
   if (columns.rows != basis_.data_rows())
     throw std::invalid_argument("The columns have " + to_string(columns.rows) +
@@ -63,7 +66,8 @@ void Pseudoinverse::check(const Table& columns, Index room_needed) const {
     throw std::invalid_argument("Cannot append " + to_string(room_needed) + " to " +
                                 to_string(basis_.size()) + " columns: the capacity is " +
                                 to_string(coef_.rows()) + ".");
-  check_magnitudes(columns, "columns");
+  Team alone(1, poll);
+  check_magnitudes(columns, "columns", alone);
 }
 
 int Pseudoinverse::threads_for(const Table& columns) const {
@@ -112,7 +116,7 @@ void Pseudoinverse::append_dependent(const Table& columns, Index column, Team& t
 }
 
 void Pseudoinverse::append(const Table& columns, const std::function<void()>& poll) {
-  check(columns, columns.cols);
+  check(columns, columns.cols, poll);
   Team team(threads_for(columns));
   // Trouble narrows the block to one column, and each success doubles it again.
   for (Index done = 0, width = kBlock; done < columns.cols;) {
@@ -132,7 +136,7 @@ void Pseudoinverse::append(const Table& columns, const std::function<void()>& po
 }
 
 Vector Pseudoinverse::gains(const Table& candidates, const std::function<void()>& poll) {
-  check(candidates, 0);
+  check(candidates, 0, poll);
   Team team(threads_for(candidates), poll);
   Vector gains = Vector::Zero(candidates.cols);
   for (Index first = 0; first < candidates.cols; first += kBlock) {
@@ -147,7 +151,7 @@ Vector Pseudoinverse::gains(const Table& candidates, const std::function<void()>
 
 Index Pseudoinverse::append_best(const Table& candidates, const std::function<void()>& poll) {
   if (candidates.cols == 0) throw std::invalid_argument("There are no candidates to choose from.");
-  check(candidates, 1);
+  check(candidates, 1, poll);
   const Vector scores = gains(candidates, poll);
   const Index best = std::max_element(scores.begin(), scores.end()) - scores.begin();
   Table winner = candidates;

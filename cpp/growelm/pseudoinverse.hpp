@@ -25,7 +25,7 @@ class Pseudoinverse {
  private:
   static constexpr Index kBlock = 32;
 
-  void check(const Table& columns, Index room_needed) const;
+  void check(const Table& columns, Index room_needed, const std::function<void()>& poll) const;
   int threads_for(const Table& columns) const;
   void offer(const Table& columns, Index first, Index count, Team& team);
   bool is_independent(Index j);

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from growelm._checks import check_count, numeric_array
@@ -34,7 +35,11 @@ class GrowingPseudoinverse:
 
     def append(self, columns: ArrayLike) -> None:
         """Append (N,) or (N, j) columns, dependent or not."""
-        self._core.append(_columns(columns, "columns"))
+        checked = _columns(columns, "columns")
+        # These two change while the columns are being read.
+        if np.may_share_memory(checked, self.pinv) or np.may_share_memory(checked, self.residual):
+            checked = checked.copy()
+        self._core.append(checked)
 
     def gains(self, candidates: ArrayLike) -> Floats:
         """The drop in squared error that each of (N, k) candidates would bring; 0 if dependent."""

@@ -16,6 +16,10 @@ bool Greville<T>::extend(Block<T> c, Block<double> R, Team& team) {
   this->cross(pinv_t, c, more_d, team);               // d = H†h
   this->product(H, more_d, c, Into::subtract, team);  // c = h − Hd
   if (!this->orthonormalise(c, R, team)) return false;
+  if (two_sided_) {  // H†c = 0 holds by now; this makes Hᵀc = 0 hold as closely
+    this->cross(H, c, more_d, team);
+    this->product(pinv_t, more_d, c, Into::subtract, team);
+  }
   invert_block(c, R, g, team);                                            // g = c†
   this->product(g, d, pinv_t, Into::subtract, team, Second::transposed);  // H† ← [H† − dg; g]
   return true;

@@ -8,8 +8,10 @@ namespace growelm::GROWELM_SIMD {
 template <class T>
 class Greville : public Projection<T> {
  public:
-  explicit Greville(const ProjectionShape& shape)
-      : Projection<T>(shape), pinv_t_(this->span_.rows(), shape.capacity) {}
+  // Rounding leaves H†H within ε·cond(H)² of a projector, which harms neither the weights nor the
+  // residual. `two_sided` brings that to ε·cond(H), as for HH†, with two more products a block.
+  explicit Greville(const ProjectionShape& shape, bool two_sided = false)
+      : Projection<T>(shape), pinv_t_(this->span_.rows(), shape.capacity), two_sided_(two_sided) {}
 
   bool keeps_columns() const override { return true; }
   const Buffer<T>& H() const { return this->span_; }
@@ -26,6 +28,7 @@ class Greville : public Projection<T> {
   void invert_block(const ConstBlock<T>& c, const ConstBlock<double>& R, Block<T> g, Team& team);
 
   Buffer<T> pinv_t_;  // H†ᵀ, so that it too grows by columns
+  const bool two_sided_;
 };
 
 }  // namespace growelm::GROWELM_SIMD
