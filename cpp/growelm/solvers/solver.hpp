@@ -16,7 +16,7 @@ struct Tolerance {
   double beside_h, beside_d;
 
   static constexpr Tolerance of(bool single) {
-    return single ? Tolerance{1e-4, 1e-5} : Tolerance{1e-8, 1e-11};
+    return single ? Tolerance{1e-4, 1e-5} : Tolerance{1e-9, 1e-11};
   }
   bool is_independent(const Pool& pool, Index j, double norm) const {
     return pool.remaining(j) >
