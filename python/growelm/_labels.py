@@ -8,7 +8,7 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
-from growelm._checks import unmasked
+from growelm._checks import check_real, unmasked
 from growelm._problem import Chunk
 from growelm._types import Array, Floats
 
@@ -54,10 +54,9 @@ def all_classes(first: Array, second: Array) -> Array:
 
 def check_class_weight(class_weight: ClassWeight) -> None:
     if isinstance(class_weight, dict):
-        values = np.array(list(class_weight.values()), dtype=np.float64)
-        if not (np.isfinite(values) & (values >= 0)).all():
-            raise ValueError("Every value of class_weight must be finite and at least zero.")
-    elif class_weight not in (None, "balanced"):
+        for label, weight in class_weight.items():
+            check_real(weight, f"class_weight[{label!r}]")
+    elif not isinstance(class_weight, str | None) or class_weight not in (None, "balanced"):
         raise ValueError(f"class_weight must be 'balanced', a dict or None; got {class_weight!r}.")
 
 
