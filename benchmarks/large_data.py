@@ -1,0 +1,173 @@
+"""Memory maps, batches and Dask, beside hpelm on HDF5 and scikit-elm. For Linux."""
+
+import argparse
+import contextlib
+import io
+import multiprocessing
+import re
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import dask.array as da
+import distributed
+import hpelm
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+import growelm
+from benchmarks import peers
+from benchmarks.timing import best, interleaved, print_table, synthetic_table
+from growelm._native import BUILD
+
+PAGE = Path(__file__).parents[1] / "docs" / "large-data.md"
+BEGIN, END = "<!-- measured: begin -->", "<!-- measured: end -->"
+FEATURES, NODES, CANDIDATES = 16, 256, (1, 3)
+MOST_MIB, MOST_RATIO = 300, 11
+HPELM_BATCHES, STREAM_BATCHES = (500, 1000, 4000), (1000, 10_000)
+DASK_CHUNKS, ESTIMATE_ROWS, ESTIMATE_WORKERS = 4, 10**9, 100
+
+
+def model(k):
+    settings = {"sampler": "uniform", "alpha": peers.ALPHA, "n_threads": 1, "random_state": 0}
+    return growelm.ELMRegressor(NODES, n_candidates=k, **settings)
+
+
+def verdict(is_met):
+    return "met" if is_met else "MISSED"
+
+
+def mapped(folder, rows):
+    return (np.load(folder / f"{name}.npy", mmap_mode="r")[:rows] for name in "Xy")
+
+
+def resident_mib(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def measure_mapped_fit(folder, rows, k):
+    """Runs in a new process, so that the peak is its own. Small fits go before and after."""
+    before, seconds = resident_mib("VmRSS"), []
+    for size in (rows // 10, rows, rows // 10):
+        start = time.perf_counter()
+        fitted = model(k).fit(*mapped(folder, size))
+        seconds.append(time.perf_counter() - start)
+    fitted.predict(next(mapped(folder, rows)))
+    return resident_mib("VmHWM") - before, seconds[1], (seconds[0] + seconds[2]) / 2
+
+
+def memory_maps(folder, rows):
+    for k in CANDIDATES:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            added, large, small = pool.submit(measure_mapped_fit, folder, rows, k).result()
+        memory = f"{added:.0f} ({verdict(added < MOST_MIB)})"
+        ratio = f"{large / small:.1f} ({verdict(large / small <= MOST_RATIO)})"
+        yield k, memory, f"{large:.1f}", f"{small:.2f}", ratio
+
+
+def fit_hpelm_on_disk(folder, batch):
+    peer = hpelm.HPELM(FEATURES, 1, norm=peers.ALPHA, batch=batch, tprint=np.inf)
+    peer.add_neurons(NODES, "sigm")
+    peer.train(str(folder / "X.h5"), str(folder / "y.h5"), "r")
+
+
+def stream(make, X, y, batch, **unless_last):
+    learner = make()
+    for first in range(0, len(X), batch):
+        options = unless_last if first + batch < len(X) else {}
+        learner.partial_fit(X[first : first + batch], y[first : first + batch], **options)
+
+
+def race(folder, rows, rounds):
+    X, y = mapped(folder, rows)
+    hpelm.make_hdf5(np.array(X), str(folder / "X.h5"))
+    hpelm.make_hdf5(np.array(y)[:, None], str(folder / "y.h5"))
+    contenders = {"fit": partial(model(1).fit, X, y)}
+    contenders |= {f"hpelm {b}": partial(fit_hpelm_on_disk, folder, b) for b in HPELM_BATCHES}
+    for b in STREAM_BATCHES:
+        theirs = partial(stream, partial(peers.scikit_elm, NODES, 1000), X, y, b)
+        contenders[f"ours {b}"] = partial(stream, partial(model, 1), X, y, b)
+        contenders[f"each {b}"] = theirs
+        contenders[f"once {b}"] = partial(theirs, compute_output_weights=False)
+    t = interleaved(contenders, rounds)
+
+    def row(work, ours, against, theirs):
+        return work, f"{ours:.2f}", against, f"{theirs:.2f}", f"{theirs / ours:.2f}×"
+
+    on_map, once = "`fit` on a memory map", "scikit-elm, solving only at the end"
+    yield row(on_map, t["fit"], "hpelm on HDF5, best batch size", best(t, "hpelm"))
+    yield row(on_map, t["fit"], f"{once}, best batch size", best(t, "once"))
+    for b in STREAM_BATCHES:
+        work, ours = f"`partial_fit`, batches of {b:,}", t[f"ours {b}"]
+        yield row(work, ours, "scikit-elm, solving after each batch", t[f"each {b}"])
+        yield row(work, ours, once, t[f"once {b}"])
+
+
+def loopback_bytes():
+    return psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+
+
+def measure_dask(rows, workers):
+    """{k: (seconds, bytes moved)}, with the rows already on the workers."""
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=workers, **options) as cluster, cluster.get_client():
+        chunks = (rows // DASK_CHUNKS, FEATURES)
+        X = da.random.default_rng(0).standard_normal((rows, FEATURES), chunks=chunks).persist()
+        y = (da.sin(X[:, 0]) + X[:, 1] * X[:, 2]).persist()
+        growelm.ELMRegressor(1).fit(X, y)  # the workers import growelm
+        results = {}
+        for k in CANDIDATES:
+            start, sent = time.perf_counter(), loopback_bytes()
+            model(k).fit(X, y)
+            results[k] = time.perf_counter() - start, loopback_bytes() - sent
+    return results
+
+
+def dask_fits(rows):
+    one, two = measure_dask(rows, 1), measure_dask(rows, 2)
+    scale = ESTIMATE_ROWS / rows
+    for k in CANDIDATES:
+        measured = [f"{run[k][0]:.1f} s, {run[k][1] / 1e6:.1f} MB" for run in (one, two)]
+        seconds, moved = two[k][0] * scale * 2 / ESTIMATE_WORKERS, two[k][1] * scale * 2
+        yield k, *measured, f"{seconds:.0f} s, {moved / 1e9:.0f} GB"
+
+
+def report(rows, rounds):
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{processor[1] if processor else 'Unnamed processor'}, {BUILD} build.")
+    with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
+        folder = Path(name)
+        for part, values in zip("Xy", synthetic_table(rows, FEATURES), strict=True):
+            np.save(folder / f"{part}.npy", values)
+        print(f"\n### A memory map of {rows:,} rows")
+        header = ["k", f"MiB added (target < {MOST_MIB})", "`fit`, s", "a tenth of the rows, s"]
+        print_table([*header, f"ratio (target ≤ {MOST_RATIO})"], memory_maps(folder, rows))
+        print(f"\n### Other libraries, on {rows // 30:,} rows with k = 1")
+        header = ["growelm", "s", "against", "s", "speed-up"]
+        print_table(header, race(folder, rows // 30, rounds))
+    print(f"\n### Dask, on {rows // 3:,} rows in {DASK_CHUNKS} chunks: time and bytes moved")
+    estimate = f"**estimate**: {ESTIMATE_ROWS:,} rows on {ESTIMATE_WORKERS} workers"
+    print_table(["k", "one worker", "two workers", estimate], dask_fits(rows // 3))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=3_000_000, help="of the memory map")
+    parser.add_argument("--rounds", type=int, default=3, help="of the race with other libraries")
+    parser.add_argument("--write", action="store_true", help=f"put the tables in {PAGE.name}")
+    options = parser.parse_args()
+    if not options.write:
+        return report(options.rows, options.rounds)
+    with contextlib.redirect_stdout(io.StringIO()) as tables:
+        report(options.rows, options.rounds)
+    head, _, tail = re.split(f"{BEGIN}|{END}", PAGE.read_text(encoding="utf-8"))
+    PAGE.write_text(f"{head}{BEGIN}\n{tables.getvalue()}{END}{tail}", encoding="utf-8")
+    return print(tables.getvalue())
+
+
+if __name__ == "__main__":
+    main()
