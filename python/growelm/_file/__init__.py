@@ -1,0 +1,56 @@
+"""`save` and `load`. docs/file-format.md is the specification."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any
+
+from growelm._file import container, models
+from growelm._models import network_of
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator, or a `Network`, as one file of JSON and arrays.
+
+    The file takes its name only once it is on disk and has been read back. Until then, and if
+    anything fails, whatever was at `path` stays.
+    """
+    network_of(model)  # refuses what is not a fitted model
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot save to {path}: it is not a regular file.")
+    draft = target.with_name(f"{target.name[:40]}.{secrets.token_hex(8)}.tmp")
+    try:
+        document = models.describe(model)
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            container.write(document, file)
+            file.flush()
+            os.fsync(file.fileno())
+        _read(draft)
+        draft.replace(target)
+    except ValueError as error:
+        raise ValueError(f"Cannot save this model: {error}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` wrote. Nothing in the file is executed.
+
+    A file that is damaged, inconsistent, too large or of a newer format raises `ValueError`.
+    """
+    try:
+        return _read(Path(path))
+    except ValueError as error:
+        raise ValueError(f"Cannot load {path}: {error}") from error
+
+
+def _read(path: Path) -> Any:
+    with path.open("rb") as file:
+        fields = container.read(file)
+    model = models.restore(fields)
+    fields.check_all_were_read()
+    return model

@@ -1,0 +1,150 @@
+"""Small fitted models of every kind, for the tests of files and exports."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import pandas as pd
+
+import growelm
+from growelm._encoding import Encoding, Kind
+
+ACTIVATIONS = growelm._native.core.ACTIVATIONS
+
+
+def rows(n=240, seed=0):
+    """Features in raw units, a smooth target, and three classes."""
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(n, 3))
+    y = np.sin(z[:, 0]) + z[:, 1] * z[:, 2] / 2 + rng.normal(0, 0.1, n)
+    return z * [1e-3, 1, 1e4] + [0, 5, -2e4], y, np.digitize(y, [-0.4, 0.4])
+
+
+def messy_table(n=400, seed=0):
+    """A frame with text, a column of many categories, gaps, a flag and a heavy tail."""
+    rng = np.random.default_rng(seed)
+    town, colour, size = rng.integers(60, size=n), rng.integers(3, size=n), rng.normal(size=n)
+    frame = pd.DataFrame(
+        {
+            "size": np.where(rng.random(n) < 0.1, np.nan, np.exp(size)),
+            "colour": np.array(["red", "grün", None], object)[colour],
+            "town": [f"town {index}" for index in town],
+            "is_new": rng.random(n) < 0.5,
+        }
+    )
+    y = size + colour + np.sin(town) + frame["is_new"].to_numpy() + rng.normal(0, 0.1, n)
+    return frame, y, np.array(["low", "mid", "high"])[np.digitize(y, [1, 2])]
+
+
+def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y", "z")):
+    """Built by hand, with the kinds out of order. Returns it with rows for every branch."""
+    rng = np.random.default_rng(1)
+    features = np.array(
+        [
+            (Kind.LOOKUP, 1, 3, 3, 0.1, 1.5),
+            (Kind.ASINH, 0, 2.5, 0.7, 0.2, 0.8),
+            (Kind.EQUALS, 1, 2, 1, 0.3, 2),
+            (Kind.MISSING, 0, 0, 1, 0.1, 2),
+            (Kind.LINEAR, 2, -4, 3, -0.2, 1.1),
+            (Kind.LOOKUP, 1, 0, 3, 0, -1),
+            (Kind.MISSING, 1, 0, 1, 0.2, 2),
+        ],
+        dtype=float,
+    )
+    encoding = Encoding(3, features, names, (None, categories, None), rng.normal(size=6))
+    nodes = np.vstack([rng.normal(size=(7, 9)), rng.uniform(0.02, 0.2, 9)])
+    coef, intercept = rng.normal(size=(9, 2)), np.array([3.0, -1.0])
+    text = np.array([*categories, "never seen", None], object)[rng.integers(5, size=60)]
+    X = np.array([rng.normal(2, 3, 60), text, rng.normal(-4, 3, 60)], object).T
+    X[::7, 0] = X[::11, 2] = np.nan
+    return growelm.Network._build(encoding, activation, nodes, coef, intercept), X
+
+
+def _plain(kind, target, frame=False, **parameters):
+    X, y, index = rows()
+    X = pd.DataFrame(X, columns=["a", "b", "c"]) if frame else X
+    return kind(**{"max_nodes": 12, "random_state": 0} | parameters).fit(X, target(y, index)), X
+
+
+def _automatic(kind, target, X=None):
+    frame, y, labels = messy_table()
+    X = frame if X is None else X
+    return kind(2, max_nodes=24, random_state=0).fit(X, target(y, labels)), X
+
+
+def _without_nodes(model, X):
+    return model.truncate(0), X
+
+
+def _stream(kind, column):
+    data = rows()
+    return kind(8, random_state=0).partial_fit(data[0][:30], data[column][:30]), data[0]
+
+
+_regressor = functools.partial(_plain, growelm.ELMRegressor)
+_classifier = functools.partial(_plain, growelm.ELMClassifier)
+_auto_regressor = functools.partial(_automatic, growelm.AutoELMRegressor)
+_auto_classifier = functools.partial(_automatic, growelm.AutoELMClassifier)
+
+MAKERS = {
+    **{
+        f"regressor-{name}": functools.partial(_regressor, lambda y, _: y, activation=name)
+        for name in ACTIVATIONS
+    },
+    **{f"network-{name}": functools.partial(network_of_every_kind, name) for name in ACTIVATIONS},
+    "two-outputs": lambda: _regressor(lambda y, _: np.c_[y, 100 * y**2], frame=True),
+    "column-target": lambda: _regressor(lambda y, _: y[:, None], fit_intercept=False),
+    "float32": lambda: _regressor(lambda y, _: y, dtype=np.float32),
+    "constant-target": lambda: _regressor(lambda y, _: 0 * y + 7.3),
+    "no-nodes": lambda: _without_nodes(*_regressor(lambda y, _: y)),
+    "nothing-at-all": lambda: _without_nodes(*_regressor(lambda y, _: y, fit_intercept=False)),
+    "three-classes": lambda: _classifier(lambda _, i: np.array(["b", "ä", "cc"])[i], frame=True),
+    "two-classes": lambda: _classifier(lambda _, i: 1 + (i > 0), class_weight={1: 2.0}),
+    "booleans": lambda: _classifier(lambda _, i: i > 1, fit_intercept=False),
+    "one-class": lambda: _classifier(lambda _, i: 0 * i + 4),
+    "classes-no-nodes": lambda: _without_nodes(*_classifier(lambda _, i: i)),
+    "regression-stream": lambda: _stream(growelm.ELMRegressor, 1),
+    "class-stream": lambda: _stream(growelm.ELMClassifier, 2),
+    "auto-regressor": lambda: _auto_regressor(lambda y, _: y),
+    "auto-two-outputs": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2]),
+    "auto-classifier": lambda: _auto_classifier(lambda _, labels: labels),
+    "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
+    "auto-constant-columns": lambda: _auto_regressor(lambda y, _: y, np.ones((400, 2))),
+}
+
+
+@functools.cache
+def fitted(name):
+    """(model, X), shared between tests: copy the model before changing it."""
+    return MAKERS[name]()
+
+
+def network_of(model):
+    return getattr(model, "network_", model)
+
+
+def answers(model, X):
+    methods = "predict", "predict_proba", "decision_function", "predict_interval"
+    return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+
+
+def assert_same(a, b, place="model"):
+    """Equal to the last bit, through every attribute, whether or not the file format knows it."""
+    if isinstance(a, growelm.Network):
+        assert_same(a.__reduce__()[1], b.__reduce__()[1], place)
+    elif isinstance(a, np.random.RandomState):
+        assert_same(a.get_state(), b.get_state(), place)
+    elif not isinstance(a, type) and (dataclasses.is_dataclass(a) or hasattr(a, "get_params")):
+        assert type(a) is type(b), place
+        assert_same(vars(a), vars(b), place)
+    elif isinstance(a, dict):
+        assert a.keys() == b.keys(), place
+        for key in a:
+            assert_same(a[key], b[key], f"{place}.{key}")
+    elif isinstance(a, tuple):
+        for index, pair in enumerate(zip(a, b, strict=True)):
+            assert_same(*pair, f"{place}[{index}]")
+    elif isinstance(a, np.ndarray):
+        np.testing.assert_array_equal(b, a, err_msg=place, strict=True)
+    else:
+        assert a == b, place
