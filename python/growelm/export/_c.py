@@ -1,0 +1,187 @@
+"""A network as one C99 file."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable
+from string import Template
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from growelm._config import __version__
+from growelm._encoding import Kind
+from growelm._models import network_of
+from growelm._network import Network
+from growelm._types import Floats
+from growelm.export._layers import Layers
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
+
+_ACTIVATIONS = {
+    "sigmoid": "1 / (1 + exp(z < -700 ? 700 : -z))",
+    "tanh": "tanh(z)",
+    "relu": "z > 0 ? z : 0",
+    "sine": "sin(z)",
+    "gaussian": "exp(-z)",
+}
+_AFFINE = """\
+double z = ${name}_biases[node];
+    for (i = 0; i < $features; ++i) z += w[i] * features[i];"""
+_RADIAL = """\
+double z = 0;
+    for (i = 0; i < $features; ++i) z += (features[i] - w[i]) * (features[i] - w[i]);
+    z *= ${name}_biases[node];"""
+
+_SOURCE = """\
+/*
+$comment
+ */
+#include <math.h>
+
+void ${name}_predict(const double *x, double *out);
+
+/* feature = (g(x[column]) - offset) * gain, where g depends on the kind. */
+static const struct ${name}_feature {
+  int kind;
+  long column;
+  double center, width, offset, gain;
+} ${name}_features[$features] = {
+$feature_rows
+};
+
+$arrays
+
+static double ${name}_encode(const struct ${name}_feature *f, const double *x) {
+  const double value = x[f->column];
+  double g = 0;
+  switch (f->kind) {
+$cases
+  }
+  return (g - f->offset) * f->gain;
+}
+
+void ${name}_predict(const double *x, double *out) {
+  double features[$features];
+  long i, node;
+  for (i = 0; i < $features; ++i) {
+    features[i] = ${name}_encode(&${name}_features[i], x);
+    if (!isfinite(features[i])) {
+      for (i = 0; i < $outputs; ++i) out[i] = NAN;
+      return;
+    }
+  }
+  for (i = 0; i < $outputs; ++i) out[i] = 0;
+  for (node = 0; node < $nodes; ++node) {
+    const double *w = ${name}_weights + node * $features;
+    $input
+    z = $activation;
+    for (i = 0; i < $outputs; ++i) out[i] += z * ${name}_coef[node * $outputs + i];
+  }
+  for (i = 0; i < $outputs; ++i) out[i] += ${name}_intercept[i];
+}
+"""
+
+
+def to_c(model: Any, name: str = "model") -> str:
+    """C99 source that defines `void NAME_predict(const double *x, double *out)`.
+
+    It maps one raw row to `network_.predict` of it, needs only <math.h>, and uses no heap. A text
+    column takes its category code (see `Network.codes`). The opening comment lists the inputs, the
+    codes and the classes.
+    """
+    network = network_of(model)
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError(
+            "name must be a C identifier of at most 50 characters: an ASCII letter, then letters, "
+            f"digits or underscores; got {name!r}."
+        )
+    layers = Layers.of(network)
+    kinds = [Kind(int(kind)) for kind in sorted(set(layers.features[:, 0]))]
+    arrays = {
+        "weights": layers.weights.T,
+        "biases": layers.biases,
+        "coef": layers.coef,
+        "intercept": layers.intercept,
+    }
+    if Kind.LOOKUP in kinds:
+        arrays["lookup"] = layers.lookup
+    source = _SOURCE.replace("$input", _RADIAL if network.activation == "gaussian" else _AFFINE)
+    return Template(source).substitute(
+        name=name,
+        comment="\n".join(f" * {line}".rstrip() for line in _comment(model, network, name)),
+        features=len(layers.features),
+        nodes=len(layers.biases),
+        outputs=len(layers.intercept),
+        feature_rows="\n".join(map(_feature_row, layers.features)),
+        arrays="\n\n".join(_array(f"{name}_{part}", values) for part, values in arrays.items()),
+        cases="\n".join(_case(kind, name, network._encoding.takes_missing) for kind in kinds),
+        activation=_ACTIVATIONS[network.activation],
+    )
+
+
+def _numbers(values: Floats) -> str:
+    """Python's repr is the shortest decimal that gives the same double back."""
+    return ", ".join(map(repr, values.ravel().tolist()))
+
+
+def _feature_row(feature: Floats) -> str:
+    return f"  {{{feature[0]:.0f}, {feature[1]:.0f}, {_numbers(feature[2:])}}},"
+
+
+def _array(name: str, values: Floats) -> str:
+    lines = textwrap.wrap(_numbers(values), 98, break_on_hyphens=False)
+    return f"static const double {name}[{values.size}] = {{\n  " + "\n  ".join(lines) + "\n};"
+
+
+def _case(kind: Kind, name: str, takes_missing: bool) -> str:
+    if_present = "if (!isnan(value)) " if takes_missing else ""
+    statement = {
+        Kind.LINEAR: f"{if_present}g = (value - f->center) / f->width;",
+        Kind.ASINH: f"{if_present}g = asinh((value - f->center) / f->width);",
+        Kind.MISSING: "g = isnan(value) ? 1 : 0;",
+        Kind.EQUALS: "g = value == f->center ? 1 : 0;",
+        Kind.LOOKUP: "if (value >= 0 && value < f->width) "
+        f"g = {name}_lookup[(long)f->center + (long)value];",
+    }[kind]
+    return f"    case {kind.value}:\n      {statement}\n      break;"
+
+
+def _quoted(text: object) -> str:
+    """A JSON string in printable ASCII, without the * of a comment's end or the ? of a trigraph."""
+    return re.sub(r"[*?\x7f]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(text)))
+
+
+def _comment(model: Any, network: Network, name: str) -> Iterable[str]:
+    encoding, n_outputs = network._encoding, len(network.intercept)
+    yield f"{len(network.biases)} {network.activation} nodes, exported by growelm {__version__}."
+    yield "C99; link with -lm. No heap and no state. Do not compile with -ffast-math."
+    yield ""
+    yield f"void {name}_predict(const double *x, double *out);"
+    yield ""
+    yield f"x is one raw row of length {encoding.n_columns}, and out has length {n_outputs}."
+    if encoding.takes_missing:
+        yield "Give NAN for a missing value. An infinite number makes the outputs NAN."
+    else:
+        yield "An input that is not finite makes the outputs NAN."
+    if encoding.has_text:
+        yield "A text column takes its category code, as listed here, or -1 for any other text."
+    for column, categories in enumerate(network.categories):
+        if encoding.names or categories is not None:
+            yield f"  x[{column}] {_quoted(encoding.names[column]) if encoding.names else ''}"
+        for code, category in enumerate(categories or ()):
+            yield f"      {code} = {_quoted(category)}"
+    if model is not network and is_classifier(model):
+        yield ""
+        yield from _class_comment(list(map(_quoted, model.classes_)), float(model._sharpness))
+
+
+def _class_comment(labels: list[str], sharpness: float) -> Iterable[str]:
+    if len(labels) == 2:
+        yield f"The class is {labels[1]} if out[0] > 0, and otherwise {labels[0]}."
+        yield f"The probability of the former is 1 / (1 + exp(-{sharpness!r} * out[0]))."
+        return
+    yield "The class is that of the largest output."
+    yield f"The probabilities are softmax({sharpness!r} * out)."
+    for output, label in enumerate(labels):
+        yield f"  out[{output}] {label}"

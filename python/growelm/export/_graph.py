@@ -1,0 +1,129 @@
+"""A network's arithmetic as ONNX operators, each of which means the same from opset 13 on."""
+
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from growelm._encoding import Kind
+from growelm._network import Network
+from growelm._types import Array, Floats
+from growelm.export._layers import Layers
+from growelm.export._rows import made_up_rows
+
+_OPSET, _IR_VERSION = 17, 8
+_ACTIVATIONS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "sine": "Sin"}
+
+
+class Graph:
+    """Collects operators. Its input is called "X"."""
+
+    def __init__(self, dtype: str, n_columns: int) -> None:
+        self.dtype = np.dtype(dtype)
+        self.real_type = helper.np_dtype_to_tensor_dtype(self.dtype)
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self._input = helper.make_tensor_value_info("X", self.real_type, ["N", n_columns])
+
+    def __call__(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
+        """Adds an operator, and names its result. An input is such a name, or a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = output or f"{operator.lower()}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def rounded(self, values: Array) -> Array:
+        with np.errstate(over="ignore"):  # the check of precision reports it
+            return values.astype(self.dtype)
+
+    def model(self, outputs: dict[str, tuple[int, list[str | int]]]) -> ModelProto:
+        """`outputs` gives each one's element type and shape."""
+        declared = [helper.make_tensor_value_info(name, *kind) for name, kind in outputs.items()]
+        graph = helper.make_graph(self.nodes, "growelm", [self._input], declared, self.constants)
+        opsets = [helper.make_opsetid("", _OPSET)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+
+    def _constant(self, value: Any) -> str:
+        array, name = np.asarray(value), f"constant_{len(self.constants)}"
+        array = self.rounded(array) if array.dtype.kind == "f" else array
+        self.constants.append(numpy_helper.from_array(array, name))
+        return name
+
+
+def add_network(graph: Graph, network: Network) -> None:
+    """Computes "scores", which is `network.predict(X)`."""
+    layers = Layers.of(network)
+    features = _encode(graph, layers, network._encoding.takes_missing)
+    if network.activation == "gaussian":
+        hidden = _radial_nodes(graph, features, layers)
+    else:
+        inputs = graph("Gemm", features, layers.weights, layers.biases)
+        hidden = graph(_ACTIVATIONS[network.activation], inputs)
+    # The nodes' means move into the intercept, which is added last: smaller sums round less.
+    means = np.zeros(len(layers.biases), graph.dtype)
+    typical = network._core.hidden(made_up_rows(network, 64), False, 1)
+    means[: typical.shape[1]] = typical.mean(axis=0)
+    sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
+    # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
+    alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
+    graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef, output="scores")
+
+
+def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:
+    """Computes "class_index", "label" and "probabilities" from "scores"."""
+    logits = graph("Mul", "scores", [0.0, 1.0]) if len(labels) == 2 else "scores"
+    graph("ArgMax", logits, axis=1, keepdims=0, output="class_index")
+    graph("Gather", labels, "class_index", output="label")
+    graph("Softmax", graph("Mul", logits, sharpness), axis=1, output="probabilities")
+
+
+def _radial_nodes(graph: Graph, features: str, layers: Layers) -> str:
+    """−b·‖x − w‖² = 2b·w·x − b·‖w‖² − b·‖x‖², about the mean of the w: less cancels there."""
+    origin = graph.rounded(layers.weights.mean(axis=1))
+    x, w, b = graph("Sub", features, origin), layers.weights - origin[:, None], layers.biases
+    square = graph("Gemm", graph("Mul", x, x), np.ones((len(w), 1)))
+    linear = graph("Gemm", x, 2 * b * w, -b * np.square(w).sum(axis=0))
+    return graph("Exp", graph("Min", graph("Sub", linear, graph("Mul", square, b)), 0.0))
+
+
+def _encode(graph: Graph, layers: Layers, takes_missing: bool) -> str:
+    kinds, _, _, _, offset, gain = layers.features.T
+    parts = []
+    for kind in np.unique(kinds):
+        _, column, center, width, _, _ = layers.features[kinds == kind].T
+        x = graph("Gather", "X", column.astype(np.int64), axis=1)
+        if kind == Kind.MISSING:
+            parts.append(graph("Where", graph("Equal", x, x), 0.0, 1.0))
+        elif kind == Kind.EQUALS:
+            parts.append(graph("Where", graph("Equal", x, center), 1.0, 0.0))
+        elif kind == Kind.LOOKUP:
+            parts.append(_look_up(graph, x, center, width, layers.lookup))
+        else:
+            g = graph("Div", _centred(graph, x, center), width)
+            g = _asinh(graph, g) if kind == Kind.ASINH else g
+            parts.append(graph("Where", graph("Equal", x, x), g, 0.0) if takes_missing else g)
+    features = graph("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+    if offset.any() or (gain != 1).any():
+        return graph("Mul", graph("Sub", features, offset), gain)
+    return features
+
+
+def _centred(graph: Graph, x: str, center: Floats) -> str:
+    """In two steps, since the part of a centre that float32 drops may matter beside the width."""
+    high = graph.rounded(center)
+    return graph("Sub", graph("Sub", x, high), center - high)
+
+
+def _asinh(graph: Graph, x: str) -> str:
+    if graph.dtype == np.float32:
+        return graph("Asinh", x)
+    # ONNX Runtime has no Asinh in float64.
+    root = graph("Sqrt", graph("Add", graph("Mul", x, x), 1.0))
+    return graph("Mul", graph("Sign", x), graph("Log", graph("Add", graph("Abs", x), root)))
+
+
+def _look_up(graph: Graph, x: str, first: Floats, length: Floats, table: Floats) -> str:
+    is_known = graph("And", graph("GreaterOrEqual", x, 0.0), graph("Less", x, length))
+    code = graph("Cast", graph("Where", is_known, x, 0.0), to=TensorProto.INT64)
+    values = graph("Gather", table, graph("Add", code, first.astype(np.int64)))
+    return graph("Where", is_known, values, 0.0)

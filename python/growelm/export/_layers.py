@@ -1,0 +1,33 @@
+"""A network's numbers in the form that both exports write."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from growelm._encoding import Kind
+from growelm._network import Network
+from growelm._types import Floats
+
+
+class Layers(NamedTuple):
+    features: Floats  # as in Encoding, sorted by kind
+    lookup: Floats
+    weights: Floats
+    biases: Floats
+    coef: Floats
+    intercept: Floats
+
+    @classmethod
+    def of(cls, network: Network) -> "Layers":
+        """C99 has no empty arrays and ONNX runtimes differ on them, so zeros stand in."""
+        features, weights = network._encoding.features, network.weights
+        biases, coef = network.biases, network.coef
+        if len(features) == 0:
+            features = np.array([[Kind.MISSING, 0, 0, 1, 0, 0]], dtype=np.float64)
+            weights = np.zeros((1, len(biases)))
+        if len(biases) == 0:
+            weights, biases = np.zeros((len(features), 1)), np.zeros(1)
+            coef = np.zeros((1, len(network.intercept)))
+        order = np.argsort(features[:, 0], kind="stable")
+        lookup = network._encoding.lookup
+        return cls(features[order], lookup, weights[order], biases, coef, network.intercept)

@@ -1,0 +1,89 @@
+"""A model as an ONNX graph."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from growelm._checks import check_choice
+from growelm._config import __version__
+from growelm._extras import require
+from growelm._models import network_of
+from growelm._network import Network
+from growelm._types import Array
+from growelm.export._precision import warn_if_imprecise
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto":
+    """An ONNX model with one input "X", of shape (N, d), which takes raw rows.
+
+    Its outputs are "label" and "probabilities" for a classifier, and otherwise "prediction", shaped
+    as `predict` gives it. A text column takes its category code (see `Network.codes`).
+
+    Parameters
+    ----------
+    model : a fitted estimator or a Network
+    X : array or frame, default=None
+        Typical rows, on which to judge the rounding error. Without them it is judged on rows made
+        up from the model's input scaling.
+    dtype : {"float32", "float64"}, default="float32"
+        The precision of the input, the arithmetic and the outputs.
+
+    Warns
+    -----
+    PrecisionWarning
+        If float32 is expected to miss by more than 1e-3 of an output's range.
+    """
+    require("onnx", "onnx")
+    from onnx import TensorProto, helper
+
+    from growelm.export._graph import Graph, add_classes, add_network
+
+    network = network_of(model)
+    check_choice(dtype, "dtype", ("float32", "float64"))
+    graph = Graph(dtype, network._encoding.n_columns)
+    add_network(graph, network)
+    metadata: dict[str, Any] = {"feature_names": network._encoding.names}
+    if network._encoding.has_text:
+        metadata["categories"] = network.categories
+    if model is not network and is_classifier(model):
+        labels = onnx_labels(model.classes_)
+        metadata["classes"] = labels.tolist()
+        add_classes(graph, labels, float(model._sharpness))
+        label_type = TensorProto.STRING if labels.dtype == object else TensorProto.INT64
+        exported = graph.model(
+            {"label": (label_type, ["N"]), "probabilities": (graph.real_type, ["N", len(labels)])}
+        )
+    else:
+        outputs = [] if getattr(model, "_y_is_flat", False) else [len(network.intercept)]
+        graph("Reshape", "scores", np.array([-1, *outputs], np.int64), output="prediction")
+        exported = graph.model({"prediction": (graph.real_type, ["N", *outputs])})
+    exported.producer_name, exported.producer_version = "growelm", __version__
+    exported.doc_string = _description(network)
+    helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})
+    if dtype == "float32":
+        warn_if_imprecise(model, exported, X)
+    return exported
+
+
+def onnx_labels(classes: Array) -> Array:
+    """int64 where that holds them, as is usual in ONNX, and otherwise strings."""
+    if classes.dtype.kind in "biuf" and int(classes[-1]) < 2**63:
+        return classes.astype(np.int64)
+    return np.array(list(map(str, classes)), dtype=object)
+
+
+def _description(network: Network) -> str:
+    text = f"{len(network.biases)} {network.activation} nodes. X holds raw, unscaled rows."
+    if network._encoding.takes_missing:
+        text += " Give NaN for a missing value."
+    if network._encoding.has_text:
+        text += (
+            " A text column takes its category code: the index in that column's list in the"
+            ' "categories" metadata, or -1 for any other text.'
+        )
+    return text

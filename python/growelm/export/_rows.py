@@ -1,0 +1,37 @@
+"""Rows to try an export on. A model keeps none, but its numbers tell roughly where they lay."""
+
+import numpy as np
+
+from growelm._encoding import Kind
+from growelm._network import Network
+from growelm._types import Floats
+
+
+def made_up_rows(network: Network, n_rows: int, spread: float = 1.0) -> Floats:
+    """Independent columns, with the means of training and `spread` times its deviations."""
+    rng, encoding = np.random.default_rng(0), network._encoding
+    features = encoding.features.copy()
+    if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and network.weights.size > 0:
+        features[:, 2], features[:, 3] = _where_the_nodes_lie(network)  # scale_inputs=False
+    rows = np.zeros((n_rows, encoding.n_columns))
+    for kind, column, center, width, offset, gain in features[::-1]:  # a column's first one wins
+        x = rows[:, int(column)]
+        if kind in (Kind.LINEAR, Kind.ASINH) and gain != 0:
+            g = offset + spread * rng.uniform(-(3**0.5), 3**0.5, n_rows) / gain
+            x[:] = center + width * (np.sinh(g.clip(-20, 20)) if kind == Kind.ASINH else g)
+        elif kind == Kind.LOOKUP:
+            x[:] = np.floor(rng.uniform(0, width, n_rows))
+        elif kind == Kind.EQUALS:
+            x[rng.random(n_rows) < 0.25] = center
+    return rows
+
+
+def _where_the_nodes_lie(network: Network) -> tuple[Floats, Floats]:
+    """The centre and the widths of the region in which the nodes vary."""
+    weights = network.weights
+    if network.activation == "gaussian":
+        return weights.mean(axis=1), weights.std(axis=1)
+    slopes = np.sqrt(len(weights) * np.square(weights).mean(axis=1))
+    widths = np.divide(1, slopes, out=np.zeros_like(slopes), where=slopes > 0)
+    center = np.linalg.lstsq(weights.T * widths, -network.biases, rcond=0.01)[0]
+    return center * widths, widths

@@ -1,0 +1,134 @@
+"""Lets skl2onnx convert the estimators, alone or inside a Pipeline."""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, is_classifier
+
+from growelm._models import ESTIMATORS, network_of
+from growelm.export._onnx import onnx_labels, to_onnx
+
+_LEAST_OPSET = 13
+_CLASSIFIER_OPTIONS = {
+    "zipmap": [True, False, "columns"],
+    "nocl": [True, False],
+    "output_class_labels": [True, False],
+}
+
+
+def register_when_imported() -> None:
+    """skl2onnx has no plug-in mechanism, and is too slow to import for those who never use it."""
+    if sys.modules.get("skl2onnx"):
+        _register()
+    else:
+        sys.meta_path.insert(0, _RegisterAfterImport())
+
+
+class _RegisterAfterImport:
+    """Finds skl2onnx where Python would, and leaves every other import alone."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == "skl2onnx" else None
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_register(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:
+                _register()
+
+        spec.loader.exec_module = execute_and_register
+        return spec  # type: ignore[no-any-return]
+
+
+def _register() -> None:
+    from skl2onnx import update_registered_converter
+
+    for kind in ESTIMATORS:
+        options = _CLASSIFIER_OPTIONS if issubclass(kind, ClassifierMixin) else None
+        alias = f"Growelm{kind.__name__}"
+        update_registered_converter(kind, alias, _declare_outputs, _convert, options=options)
+
+
+def _precision(operator: Any) -> str:
+    from skl2onnx.common.data_types import DoubleTensorType, StringTensorType
+
+    types = [type(variable.type) for variable in operator.inputs]
+    if StringTensorType in types:
+        raise ValueError(
+            "In ONNX a text column takes its category code, not its text: convert with "
+            "model.network_.codes(X) as the sample input."
+        )
+    return "float64" if DoubleTensorType in types else "float32"
+
+
+def _labels(operator: Any) -> Any:
+    model = operator.raw_operator
+    as_indices = operator.scope_inst.get_options(model, {"nocl": False})["nocl"]
+    return onnx_labels(np.arange(len(model.classes_)) if as_indices else model.classes_)
+
+
+def _declare_outputs(operator: Any) -> None:
+    from skl2onnx.common import data_types as types
+
+    model, n_rows = operator.raw_operator, operator.inputs[0].get_first_dimension()
+    n_outputs = len(network_of(model).intercept)
+    real = types.DoubleTensorType if _precision(operator) == "float64" else types.FloatTensorType
+    if not is_classifier(model):
+        operator.outputs[0].type = real([n_rows, n_outputs])
+        return
+    if operator.scope_inst.get_options(model, {"zipmap": True})["zipmap"] is True:
+        real = types.FloatTensorType  # the only type that ZipMap takes
+    labels = _labels(operator)
+    label = types.StringTensorType if labels.dtype == object else types.Int64TensorType
+    operator.outputs[0].type = label([n_rows])
+    operator.outputs[1].type = real([n_rows, len(labels)])
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    """Splices the graph of `to_onnx` between the operator's inputs and outputs."""
+    from onnx import helper, numpy_helper
+
+    if container.target_opset < _LEAST_OPSET:
+        raise ValueError(f"growelm needs a target_opset of at least {_LEAST_OPSET}.")
+    model = operator.raw_operator
+    graph = to_onnx(model, dtype=_precision(operator)).graph
+    prefix = scope.get_unique_operator_name("growelm") + "_"
+
+    def add(kind: str, inputs: list[str], output: str, **attributes: Any) -> str:
+        name = scope.get_unique_operator_name(prefix + kind)
+        container.add_node(kind, inputs, [output], name=name, **attributes)
+        return output
+
+    def add_constant(name: str, values: Any) -> str:
+        element_type = helper.np_dtype_to_tensor_dtype(values.dtype)
+        container.add_initializer(name, element_type, values.shape, values.ravel())
+        return name
+
+    real = graph.input[0].type.tensor_type.elem_type
+    columns = [  # a frame arrives as one input for each column
+        add("Cast", [variable.full_name], f"{prefix}input_{index}", to=real)
+        for index, variable in enumerate(operator.inputs)
+    ]
+    add("Concat", columns, prefix + "X", axis=1)
+    for constant in graph.initializer:
+        add_constant(prefix + constant.name, numpy_helper.to_array(constant))
+    for node in graph.node:
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        inputs = [prefix + name for name in node.input]
+        add(node.op_type, inputs, prefix + node.output[0], **attributes)
+    if not is_classifier(model):
+        add("Identity", [prefix + "scores"], operator.outputs[0].full_name)
+        return
+    label, probabilities = operator.outputs
+    labels = add_constant(prefix + "labels", _labels(operator))
+    add("Gather", [labels, prefix + "class_index"], label.full_name)
+    wanted = probabilities.type.to_onnx_type().tensor_type.elem_type
+    add("Cast", [prefix + "probabilities"], probabilities.full_name, to=wanted)
