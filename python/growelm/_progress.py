@@ -14,11 +14,17 @@ def progress_bar(
         return
     from tqdm.auto import tqdm  # not at import: it warns in a notebook that lacks widgets
 
-    with tqdm(total=total, desc="growing", unit=" nodes") as bar:
+    # No rate and no time left: each node takes longer than the last, and growth may stop early.
+    count = "{bar} {n}/{total} " if total else "{n} "
+    layout = "growing: " + count + "nodes [{elapsed}{postfix}]"
+    with tqdm(total=total, bar_format=layout) as bar:
 
         def report(nodes: int, error: float) -> None:
             bar.set_postfix_str(f"{error_name} {error * error_scale:.4g}", refresh=False)
             bar.update(nodes - bar.n)
 
         yield report
-        bar.total = bar.n  # stopping early is success, which a notebook's bar would show in red
+        # Stopping early is success, which a notebook would show as a red bar, partly full.
+        nodes, started = bar.n, bar.start_t
+        bar.reset(total=nodes)
+        bar.n, bar.start_t = nodes, started
