@@ -77,6 +77,15 @@ def test_class_weights_are_sample_weights(class_weight):
     assert_same_model(ELMClassifier(class_weight=class_weight, **settings).fit(X, y), expected, X)
 
 
+def test_class_weights_are_looked_up_by_the_labels_as_they_are():
+    X, y = ref.classification()
+    model = ELMClassifier(10, class_weight={"1": 4}, random_state=0).fit(X, y.astype(str))
+    expected = ELMClassifier(10, random_state=0).fit(X, y.astype(str), np.where(y == 1, 4, 1))
+    assert_same_model(model, expected, X)
+    with pytest.raises(ValueError, match=r"class_weight names \['1'\]"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_sharpness_is_the_best_for_explicit_leave_one_out_refits(classes):
     X, y = ref.classification(80, classes)

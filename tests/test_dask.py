@@ -6,12 +6,15 @@ import pytest
 import reference as ref
 from reference import assert_close, assert_same_model
 from sklearn.base import clone
+from sklearn.metrics import r2_score
 
 from growelm import ELMClassifier, ELMRegressor
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+
+pytestmark = pytest.mark.filterwarnings("ignore:Dask currently has limited support")
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +94,9 @@ def test_frames_with_text_labels_that_no_one_partition_has_all_of(classes, setti
     assert_same_model(model, expected, frame[names])
     assert model.feature_names_in_.tolist() == names
     assert model.predict(lazy[names]).compute().tolist() == expected.predict(frame[names]).tolist()
+    right = expected.predict(frame[names]) == frame.label
+    score = model.score(lazy[names], lazy.label, lazy.w)
+    assert score == pytest.approx(np.average(right, weights=frame.w))
     for method in ("predict_proba", "decision_function"):
         outputs = getattr(model, method)(lazy[names]).compute()
         assert_close(outputs, getattr(expected, method)(frame[names]), 1e-6)
@@ -146,6 +152,17 @@ def test_warm_start_and_partial_fit_go_on_from_a_dask_fit():
     ref.assert_is_one_solve(model, np.r_[X, X[:50]], np.r_[y, -y[:50]])
 
 
+def test_other_methods_compute_their_input():
+    X, y = ref.regression(600)
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    lazy, lazy_y = dd.from_pandas(frame, npartitions=3), CHUNKINGS["uneven"](y)
+    model = ELMRegressor(10, random_state=0).partial_fit(lazy, lazy_y)
+    assert_same_model(model, clone(model).fit(frame, y), frame)
+    assert model.feature_names_in_.tolist() == list("abcde")
+    assert model.score(lazy, lazy_y) == pytest.approx(r2_score(y, model.predict(frame)))
+    assert_close(list(model.staged_predict(lazy))[-1], model.predict(frame))
+
+
 def test_bad_collections_get_an_error_that_names_the_cause():
     X, y = ref.regression(600)
     chunk = CHUNKINGS["uneven"]
@@ -154,6 +171,8 @@ def test_bad_collections_get_an_error_that_names_the_cause():
     for cause, arguments in {
         "X contains NaN": (chunk(np.where(X > 6, np.nan, X)), y),
         "y contains infinity": (chunk(X), chunk(np.where(y > 6, np.inf, y))),
+        "y contains NaN": (chunk(X), np.ma.masked_greater(y, 6)),
+        "real numbers; column 0": (dd.from_pandas(pd.DataFrame(X + 1j), npartitions=2), y),
         "600 rows, but y has 599": (chunk(X), y[1:]),
         "600 rows, but y has 500": (of_unknown_size(X), of_unknown_size(y[100:])),
         "two dimensions": (chunk(y), y),

@@ -73,16 +73,18 @@ from growelm import ELMRegressor
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 
-X = np.load(sys.argv[1], mmap_mode="r")
-y = np.arange(len(X), dtype=np.float32) % 7
-before = peak()
-ELMRegressor(24, n_candidates=2, random_state=0).fit(X, y).predict(X)
-print(peak() - before)
+for mode in ("r", None):
+    X = np.load(sys.argv[1], mmap_mode=mode)
+    y = np.arange(len(X), dtype=np.float32) % 7
+    before = peak()
+    ELMRegressor(24, n_candidates=2, n_threads=1, random_state=0).fit(X, y).predict(X)
+    print(peak() - before)
 """
 
 
 @pytest.mark.no_sanitizer
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_neither_the_rows_nor_the_hidden_layer_stay_in_memory(mapped):
+def test_many_rows_are_streamed_from_a_file_and_from_memory_alike(mapped):
     X = mapped(np.random.default_rng(0).random((800_000, 24)))  # H would be as large
-    assert float(ref.run_python("-c", PEAK, X.filename, OMP_NUM_THREADS="1")) < X.nbytes / 2**20 / 2
+    from_file, from_memory = map(float, ref.run_python("-c", PEAK, X.filename).split())
+    assert max(from_file, from_memory) < X.nbytes / 2**20 / 2

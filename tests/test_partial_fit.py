@@ -170,6 +170,26 @@ def test_streamed_probabilities_are_as_good_as_those_of_one_fit(size):
     assert ours < 1.03 * theirs
 
 
+@pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier])
+@pytest.mark.parametrize("rows_so_far", [50, 250])
+@pytest.mark.parametrize("size", [1, 50])
+def test_a_batch_of_no_weight_changes_nothing(kind, rows_so_far, size):
+    X, y = ref.classification()
+    model, expected = (
+        kind(10, random_state=0).partial_fit(X[:rows_so_far], y[:rows_so_far]) for _ in range(2)
+    )
+    assert_same_model(model.partial_fit(-X[:size], y[:size], sample_weight=0), expected, X)
+    with pytest.raises(ValueError, match="weight is zero"):
+        kind().partial_fit(X, y, sample_weight=0)
+
+
+@pytest.mark.parametrize("size", [1, 300])
+def test_a_batch_whose_squares_overflow_is_refused(size):
+    X, y = ref.regression()
+    with pytest.raises(ValueError, match="too large"):
+        ELMRegressor(10).fit(X, y).partial_fit(X[:size], 1e200 * y[:size])
+
+
 BAD_BATCHES = {
     "NaN": lambda X, y: (np.where(X > 4, np.nan, X), y, None),
     "infinity": lambda X, y: (X, np.where(y > 0, np.inf, y), None),

@@ -155,7 +155,7 @@ def resident_after(fits):
     gc.collect()
     return int(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
 
-settled = resident_after(200)
+settled = resident_after(100)
 print(resident_after(1000) - settled)
 """
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from growelm import _labels
 from growelm._checks import check_real
+from growelm._dask import in_memory
 from growelm._growth import Grown, Settings
 from growelm._plain import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._problem import Chunk
@@ -98,6 +100,11 @@ class ELMClassifier(ClassifierMixin, PlainELM):
         check_is_fitted(self)
         return self._outputs(X, partial(_labels.probabilities_from, self.classes_, self._sharpness))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. Of a Dask X, only the predictions come into memory."""
+        y, predicted, weights = map(in_memory, (y, self.predict(X), sample_weight))
+        return float(accuracy_score(y, predicted, sample_weight=weights))
+
     @property
     def _sharpness(self) -> float:
         return float(self._grown.sharpness[-1, 0])
@@ -147,6 +154,4 @@ class ELMClassifier(ClassifierMixin, PlainELM):
         """In a stream, `class_weight` may name classes that are yet to come."""
         if not isinstance(self.class_weight, dict):
             return None
-        return np.array(
-            [self.class_weight.get(label, 1.0) for label in self.classes_.tolist()], float
-        )
+        return _labels.given_factors(self.class_weight, self.classes_)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from growelm._checks import numeric_array
+from growelm._checks import numeric_array, unmasked
 from growelm._frames import is_instance
 from growelm._problem import Chunk
 from growelm._sources import Summary
@@ -22,6 +22,11 @@ def is_dask(data: object) -> bool:
 
 def _is_dask_frame(data: object) -> bool:
     return any(is_instance(data, "dask.dataframe", name) for name in ("DataFrame", "Series"))
+
+
+def in_memory(data: Any) -> Any:
+    """A Dask collection, computed; anything else as it is. A frame keeps its column names."""
+    return data.compute() if is_dask(data) else data
 
 
 def empty_like(X: Any) -> Any:
@@ -41,7 +46,7 @@ def _row_blocks(data: Any, *, sized: bool) -> Any:
 
     array = data.to_dask_array() if _is_dask_frame(data) else data
     if not is_dask(array):
-        array = da.from_array(np.asarray(array), chunks=-1, name=False)
+        array = da.from_array(np.asarray(unmasked(array)), chunks=-1, name=False)
     if sized and np.isnan(array.shape[0]):
         array = array.copy().compute_chunk_sizes()
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
@@ -49,7 +54,12 @@ def _row_blocks(data: Any, *, sized: bool) -> Any:
 
 def _numeric(X: Any) -> Any:
     """Columns of several types would otherwise meet as Python objects."""
-    return X.astype("float64") if _is_dask_frame(X) else X
+    if not _is_dask_frame(X):
+        return X
+    for name, dtype in X.dtypes.items():
+        if dtype.kind in "cmM":
+            raise ValueError(f"X must hold real numbers; column {name!r} has dtype {dtype}.")
+    return X.astype("float64")
 
 
 def _unless_empty(function: Callable[..., Any], first: Any, *more: Any) -> Any:
@@ -74,7 +84,7 @@ class DaskSource:
         X = _row_blocks(_numeric(X), sized=True)
         parts = [X.to_delayed().ravel()]
         for name, data in (("y", y), ("sample_weight", weights)):
-            if data is None or np.isscalar(data):
+            if data is None or np.ndim(data) == 0:
                 parts.append([data] * X.numblocks[0])
                 continue
             array = _row_blocks(data, sized=True)

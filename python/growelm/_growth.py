@@ -101,7 +101,12 @@ def calibrated_sizes(n_nodes: int) -> list[int]:
 
 
 def _error_path(problem: Problem, factor: core.Factor) -> Floats:
-    return factor.error_path()[1:] * problem.target_scale
+    path = factor.error_path() * problem.target_scale
+    if not np.isfinite(path).all():
+        raise ValueError(
+            "The squared error overflows: y or the weights are too large; rescale them."
+        )
+    return path[1:]
 
 
 def _pose(
@@ -205,8 +210,8 @@ def learn_batch(settings: Settings, source: Source, earlier: Grown) -> Fitted:
     """Solve for the same nodes on the earlier rows and these: the growth loop, with all kept."""
     problem, old = earlier.problem, earlier.reduced.reweighted(settings.forgetting)
     weight = Moments.of(source).x[0]
-    check_total_weight(weight)
     total_weight = old.total_weight + weight / problem.weight_unit
+    check_total_weight(total_weight * problem.weight_unit)
     ridge = settings.ridge(problem, total_weight)
     if ridge < old.ridge * (1 - 1e-9):
         old = old.with_lower_ridge(ridge, problem.intercept)
@@ -241,7 +246,8 @@ def learn_batch(settings: Settings, source: Source, earlier: Grown) -> Fitted:
         ridge=ridge,
         sharpness=earlier.sharpness * [1, retained],
     )
-    return _finish(settings, grown, factor, _error_path(problem, factor), sample, None)
+    path = _error_path(problem, factor)
+    return _finish(settings, grown, factor, path, sample if weight > 0 else None, None)
 
 
 def _finish(
@@ -249,7 +255,7 @@ def _finish(
     grown: Grown,
     factor: core.Factor,
     path: Floats,
-    sample: core.Rows,
+    sample: core.Rows | None,
     passes: Passes | None,
 ) -> Fitted:
     """Choose the ridge, solve, and calibrate."""
@@ -257,7 +263,7 @@ def _finish(
     if settings.alpha is None:
         grown = replace(grown, ridge=_automatic_ridge(settings, grown, factor, path, passes))
         factor.raise_ridge(grown.ridge)
-    if problem.classes:
+    if problem.classes and sample is not None:
         sizes = calibrated_sizes(grown.n_nodes)
         sharpness = factor.calibrate(
             problem.activation, grown.nodes, sample, sizes, grown.sharpness, settings.threads

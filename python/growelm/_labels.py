@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from growelm._checks import check_real, unmasked
@@ -65,9 +64,17 @@ def class_factors(class_weight: ClassWeight, classes: Array, totals: Floats) -> 
     if class_weight == "balanced":
         present = np.where(totals > 0, totals, np.inf)
         return np.asarray(totals.sum() / (max(np.count_nonzero(totals), 1) * present))
-    if class_weight is None:
+    if not isinstance(class_weight, dict):
         return None
-    return np.asarray(compute_class_weight(class_weight, classes=classes, y=classes))
+    # As in scikit-learn, spare keys are harmless only if every class has its own.
+    labels = classes.tolist()
+    if (unknown := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(f"class_weight names {list(unknown)}, which are not among {labels}.")
+    return given_factors(class_weight, classes)
+
+
+def given_factors(class_weight: dict[Any, float], classes: Array) -> Floats:
+    return np.array([class_weight.get(label, 1.0) for label in classes.tolist()], np.float64)
 
 
 def index_labels(classes: Array, factors: Floats | None, chunk: Chunk) -> Chunk:
@@ -86,9 +93,9 @@ def decision(scores: Floats) -> Floats:
 
 
 def labels_from(classes: Array, scores: Floats) -> Array:
-    if len(classes) == 2:
-        return classes[(scores[:, 0] > 0).astype(np.intp)]
-    return classes.take(scores.argmax(axis=1))
+    index = scores[:, 0] > 0 if len(classes) == 2 else scores.argmax(axis=1)
+    labels: Array = classes[index.astype(np.intp)]
+    return labels
 
 
 def probabilities_from(classes: Array, sharpness: float, scores: Floats) -> Floats:

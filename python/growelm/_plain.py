@@ -256,13 +256,13 @@ class PlainELM(BaseEstimator):
         if y is None:
             self._check_columns(X, y, reset=reset)  # scikit-learn words the refusal
         X = self._check_X(X, reset=reset)
-        y = self._check_y(y)
+        y = self._check_y(_dask.in_memory(y))
         check_consistent_length(X, y)
-        return Chunk(X, y, _checks.check_weights(sample_weight, len(X)))
+        return Chunk(X, y, _checks.check_weights(_dask.in_memory(sample_weight), len(X)))
 
     def _check_X(self, X: Any, *, reset: bool = False) -> Array:
-        X = validate_data(self, _checks.unmasked(X), reset=reset, ensure_all_finite=False)
-        return _checks.readable(X, "X")
+        X = _checks.unmasked(_dask.in_memory(X))
+        return _checks.readable(validate_data(self, X, reset=reset, ensure_all_finite=False), "X")
 
     def _fitted_with(self, X: Any) -> tuple[_growth.Grown, Array]:
         check_is_fitted(self)
@@ -312,7 +312,6 @@ class PlainELM(BaseEstimator):
         self, settings: _growth.Settings, chunk: Chunk, classes: Array | None, is_first: bool
     ) -> None:
         weights = np.ones(len(chunk.X)) if chunk.weights is None else chunk.weights
-        _checks.check_total_weight(weights.sum())
         if is_first:
             seed = _checks.draw_seed(self.random_state)
         else:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, assert_all_finite
 
 from growelm._checks import numeric_array
+from growelm._dask import in_memory
 from growelm._growth import Grown
 from growelm._plain import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._problem import Chunk
@@ -40,6 +42,11 @@ class ELMRegressor(RegressorMixin, PlainELM):
         """
         self._partial_fit(X, y, sample_weight, None)
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn. Of a Dask X, only the predictions come into memory."""
+        y, predicted, weights = map(in_memory, (y, self.predict(X), sample_weight))
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
