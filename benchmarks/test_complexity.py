@@ -36,21 +36,21 @@ def fit(method, rows, nodes, k=1):
 
 @pytest.fixture
 def seconds(benchmark):
-    """Times fits in turns. The least CPU time of each is what other processes disturb least."""
+    """The mean CPU time of fits that take turns. The least would favour the short ones."""
 
     def measure(fits):
-        least = dict.fromkeys(fits, np.inf)
+        means = dict.fromkeys(fits, 0.0)
 
         def one_round():
             for key, run in fits.items():
                 start = time.process_time()
                 run()
-                least[key] = min(least[key], time.process_time() - start)
+                means[key] += (time.process_time() - start) / ROUNDS
 
         with threadpool_limits(1):
             benchmark.pedantic(one_round, rounds=ROUNDS)
-        benchmark.extra_info["cpu_seconds"] = least
-        return least
+        benchmark.extra_info["cpu_seconds"] = means
+        return means
 
     return measure
 
@@ -74,8 +74,8 @@ def test_cost_of_a_step_in_nodes(method, seconds, finding):
 
 @pytest.mark.parametrize("method", [*SOLVERS, "batch"])
 def test_time_is_linear_in_rows(method, seconds, finding):
-    # Over a narrow range, the slope would mostly show the buffers leaving the cache.
-    measured = exponent(seconds({n: fit(method, n, 96) for n in (10_000, 40_000, 160_000)}))
+    # H is too large for the cache at each size, or the slope would show it leaving.
+    measured = exponent(seconds({n: fit(method, n, 32) for n in (125_000, 250_000, 500_000)}))
     finding(f"{method}: a fit against N", f"N^{measured:.2f}", "0.8 to 1.2")
     assert 0.8 <= measured <= 1.2
 
