@@ -109,7 +109,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
 
     def add_constant(name: str, values: Any) -> str:
         element_type = helper.np_dtype_to_tensor_dtype(values.dtype)
-        container.add_initializer(name, element_type, values.shape, values.ravel())
+        content = [text.encode() for text in values] if values.dtype == object else values.ravel()
+        container.add_initializer(name, element_type, values.shape, content)
         return name
 
     real = graph.input[0].type.tensor_type.elem_type
