@@ -1,0 +1,55 @@
+"""Made the files in format-1/. They stand for users' files, so this refuses to replace them."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import growelm
+
+FOLDER = Path(__file__).parent / "format-1"
+sys.path.insert(0, str(FOLDER.parent.parent))
+from model_zoo import answers, fitted, rows  # noqa: E402
+
+
+def typed_parameters():
+    X, _, index = rows()
+    model = growelm.ELMClassifier(
+        np.int64(6),
+        dtype=np.float64,
+        random_state=np.random.RandomState(0),
+        class_weight={0: 2.0, np.int64(1): np.float32(0.5)},
+    )
+    return model.fit(X, index), X
+
+
+MODELS = {
+    name: fitted(name)
+    for name in (
+        "network-gaussian",
+        "two-outputs",
+        "three-classes",
+        "booleans",
+        "regression-stream",
+        "class-stream",
+        "auto-regressor",
+        "auto-classifier",
+    )
+} | {"typed-parameters": typed_parameters()}
+
+for name, (model, table) in MODELS.items():
+    X = table[:6]
+    record = {
+        "kind": type(model).__name__,
+        "columns": list(X.columns) if hasattr(X, "columns") else None,
+        "X": np.asarray(X).tolist(),
+        "answers": {method: values.tolist() for method, values in answers(model, X).items()},
+    }
+    with (FOLDER / f"{name}.json").open("x") as file:
+        growelm.save(model, FOLDER / f"{name}.elm")
+        if hasattr(model, "partial_fit"):
+            record["truncated"] = model.truncate(3).network_.predict(X).tolist()
+            record["y"] = model.predict(X)[::-1].tolist()
+            record["learned"] = model.partial_fit(X, record["y"]).network_.predict(X).tolist()
+        print(json.dumps(record), file=file)
