@@ -1,0 +1,32 @@
+"""The short examples run, and show what they claim to."""
+
+import re
+import runpy
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+matplotlib.use("Agg")
+
+
+@pytest.mark.parametrize(
+    ("name", "printed", "files"),
+    [
+        ("resize", r"grown back to 300 nodes; largest difference (0.0e|\S+e-0[6-9]|\S+e-1\d)", []),
+        ("see", "wrote growth.png", ["growth.png"]),
+        ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
+        (
+            "ship",
+            r"(.*same labels: True; probabilities within \S+e-0[5-9]\n){2}",
+            ["wine-pipeline.onnx", "wine.c", "wine.onnx"],
+        ),
+    ],
+    ids=["resize", "see", "keep", "ship"],
+)
+def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+    assert re.search(printed, capsys.readouterr().out)
+    assert sorted(path.name for path in tmp_path.iterdir()) == files
