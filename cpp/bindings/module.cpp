@@ -22,13 +22,14 @@ void bind_all(py::module_& module) {
   module.attr("ACTIVATIONS") = names_in(activations());
   module.attr("SAMPLERS") = names_in(samplers());
   module.attr("SOLVERS") = py::tuple(py::cast(solver_names()));
-  module.attr("INSTRUCTIONS") = Eigen::SimdInstructionSetsInUse();
+  module.attr("VECTOR_BITS") = 8 * sizeof(Eigen::internal::packet_traits<double>::type);
   module.attr("EIGEN_VERSION") = EIGEN_VERSION_STRING;
   bind_rows(module);
   bind_network(module);
   bind_factor(module);
   bind_fit(module);
   bind_pseudoinverse(module);
+  bind_automatic(module);
 }
 
 }  // namespace

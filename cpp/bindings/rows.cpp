@@ -61,14 +61,7 @@ void bind_rows(py::module_& module) {
 
   py::class_<BoundRows>(module, "Rows", py::module_local())
       .def(py::init(&make_rows))
-      .def("sketch", &sketch)
-      .def("hashes", [](const BoundRows& rows, int threads) {
-        py::array_t<std::uint64_t> hashes(rows.size());
-        std::uint64_t* out = hashes.mutable_data();
-        run_released(threads, rows.multiplications(0),
-                     [&](Team& team) { hash_rows(rows, team, out); });
-        return hashes;
-      });
+      .def("sketch", &sketch);
 
   module.def("column_moments", [](const py::array& array, const std::optional<py::array>& weights,
                                   bool mapped, const std::string& name, int threads) {

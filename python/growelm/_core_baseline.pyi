@@ -6,7 +6,7 @@ from growelm._types import Array, Floats
 ACTIVATIONS: tuple[str, ...]
 SAMPLERS: tuple[str, ...]
 SOLVERS: tuple[str, ...]
-INSTRUCTIONS: str
+VECTOR_BITS: int
 EIGEN_VERSION: str
 
 class Encoding:
@@ -32,7 +32,6 @@ class Rows:
         /,
     ) -> None: ...
     def sketch(self, size: int, threads: int, /) -> tuple[Array, Array, Floats]: ...
-    def hashes(self, threads: int, /) -> Array: ...
 
 class Network:
     def __init__(
@@ -90,6 +89,22 @@ class Pseudoinverse:
     def coef(self) -> Floats: ...
     def residual(self) -> Floats: ...
 
+class Member:
+    nodes: Floats
+    weights: Floats
+    held_outputs: Floats
+    rounds: list[list[float]]
+    stop: str
+
+def grow_members(
+    jobs: Sequence[tuple[Rows, Rows, int]],
+    effort: float,
+    seed: int,
+    seconds: float | None,
+    report: Callable[[int, float], None] | None,
+    threads: int,
+    /,
+) -> list[Member | None]: ...
 def column_moments(
     table: Array, weights: Array | None, mapped: bool, name: str, threads: int, /
 ) -> tuple[float, Floats, Floats]: ...

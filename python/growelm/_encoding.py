@@ -68,7 +68,7 @@ class Encoding:
             [
                 as_numbers(column, self.names[j] if self.names else j)
                 if known is None
-                else _category_codes(column, known)
+                else as_text(column).codes(known)
                 for j, (column, known) in enumerate(zip(columns, self.categories, strict=True))
             ]
         ).T
@@ -86,10 +86,3 @@ class Encoding:
                 f"The columns must be those of training, in order: {list(self.names)}; "
                 f"got {list(names)}."
             )
-
-
-def _category_codes(column: Column, known: tuple[str, ...]) -> Floats:
-    text = as_text(column)
-    code_of = {value: code for code, value in enumerate(known)}
-    codes: Floats = np.array([*(code_of.get(value, -1) for value in text.values), np.nan])
-    return codes[text.index]

@@ -20,6 +20,21 @@ class Text:
     values: list[str]
     index: Array
 
+    def codes(self, known: tuple[str, ...]) -> Floats:
+        """Each row's place in `known`: -1 if it is not there, and NaN if missing."""
+        code_of = {value: code for code, value in enumerate(known)}
+        codes: Floats = np.array([*(code_of.get(value, -1) for value in self.values), np.nan])
+        return codes[self.index]
+
+    def among(self, rows: Array) -> "Text":
+        """With only the values that these rows hold; the others become missing."""
+        if rows.all():
+            return self
+        used = np.setdiff1d(self.index[rows], [-1])
+        renumbered = np.full(len(self.values) + 1, -1)
+        renumbered[used] = np.arange(len(used))
+        return Text([self.values[i] for i in used], renumbered[self.index])
+
 
 Column = Floats | Text
 

@@ -6,6 +6,19 @@
 
 namespace growelm::GROWELM_SIMD {
 
+// One output decides by its sign; several by the first of the largest.
+template <class T>
+double misclassified_weight(const ConstBlock<T>& outputs, const Tile<T>& tile) {
+  double weight = 0;
+  for (Index i = 0; i < outputs.rows(); ++i) {
+    Index best = 0;
+    for (Index j = 1; j < outputs.cols(); ++j) best = outputs(i, j) > outputs(i, best) ? j : best;
+    const bool says_yes = outputs.cols() > 1 || outputs(i, 0) > 0;
+    if (says_yes != (tile.targets(i, best) > 0)) weight += square(tile.root_weights[i]);
+  }
+  return weight;
+}
+
 template <class T>
 class LocalPasses final : public Passes {
  public:

@@ -103,13 +103,6 @@ Moments column_moments(const Table& table, const Table& weights, const char* nam
   return totals[0];
 }
 
-void hash_rows(const Rows& rows, Team& team, std::uint64_t* out) {
-  auto features = make_buffers<double>(team.size(), kSummaryRows, rows.layout.features);
-  team.for_tiles(rows.size(), kSummaryRows, [&](int worker, Index first, Index count) {
-    hash_tile(rows, first, features[worker].topRows(count), nullptr, out + first);
-  });
-}
-
 std::vector<DistinctRow> sketch_rows(const Rows& rows, Index size, Team& team) {
   auto features = make_buffers<double>(team.size(), kSummaryRows, rows.layout.features);
   std::vector<std::vector<DistinctRow>> found(team.size());

@@ -18,11 +18,9 @@ struct Moments {
 // Throws if the table, called `name`, holds a NaN or an infinity.
 Moments column_moments(const Table& table, const Table& weights, const char* name, Team& team);
 
-// A hash of each row's features and targets. They are rounded after scaling, so that a change of
+// A hash of a row's features and targets. They are rounded after scaling, so that a change of
 // units leaves it as it is.
-void hash_rows(const Rows& rows, Team& team, std::uint64_t* out);
-
-// A distinct row: its hash, where it first stands, and the weight of all its repeats.
+// With it: where the row first stands, and the weight of all its repeats.
 struct DistinctRow {
   std::uint64_t hash;
   Index row;

@@ -15,10 +15,13 @@ void Guide::draw(Random& random, VectorBlock node) {
   auto w = node.head(x.rows());
   double& b = node[x.rows()];
   if (activation_.radial) return draw_radial(random, w, b);
-  const Index kind = random.below(3);
-  if (kind == 0) draw_dense(random, w, b);
-  if (kind == 1) draw_sparse(random, w, b);
-  if (kind == 2) draw_pair(random, w, b);
+  const double kind = random.uniform();
+  if (kind < 0.45)
+    draw_sparse(random, w, b);
+  else if (kind < 0.75)
+    draw_pair(random, w, b);
+  else
+    draw_dense(random, w, b);
   node *= activation_.reach;
 }
 
@@ -33,7 +36,7 @@ void Guide::place(Random& random, double spread, VectorBlock w, double& b) {
 }
 
 void Guide::draw_dense(Random& random, VectorBlock w, double& b) {
-  for (Index j = 0; j < w.size(); ++j) w[j] = relevance[j] * random.bell();
+  for (Index j = 0; j < w.size(); ++j) w[j] = relevance[j] > 0 ? relevance[j] * random.bell() : 0;
   place(random, random.log_uniform(1, 4), w, b);
 }
 
@@ -45,7 +48,7 @@ void Guide::draw_sparse(Random& random, VectorBlock w, double& b) {
     Index j = 0;
     for (double left = total * random.uniform(); j + 1 < w.size(); ++j)
       if ((left -= square(relevance[j])) <= 0) break;
-    w[j] = random.bell();
+    w[j] = relevance[j] > 0 ? random.bell() : 0;
   }
   place(random, random.log_uniform(1, 16), w, b);
 }
@@ -99,7 +102,7 @@ void Guide::learn_relevance(const Nodes& nodes, const ConstBlock<double>& output
         (above - below).squaredNorm() * output_weights.row(node).squaredNorm() * w.cwiseAbs2();
   }
   relevance /= relevance.maxCoeff();
-  relevance = (relevance * (relevance.sum() / relevance.squaredNorm())).cwiseSqrt().cwiseMax(0.05);
+  relevance = (relevance * (relevance.sum() / relevance.squaredNorm())).cwiseSqrt().cwiseMax(0.04);
 }
 
 }  // namespace growelm::GROWELM_SIMD

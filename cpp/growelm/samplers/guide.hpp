@@ -9,7 +9,7 @@ class Guide {
  public:
   Guide(const Activation& activation, Index features, Index outputs, Index most_rows);
 
-  // A third each of dense, sparse and pair nodes.
+  // A sparse, a pair or a dense node. Features of zero relevance get no weight.
   void draw(Random& random, VectorBlock node);
 
   // A feature's relevance is the root of Σ (weight · slope · output weight)² over the nodes,
