@@ -14,6 +14,7 @@ matplotlib.use("Agg")
 @pytest.mark.parametrize(
     ("name", "printed", "files"),
     [
+        ("demo", r"(.*k=10?\) +\d+ +99\.[5-9]% +9[5-9]\.\d% .* ms\n){3}[\s\S]*SIMD build", []),
         ("resize", r"grown back to 300 nodes; largest difference (0.0e|\S+e-0[6-9]|\S+e-1\d)", []),
         ("see", "wrote growth.png", ["growth.png"]),
         ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
@@ -23,7 +24,7 @@ matplotlib.use("Agg")
             ["wine-pipeline.onnx", "wine.c", "wine.onnx"],
         ),
     ],
-    ids=["resize", "see", "keep", "ship"],
+    ids=["demo", "resize", "see", "keep", "ship"],
 )
 def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

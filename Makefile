@@ -1,0 +1,55 @@
+# Each target does its own set-up, in .venv and build. docs/development.md describes them.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+# Folders are listed too, so that deleting a file also rebuilds the wheel.
+SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -print)
+# These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
+MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
+
+.PHONY: demo test test-slow lint bench race large-data accuracy papers clean
+.NOTPARALLEL:
+
+demo: build/installed
+	$(BIN)/python examples/demo.py
+
+test: build/installed .venv/group-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-slow: build/installed .venv/group-test
+	$(BIN)/pytest -q -m slow $(ARGS)
+
+lint: .venv/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $$(git ls-files '*.cpp' '*.hpp' '*.c')
+
+bench: build/installed .venv/group-bench
+	$(BIN)/pytest benchmarks $(ARGS)
+
+race large-data: build/installed .venv/group-bench
+	$(MEASURE) benchmarks.$(subst -,_,$@) $(ARGS)
+
+accuracy papers: build/installed .venv/group-bench
+	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+clean:
+	rm -rf build dist
+
+.venv/ready:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	touch $@
+
+.venv/group-%: pyproject.toml .venv/ready
+	$(PIP) --group $*
+	touch $@
+
+# The build tools and CMake's folder persist, so an edit to Python alone compiles nothing.
+build/installed: $(SOURCES) .venv/group-build
+	rm -f dist/*.whl
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/cmake
+	$(PIP) --force-reinstall --no-deps dist/*.whl
+	$(PIP) dist/*.whl
+	touch $@
