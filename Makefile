@@ -1,7 +1,8 @@
 # Each target does its own set-up, in .venv and build. docs/development.md describes them.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+PIP := $(BIN)/python -m pip install --quiet --no-compile
+unexport PYTHONDONTWRITEBYTECODE # only what is imported gets compiled, and only once
 # Folders are listed too, so that deleting a file also rebuilds the wheel.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -print)
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
