@@ -28,6 +28,14 @@ void Factor::truncate(Index n_nodes) {
   for (Index j = 0; j < rss.size(); ++j) rss[j] += Z.col(j).segment(size, dropped).squaredNorm();
 }
 
+void Factor::undo_shift(const ConstBlock<double>& shift) {
+  if (!layout.intercept) return;
+  R.block(0, 1, 1, nodes()) += R(0, 0) * shift.leftCols(nodes());
+  const Vector shifts = shift.row(0).head(nodes());
+  for (Index j = 1; j < inverted_; ++j)
+    inverse_(0, j) -= shifts.head(j).dot(inverse_.col(j).segment(1, j));
+}
+
 void Factor::solve(Block<double> out) const {
   out = Z.topLeftCorner(out.rows(), out.cols());
   solve_upper(R.topLeftCorner(out.rows(), out.rows()), out);

@@ -19,6 +19,8 @@ class Factor : public TriangleBuffer {
   // Starts again with no columns.
   void clear();
   void truncate(Index n_nodes);
+  // From the columns h − shift to the columns h. `shift` has a column a node.
+  void undo_shift(const ConstBlock<double>& shift);
 
   // The output weights (intercept first) of the network of out.rows() columns.
   void solve(Block<double> out) const;

@@ -71,7 +71,8 @@ class Fitter {
     const Index pool = pool_size(attempt.solver, hold);
     require_room(attempt, pool);
 
-    Nodes nodes(activation_, source_.layout.features, plan_.max_nodes + pool);
+    const Index spare = plan_.kept < plan_.max_nodes ? pool : 0;
+    Nodes nodes(activation_, source_.layout.features, plan_.max_nodes + spare);
     nodes.centre_on(sample_);
     nodes.parameters.leftCols(plan_.kept) = kept;
     draws_used.resize(plan_.max_nodes);
@@ -83,12 +84,8 @@ class Fitter {
     TargetRule rule(options_.target, plan_, source_, team_);
     const Stop stop = grow(plan_, *sampler, nodes, *solver, rule, draws_used);
 
-    // Undo the shift: h = (h − shift) + shift·1.
     Factor& factor = solver->factor();
-    if (factor.layout.intercept)
-      factor.R.block(0, 1, 1, nodes.size) += factor.R(0, 0) * nodes.shift.leftCols(nodes.size);
-    factor.clear();
-    factor.extend(factor.layout.intercept + nodes.size);
+    factor.undo_shift(nodes.shift);
     draws_used.resize(nodes.size);
     return {std::move(factor), nodes.parameters.leftCols(nodes.size), std::move(draws_used), stop,
             attempt.solver.name};

@@ -6,25 +6,37 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 // The lower half of K ← QᵀKQ, which is tridiagonal, and Z ← QᵀZ. Eigen's own reduction could not
-// be interrupted.
+// be interrupted, and reads K twice a step; here one sweep applies the last reflection, as
+// K − vpᵀ − pvᵀ, and multiplies by the next.
 void tridiagonalise(Matrix<double>& K, Matrix<double>& Z, Team& team) {
-  Vector v_room(K.rows()), p_room(K.rows());
-  for (Index j = 0; j + 2 < K.rows(); ++j) {
+  const Index size = K.rows();
+  Vector v = Vector::Zero(size), p = v, next_v = v, next_p = v;
+  const auto reflect_column = [&](Index j) {
+    K.col(j).tail(size - j) -= p[j] * v.tail(size - j) + v[j] * p.tail(size - j);
+  };
+  for (Index j = 0; j + 1 < size; ++j) {
     team.checkpoint();
-    const Index rest = K.rows() - j - 1;
-    auto v = v_room.head(rest), p = p_room.head(rest);
-    v = K.col(j).tail(rest);
-    const double length = std::copysign(v.norm(), v[0]);
-    if (std::abs(length) < 1e-140) continue;
+    const Index rest = size - j - 1;
+    reflect_column(j);
+    auto u = next_v.tail(rest), Ku = next_p.tail(rest);  // the reflection is I − uuᵀ
+    u = K.col(j).tail(rest);
+    const double length = std::copysign(u.norm(), u[0]);
     K(j + 1, j) = -length;
-    v[0] += length;
-    v /= std::sqrt(length * v[0]);  // the reflection is I − vvᵀ
-    auto corner = K.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>();
-    p.noalias() = corner * v;
-    p -= 0.5 * p.dot(v) * v;
-    corner.rankUpdate(v, p, -1);
-    for (Index k = 0; k < Z.cols(); ++k) Z.col(k).tail(rest) -= v.dot(Z.col(k).tail(rest)) * v;
+    u[0] += length;
+    u *= std::abs(length) < 1e-140 ? 0 : 1 / std::sqrt(length * u[0]);
+    Ku.setZero();
+    for (Index k = j + 1; k < size; ++k) {
+      reflect_column(k);
+      const auto below = K.col(k).tail(size - k - 1);
+      next_p[k] += K(k, k) * next_v[k] + below.dot(next_v.tail(below.size()));
+      next_p.tail(below.size()) += next_v[k] * below;
+    }
+    Ku -= 0.5 * Ku.dot(u) * u;
+    for (Index k = 0; k < Z.cols(); ++k) Z.col(k).tail(rest) -= u.dot(Z.col(k).tail(rest)) * u;
+    v.swap(next_v);
+    p.swap(next_p);
   }
+  if (size > 0) reflect_column(size - 1);
 }
 
 }  // namespace

@@ -38,6 +38,20 @@ EIGEN_ALWAYS_INLINE void with_constant(Index count, Body&& body) {
   body(std::integral_constant<int, Most>{});
 }
 
+// Tall matrices are worked on in panels of a tile's rows and so many columns: two fit in L2.
+constexpr Index kPanel = 48;
+
+// The panel to the right of this one, or else the first of the next tile.
+template <class T, class Tall>
+Lookahead panel_after(const Tall& tall, Index row, Index column, Index calls) {
+  column += kPanel;
+  if (column >= tall.cols()) row += kTileRows<T>, column = 0;
+  if (row >= tall.rows()) return {};
+  return {tall.data() + row + column * tall.outerStride(), tall.outerStride(),
+          std::min(kTileRows<T>, tall.rows() - row), std::min(kPanel, tall.cols() - column),
+          calls * 3 / 4};
+}
+
 // The dot products of I columns of a with J columns of b.
 template <class T, int I, int J>
 EIGEN_DONT_INLINE void cross_kernel(const T* a, Index a_stride, const T* b, Index b_stride,
@@ -114,16 +128,13 @@ void multiply_strip(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
     });
 }
 
-// Columns of A in a panel: this one and the next fit in L2.
-constexpr Index kDepth = 48;
-
 // Fewer rows than a packet holds: pad them, so that they round like all the others.
 template <class T>
 void multiply_last_rows(const T* a, Index a_stride, Operand<T> b, Index depth, T* c, Index c_stride,
                         Index rows, Index cols, Into into) {
   constexpr Index lanes = kLanes<T>;
   Lookahead none;
-  T padded_a[kDepth * lanes] = {}, padded_c[kStripCols * lanes] = {};
+  T padded_a[kPanel * lanes] = {}, padded_c[kStripCols * lanes] = {};
   for (Index k = 0; k < depth; ++k) std::copy_n(a + k * a_stride, rows, padded_a + k * lanes);
   for (Index j = 0; j < cols; j += kStripCols, c += kStripCols * c_stride) {
     const Index width = std::min<Index>(kStripCols, cols - j);
@@ -153,17 +164,13 @@ void multiply_panel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
 template <class T>
 void add_cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> C, double sign,
                Index diagonal) {
-  constexpr Index panel = 48;  // columns of A that stay in L2 while those of B pass by
   for (Index row = 0; row < A.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, A.rows() - row);
-    for (Index first = 0; first < A.cols(); first += panel) {
-      Lookahead ahead;
-      if (first + panel < A.cols())
-        ahead = {A.data() + row + (first + panel) * A.outerStride(), A.outerStride(), rows,
-                 std::min(panel, A.cols() - first - panel),
-                 panel / kTall * ceil_div(B.cols(), kWide) * 3 / 4};
+    for (Index first = 0; first < A.cols(); first += kPanel) {
+      const Index calls = std::min(kPanel, A.cols() - first) / kTall * ceil_div(B.cols(), kWide);
+      Lookahead ahead = panel_after<T>(A, row, first, calls);
       for (Index j = 0; j < B.cols(); j += kWide) {
-        const Index last = std::min({first + panel, A.cols(), j + kWide + diagonal});
+        const Index last = std::min({first + kPanel, A.cols(), j + kWide + diagonal});
         with_constant<kWide>(B.cols() - j, [&](auto J) {
           for (Index i = first; i < last; i += kTall)
             with_constant<kTall>(last - i, [&](auto I) {
@@ -185,23 +192,18 @@ void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into i
   if (A.cols() == 0 && into == Into::assign) C.setZero();
   const Index down = second == Second::as_is ? 1 : B.outerStride();
   const Index across = second == Second::as_is ? B.outerStride() : 1;
-  constexpr Index panel = 48;  // columns of C whose part of B stays in L1
   for (Index row = 0; row < C.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, C.rows() - row);
-    for (Index k = 0; k < A.cols(); k += kDepth)
-      for (Index j = 0; j < C.cols(); j += panel) {
+    for (Index k = 0; k < A.cols(); k += kPanel)
+      for (Index j = 0; j < C.cols(); j += kPanel) {
         const T* a = A.data() + row + k * A.outerStride();
-        const Index cols = std::min(panel, C.cols() - j);
-        const Index calls = rows / (kStripPackets * kLanes<T>)*ceil_div(cols, kStripCols) * 3 / 4;
-        Lookahead ahead;
-        if (j + panel < C.cols())
-          ahead = {&C(row, j + panel), C.outerStride(), rows, std::min(panel, C.cols() - j - panel),
-                   calls};
-        else if (k + kDepth < A.cols())
-          ahead = {a + kDepth * A.outerStride(), A.outerStride(), rows,
-                   std::min(kDepth, A.cols() - k - kDepth), calls};
+        const Index cols = std::min(kPanel, C.cols() - j);
+        const Index calls = rows / (kStripPackets * kLanes<T>)*ceil_div(cols, kStripCols);
+        const bool in_c = j + kPanel < C.cols() || (A.cols() <= kPanel && C.cols() > kPanel);
+        const Lookahead ahead =
+            in_c ? panel_after<T>(C, row, j, calls) : panel_after<T>(A, row, k, calls);
         multiply_panel<T>(a, A.outerStride(), {B.data() + k * down + j * across, down, across},
-                          std::min(kDepth, A.cols() - k), &C(row, j), C.outerStride(), rows, cols,
+                          std::min(kPanel, A.cols() - k), &C(row, j), C.outerStride(), rows, cols,
                           k > 0 && into == Into::assign ? Into::add : into, ahead);
       }
   }

@@ -22,7 +22,14 @@ class WithEarlierRows final : public Passes {
     const Triangle old = leading_part(nodes, count);
     const auto wanted = old.R.rightCols(out.cols());
     add_cross<double>(old.Z, wanted, out.topRows(old.Z.cols()));
-    add_cross<double>(old.R, wanted, out.bottomRows(old.R.cols()), 1, old.R.cols() - out.cols());
+    for (Index first = 0; first < old.R.cols(); first += 48) {  // R's columns end at the diagonal
+      const Index width = std::min<Index>(48, old.R.cols() - first);
+      const Index skipped = std::max<Index>(first + out.cols() - old.R.cols(), 0),
+                  rest = out.cols() - skipped;
+      add_cross<double>(old.R.block(0, first, first + width, width),
+                        wanted.topRightCorner(first + width, rest),
+                        out.block(old.Z.cols() + first, skipped, width, rest));
+    }
     for (Index j = 0; j < squares.size(); ++j)
       squares[j] += old.rss[j] + old.Z.col(j).squaredNorm();
   }

@@ -1,5 +1,7 @@
 #include "growelm/solvers/pools.hpp"
 
+#include "growelm/linalg/products.hpp"
+
 namespace growelm::GROWELM_SIMD {
 
 GramPool::GramPool(Index capacity, Index targets)
@@ -18,6 +20,7 @@ void GramPool::reset(Block<double> gram, Block<double> overlaps, const Vector& r
                              Eigen::OuterStride<>(block->outerStride()));
   remaining_.head(gram.cols()) = gram.diagonal();
   rss_ = rss;
+  folded_ = 0;
   taken_.clear();
 }
 
@@ -27,7 +30,8 @@ void GramPool::eliminate(Index j, Index first) {
   auto row = rows_.col(step).segment(first, count);
   for (Index k = first; k < gram_.cols(); ++k)
     rows_(k, step) = gram_(std::min(j, k), std::max(j, k));
-  row.noalias() -= rows_.block(first, 0, count, step) * rows_.row(j).head(step).transpose();
+  row.noalias() -= rows_.block(first, folded_, count, step - folded_) *
+                   rows_.row(j).segment(folded_, step - folded_).transpose();
   row *= 1 / pivot;
   rows_(j, step) = pivot;
   z_.col(step) = overlaps_.col(j) / pivot;
@@ -36,6 +40,20 @@ void GramPool::eliminate(Index j, Index first) {
   for (Index k = first; k < gram_.cols(); ++k)
     for (Index i = 0; i < z_.rows(); ++i) overlaps_(i, k) -= z_(i, step) * rows_(k, step);
   taken_.push_back(j);
+}
+
+// Subtracting many rows' share from the Gram matrix at once is a matrix product, and so faster.
+void GramPool::take(Index j) {
+  constexpr Index batch = 48;
+  eliminate(j, j);
+  if (n_taken() - folded_ < batch) return;
+  const auto rows = rows_.middleCols(folded_, batch);
+  for (Index first = j + 1; first < gram_.cols(); first += batch) {
+    const Index width = std::min(batch, gram_.cols() - first), height = first + width - j - 1;
+    multiply<double>(rows.middleRows(j + 1, height), rows.middleRows(first, width),
+                     gram_.block(j + 1, first, height, width), Into::subtract, Second::transposed);
+  }
+  folded_ = n_taken();
 }
 
 void GramPool::write(Triangle out) const {

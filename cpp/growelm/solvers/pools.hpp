@@ -42,7 +42,7 @@ class GramPool final : public Pool {
   double overlap(Index j, Index outputs) const override {
     return overlaps_.col(j).head(outputs).squaredNorm();
   }
-  void take(Index j) override { eliminate(j, j); }
+  void take(Index j) override;
   // As take, but the earlier candidates stay on offer too.
   void take_out_of_turn(Index j) { eliminate(j, 0); }
   void write(Triangle out) const override;
@@ -52,6 +52,7 @@ class GramPool final : public Pool {
 
   Mapped<double> gram_, overlaps_;
   Vector remaining_, rss_;
+  Index folded_ = 0;         // rows of R whose share is out of gram_ already
   Buffer<double> rows_, z_;  // column s: row s of R over all candidates, and row s of Z
 };
 

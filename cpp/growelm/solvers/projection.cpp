@@ -5,6 +5,16 @@
 #include "growelm/linalg/triangular.hpp"
 
 namespace growelm::GROWELM_SIMD {
+namespace {
+
+// The rows of one product. Given several tiles, it fetches the next while it works on one.
+template <class T>
+Index tiles_at_once(Index rows, const Team& team) {
+  const Index tiles = ceil_div(rows, kTileRows<T>);
+  return kTileRows<T> * ceil_div(tiles, round_up(ceil_div(tiles, 16), team.size()));
+}
+
+}  // namespace
 
 template <class T>
 Projection<T>::Projection(const ProjectionShape& shape)
@@ -34,9 +44,10 @@ void Projection<T>::cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<
     return partial_sums_[worker].topLeftCorner(out.rows(), out.cols());
   };
   for (int worker = 0; worker < team.size(); ++worker) share(worker).setZero();
-  team.for_tiles(A.rows(), kTileRows<T>, [&](int worker, Index row, Index count) {
-    add_cross<T>(A.middleRows(row, count), B.middleRows(row, count), share(worker));
-  });
+  team.for_tiles(A.rows(), tiles_at_once<T>(A.rows(), team),
+                 [&](int worker, Index row, Index count) {
+                   add_cross<T>(A.middleRows(row, count), B.middleRows(row, count), share(worker));
+                 });
   out = share(0);
   for (int worker = 1; worker < team.size(); ++worker) out += share(worker);
 }
@@ -46,7 +57,7 @@ void Projection<T>::product(const ConstBlock<T>& A, const ConstBlock<double>& B,
                             Into into, Team& team, Second second) {
   auto narrow = narrow_.topLeftCorner(B.rows(), B.cols());
   narrow = B.cast<T>();
-  team.for_tiles(C.rows(), kTileRows<T>, [&](int, Index row, Index count) {
+  team.for_tiles(C.rows(), tiles_at_once<T>(C.rows(), team), [&](int, Index row, Index count) {
     multiply<T>(A.middleRows(row, count), narrow, C.middleRows(row, count), into, second);
   });
 }
