@@ -10,10 +10,13 @@ from growelm._sources import count_distinct
 
 
 def gcv(H, T, alpha, weights):
-    """From the hat matrix itself, with each of the nodes' degrees of freedom counted 1.4 times."""
+    """From the hat matrix itself, as docs/algorithms.md defines it for chosen nodes."""
     hat = ref.fitted_values(H, np.eye(len(H)), alpha, weights)
-    unspent = 1 - (1.4 * (np.trace(hat) - 1) + 1) / len(H)
-    return ref.rmse(hat @ T, T, weights) ** 2 / unspent**2 if unspent > 0 else np.inf
+    freedom = np.trace(hat) - 1
+    spare = len(H) - (1.4 + 0.8 * (freedom / H.shape[1]) ** 2) * freedom - 1
+    if spare <= 0:
+        return np.inf
+    return ref.rmse(hat @ T, T, weights) ** 2 / spare**2 * (1 + np.sqrt(2 / spare))
 
 
 @pytest.mark.parametrize(("nodes", "noise"), [(15, 0.1), (50, 0.1), (50, 1), (90, 0.5)])
@@ -66,3 +69,28 @@ def test_distinct_rows_are_counted(distinct):
     X, y = (np.repeat(part, 3, axis=0) for part in ref.regression(distinct))
     counted = count_distinct(ELMRegressor(1).fit(X, y)._grown.hashes)
     assert counted == pytest.approx(distinct, rel=0.1 if distinct >= 1024 else 0)
+
+
+def errors_beside_the_mean(rows, features):
+    ratios = []
+    for seed in range(10):
+        X, y = ref.regression(1500, features, noise=1, seed=seed)
+        model = ELMRegressor(random_state=seed).fit(X[:rows], y[:rows])
+        of_model = np.mean((model.predict(X[rows:]) - y[rows:]) ** 2)
+        ratios.append(of_model / np.mean((y[:rows].mean() - y[rows:]) ** 2))
+    return np.array(ratios)
+
+
+@pytest.mark.parametrize(
+    ("rows", "features"), [(100, 5), (150, 5), (200, 5), (300, 5), (200, 10), (300, 10)]
+)
+def test_the_defaults_beat_the_mean_when_half_of_y_is_noise(rows, features):
+    assert errors_beside_the_mean(rows, features).max() < 1
+
+
+@pytest.mark.parametrize("rows", [100, 150])
+def test_the_defaults_stay_near_the_mean_when_little_can_be_learned(rows):
+    """Here even the best ridge in hindsight gains nothing on some seeds."""
+    ratios = errors_beside_the_mean(rows, features=10)
+    assert ratios.mean() < 1
+    assert ratios.max() < 1.1

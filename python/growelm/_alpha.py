@@ -6,26 +6,38 @@ from collections.abc import Callable
 import numpy as np
 
 from growelm._native import core
+from growelm._types import Floats
 
 NEGLIGIBLE = 1e-10  # the ridge while growing, as a share of the total weight
 _STEPS = np.logspace(0, 13, 53)
 
-# Choosing among candidates makes a node worth more than one degree of freedom; plain GCV then
-# picks models that are worse than the mean once the nodes approach the rows.
-_FREEDOM_INFLATION = 1.4
+
+def _gcv(rss: Floats, freedom: Floats, n_distinct: float, n_chosen: int) -> Floats:
+    """Generalised cross-validation, made cautious for nodes that approach the rows.
+
+    A degree of freedom counts 1.4 times. The luck of choosing among candidates lies in the weakest
+    directions, so it counts up to 2.2 times as those are let in. One standard error is added.
+    """
+    inflation = 1.4 + (0.8 * (freedom / n_chosen) ** 2 if n_chosen else 0)
+    spare = n_distinct - inflation * freedom - 1
+    safe = np.maximum(spare, 1e-12)
+    return np.where(spare > 0, rss / safe**2 * (1 + np.sqrt(2 / safe)), np.inf)
 
 
 def choose_ridge(
-    factor: core.Factor, n_distinct: float, meets_target: Callable[[float, float], bool] | None
+    factor: core.Factor,
+    n_distinct: float,
+    n_chosen: int,
+    meets_target: Callable[[float, float], bool] | None,
 ) -> float:
     """The ridge of least generalised cross-validation error, among those that meet the target.
 
+    `n_chosen` is the number of nodes that won over other candidates.
     `meets_target(ridge, rss)` is taken to hold for the factor's own ridge, and up to some limit.
     """
     ridges = factor.ridge * _STEPS
     freedom, rss = factor.ridge_profile(ridges)
-    unspent = 1 - (_FREEDOM_INFLATION * freedom + 1) / n_distinct
-    scores = np.where(unspent > 0, rss / np.maximum(unspent, 1e-12) ** 2, np.inf)
+    scores = _gcv(rss, freedom, n_distinct, n_chosen)
 
     def best_below(end: int) -> int:
         return int(scores[:end].argmin()) if np.isfinite(scores[:end]).any() else end - 1

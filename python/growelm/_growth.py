@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -277,8 +278,9 @@ def _automatic_ridge(
 ) -> float:
     problem, weight, target = grown.problem, grown.reduced.total_weight, settings.target_error
     n_distinct = count_distinct(grown.hashes) * weight / grown.unforgotten_weight
+    choose = partial(choose_ridge, factor, n_distinct, grown.n_nodes * (settings.n_candidates > 1))
     if target is None:
-        return choose_ridge(factor, n_distinct, None)
+        return choose(None)
 
     def rmse_is_met(ridge: float, rss: float) -> bool:
         return problem.target_scale * math.sqrt(rss / (weight * problem.n_outputs)) <= target
@@ -292,6 +294,6 @@ def _automatic_ridge(
 
     if problem.classes:  # mistakes can be counted only while all rows are at hand
         is_met = passes is not None and grown.stop_reason == "target_error"
-        return choose_ridge(factor, n_distinct, share_is_met if is_met else None)
+        return choose(share_is_met if is_met else None)
     is_met = len(path) > 0 and path[-1] <= target * (1 + 1e-9)
-    return choose_ridge(factor, n_distinct, rmse_is_met if is_met else None)
+    return choose(rmse_is_met if is_met else None)

@@ -105,7 +105,8 @@ def _merge_sketches(a: Sketch, b: Sketch) -> Sketch:
 
 def smallest_hashes(*hashes: Array) -> Array:
     """Always `SKETCH_SIZE` long, so that a model's size says nothing of the number of rows."""
-    smallest = np.unique(np.concatenate(hashes))[:SKETCH_SIZE]
+    ordered = np.sort(np.concatenate(hashes))  # several times faster than np.unique
+    smallest = np.concatenate([ordered[:1], ordered[1:][np.diff(ordered) > 0]])[:SKETCH_SIZE]
     return np.concatenate([smallest, np.full(SKETCH_SIZE - len(smallest), _NO_HASH, np.uint64)])
 
 
