@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchmarks.pages import markdown_table
+
 _FINDINGS = pytest.StashKey[list]()
 
 
@@ -15,5 +17,4 @@ def finding(request):
 def pytest_terminal_summary(terminalreporter, config):
     if rows := config.stash.get(_FINDINGS, []):
         terminalreporter.section("complexity")
-        for cells in [("check", "measured", "expected"), ("---",) * 3, *rows]:
-            terminalreporter.line(f"| {' | '.join(cells)} |")
+        terminalreporter.line(markdown_table(("check", "measured", "expected"), rows))

@@ -1,8 +1,6 @@
 """Memory maps, batches and Dask, beside hpelm on HDF5 and scikit-elm. For Linux."""
 
 import argparse
-import contextlib
-import io
 import multiprocessing
 import re
 import tempfile
@@ -20,11 +18,10 @@ from threadpoolctl import threadpool_limits
 
 import growelm
 from benchmarks import peers
-from benchmarks.timing import best, interleaved, print_table, synthetic_table
+from benchmarks.pages import markdown_table, publish
+from benchmarks.timing import best, interleaved, synthetic_table
 from growelm._native import BUILD
 
-PAGE = Path(__file__).parents[1] / "docs" / "large-data.md"
-BEGIN, END = "<!-- measured: begin -->", "<!-- measured: end -->"
 FEATURES, NODES, CANDIDATES = 16, 256, (1, 3)
 MOST_MIB, MOST_RATIO = 300, 11
 HPELM_BATCHES, STREAM_BATCHES = (500, 1000, 4000), (1000, 10_000)
@@ -138,35 +135,30 @@ def dask_fits(rows):
 
 def report(rows, rounds):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{processor[1] if processor else 'Unnamed processor'}, {BUILD} build.")
+    yield f"{processor[1] if processor else 'Unnamed processor'}, {BUILD} build."
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
         for part, values in zip("Xy", synthetic_table(rows, FEATURES), strict=True):
             np.save(folder / f"{part}.npy", values)
-        print(f"\n### A memory map of {rows:,} rows")
+        yield f"### A memory map of {rows:,} rows"
         header = ["k", f"MiB added (target < {MOST_MIB})", "`fit`, s", "a tenth of the rows, s"]
-        print_table([*header, f"ratio (target ≤ {MOST_RATIO})"], memory_maps(folder, rows))
-        print(f"\n### Other libraries, on {rows // 30:,} rows with k = 1")
+        yield markdown_table([*header, f"ratio (target ≤ {MOST_RATIO})"], memory_maps(folder, rows))
+        yield f"### Other libraries, on {rows // 30:,} rows with k = 1"
         header = ["growelm", "s", "against", "s", "speed-up"]
-        print_table(header, race(folder, rows // 30, rounds))
-    print(f"\n### Dask, on {rows // 3:,} rows in {DASK_CHUNKS} chunks: time and bytes moved")
+        yield markdown_table(header, race(folder, rows // 30, rounds))
+    yield f"### Dask, on {rows // 3:,} rows in {DASK_CHUNKS} chunks: time and bytes moved"
     estimate = f"**estimate**: {ESTIMATE_ROWS:,} rows on {ESTIMATE_WORKERS} workers"
-    print_table(["k", "one worker", "two workers", estimate], dask_fits(rows // 3))
+    yield markdown_table(["k", "one worker", "two workers", estimate], dask_fits(rows // 3))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=3_000_000, help="of the memory map")
     parser.add_argument("--rounds", type=int, default=3, help="of the race with other libraries")
-    parser.add_argument("--write", action="store_true", help=f"put the tables in {PAGE.name}")
+    parser.add_argument("--write", action="store_true", help="renew docs/large-data.md")
     options = parser.parse_args()
-    if not options.write:
-        return report(options.rows, options.rounds)
-    with contextlib.redirect_stdout(io.StringIO()) as tables:
-        report(options.rows, options.rounds)
-    head, _, tail = re.split(f"{BEGIN}|{END}", PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(f"{head}{BEGIN}\n{tables.getvalue()}{END}{tail}", encoding="utf-8")
-    return print(tables.getvalue())
+    measured = "\n\n".join(report(options.rows, options.rounds))
+    publish("large-data.md", {"measured": measured}, write=options.write)
 
 
 if __name__ == "__main__":

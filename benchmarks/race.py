@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import growelm
 from benchmarks import peers
-from benchmarks.timing import best, interleaved, print_table, synthetic_table
+from benchmarks.pages import markdown_table, publish, versions
+from benchmarks.timing import best, interleaved, synthetic_table
 
 SHAPES = {"small": (3500, 8, 300), "large": (20000, 32, 512)}
 HPELM_BATCHES = (250, 500, 1000, 4000)
@@ -130,21 +131,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", choices=[*parts, "efficiency"])
+    parser.add_argument("--write", action="store_true", help="renew docs/benchmarks.md")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    growelm.show_config()
-    print(
-        "BLAS kernels:   ", *{p["architecture"] for p in threadpool_info() if "architecture" in p}
-    )
+    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+    sections = {"versions": f"{versions()}\n\nThe peers' OpenBLAS kernels: {', '.join(kernels)}."}
     chosen = [part for name, part in parts.items() if options.only in (None, name)]
     with threadpool_limits(1):
-        print_table(
-            ("work", "ms", "against", "ms", "speed-up", "target"),
-            (line for part in chosen for line in part(options.rounds)),
-        )
+        if chosen:
+            sections["race"] = markdown_table(
+                ("work", "ms", "against", "ms", "speed-up", "target"),
+                (line for part in chosen for line in part(options.rounds)),
+            )
         if options.only in (None, "efficiency"):
             header = "fit", "GFLOP/s", "GEMM's", "share", "time at 10 × the rows"
-            print_table(header, efficiency(options.rounds))
+            sections["efficiency"] = markdown_table(header, efficiency(options.rounds))
+    publish("benchmarks.md", sections, write=options.write)
 
 
 if __name__ == "__main__":

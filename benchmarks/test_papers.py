@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.pages import with_sections
 from benchmarks.papers import __main__ as command
 from benchmarks.papers import data
-from benchmarks.papers.report import with_sections
 
 
 def made_up(name):

@@ -1,7 +1,7 @@
 """Timing on a noisy machine: contenders take turns, and only ratios within one run count."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,10 +26,3 @@ def synthetic_table(rows: int, features: int, seed: int = 0) -> tuple[np.ndarray
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, features))
     return X, np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.1 * rng.standard_normal(rows)
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints Markdown, a row as soon as it is measured."""
-    print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -1,18 +1,14 @@
 """Measure both papers' tables and figures again. Fails if a check does, or data is missing."""
 
 import argparse
-import contextlib
-import io
 import sys
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-import growelm
+from benchmarks.pages import DOCS, versions, write_sections
 from benchmarks.papers import checks, data, figures, results
-from benchmarks.papers.report import with_sections
 
-DOCS = Path(__file__).parents[2] / "docs"
 TABLES = {
     "2016": results.fixed_sizes,
     "2010": results.stopped_growth,
@@ -42,12 +38,6 @@ def _parse(arguments):
     return options
 
 
-def _versions():
-    with contextlib.redirect_stdout(io.StringIO()) as text:
-        growelm.show_config()
-    return f"```text\n{text.getvalue()}```"
-
-
 def main(arguments=None):
     options = _parse(arguments)
     tables, missing = data.load(options.data)
@@ -61,7 +51,7 @@ def main(arguments=None):
     folder = DOCS / "images" if options.write else options.figures
     folder.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
-        sections = {"versions": _versions()}
+        sections = {"versions": versions()}
         print(sections["versions"])
         for name, measure in TABLES.items():
             sections[name] = report = measure(tables, **trials)
@@ -72,8 +62,7 @@ def main(arguments=None):
                 figures.save(figure, folder / name)
                 print(f"\nDrew {folder / name}")
     if options.write:
-        page = DOCS / "papers.md"
-        page.write_text(with_sections(page.read_text("utf-8"), sections), "utf-8")
+        write_sections("papers.md", sections)
     if failures:
         sys.exit("\n".join(failures))
     print("\nEvery check holds.")

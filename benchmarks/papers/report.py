@@ -1,6 +1,8 @@
-"""Markdown tables, and their places in the docs page."""
+"""A table of results, with the checks that it failed."""
 
 from dataclasses import dataclass, field
+
+from benchmarks.pages import markdown_table
 
 
 @dataclass
@@ -17,21 +19,8 @@ class Report:
             self.failures.append(failure)
 
     def __str__(self):
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+        return markdown_table(self.header, self.rows)
 
 
 def milliseconds(seconds):
     return f"{float(f'{seconds * 1e3:.3g}'):g}"
-
-
-def with_sections(page, sections):
-    """The page, with each text between its `<!-- begin NAME -->` and `<!-- end NAME -->`."""
-    for name, text in sections.items():
-        begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-        before, _, rest = page.partition(begin)
-        _, found, after = rest.partition(end)
-        if not found:
-            raise ValueError(f"The page has no {begin} followed by {end}.")
-        page = f"{before}{begin}\n\n{text}\n\n{end}{after}"
-    return page

@@ -1,0 +1,92 @@
+"""The tables and plots of the accuracy benchmark."""
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from scipy.stats import gmean
+
+from benchmarks.pages import DOCS, markdown_table, publish
+
+OURS, MLP, BOOSTING, CATBOOST = "AutoELM", "MLP", "histogram boosting", "CatBoost"
+NODE_COUNTS = (16, 64, 256, 512)
+
+
+def sized(family: str, nodes: int) -> str:
+    return f"{family}: {nodes}"
+
+
+def _summary(ratios: pd.Series) -> tuple[str, str, str]:
+    wins = f"{(ratios < 1).sum()} of {len(ratios)}"
+    return f"{gmean(ratios):.3f}", f"{ratios.median():.3f}", wins
+
+
+def _targets(by: dict[str, pd.DataFrame]) -> str:
+    error, seconds, loss = by["error"], by["seconds"], by["log loss"].dropna(how="all")
+    small = error[sized("one AutoELM network", 64)] / error[sized("uniform, k = 1", 512)]
+    to_catboost = error[OURS] / error[CATBOOST]
+    figures = {
+        "error / CatBoost's": (to_catboost, "≤ 0.90; median ≤ 1.0; worst ≤ 1.10"),
+        "the same without its best table": (to_catboost.drop(to_catboost.idxmin()), ""),
+        "fit time / MLP's": (seconds[OURS] / seconds[MLP], "≤ 0.2"),
+        "error of one 64-node network / of 512 uniform nodes": (small, "≤ 0.72"),
+        "log loss / histogram boosting's": (loss[OURS] / loss[BOOSTING], "≤ 1.1"),
+    }
+    return markdown_table(
+        ("AutoELM", "geometric mean", "median", "wins", "worst", "target"),
+        (
+            (name, *_summary(ratios), f"{ratios.max():.3f} ({ratios.idxmax()})", target)
+            for name, (ratios, target) in figures.items()
+        ),
+    )
+
+
+def _models(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> str:
+    header = "model", "error / CatBoost's", "median", "wins", "time / MLP's", "median", "wins"
+    return markdown_table(header, ((n, *_summary(error[n]), *_summary(seconds[n])) for n in names))
+
+
+def _tables(by: dict[str, pd.DataFrame], names: list[str]) -> str:
+    def row(table):
+        cells = (f"{by['error'][n][table]:.4f} ({by['seconds'][n][table]:.2f})" for n in names)
+        ours = {measure: frame[OURS][table] for measure, frame in by.items()}
+        coverage = "" if pd.isna(ours["coverage"]) else f"{ours['coverage']:.1%}"
+        return table, *cells, f"{ours['nodes']:.0f}", f"{ours['estimate']:.4f}", coverage
+
+    header = "table", *names, "nodes", "`validation_error_`", "90% interval covers"
+    return markdown_table(header, map(row, by["error"].index))
+
+
+def _plot(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> None:
+    figure, (by_time, by_size) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
+    for name in names:
+        point = gmean(seconds[name]), gmean(error[name])
+        by_time.scatter(*point, color="C3" if name == OURS else "C0")
+        by_time.annotate(name, point, xytext=(5, 4), textcoords="offset points")
+    by_time.set(xscale="log", xlabel="fit seconds, one thread", ylabel="test error / CatBoost's")
+    by_time.margins(0.2, 0.1)
+    for family in dict.fromkeys(name.split(":")[0] for name in error if name not in names):
+        errors = [gmean(error[sized(family, nodes)]) for nodes in NODE_COUNTS]
+        by_size.loglog(NODE_COUNTS, errors, "o-", label=family)
+    by_size.axhline(gmean(error[OURS]), color="C3", linestyle="--", label="AutoELM's defaults")
+    by_size.set(xlabel="max_nodes", ylabel="test error / CatBoost's")
+    by_size.minorticks_off()
+    by_size.set_xticks(NODE_COUNTS, NODE_COUNTS)
+    by_size.set_yticks([1, 1.5, 2, 3], [1, 1.5, 2, 3])
+    by_size.legend()
+    figure.savefig(DOCS / "images" / "accuracy.png", dpi=90)
+
+
+def report(records: pd.DataFrame, *, write: bool) -> None:
+    """A table's figure is the mean over its splits; ratios are taken table by table."""
+    means = records.groupby(["table", "model"], sort=False).mean()
+    by = {measure: means[measure].unstack(sort=False) for measure in means}
+    names = [name for name in by["error"] if ":" not in name]
+    error = by["error"].div(by["error"][CATBOOST], axis=0)
+    seconds = by["seconds"].div(by["seconds"][MLP], axis=0)
+    sections = {
+        "targets": _targets(by),
+        "models": _models(error, seconds, names),
+        "tables": _tables(by, names),
+    }
+    publish("accuracy.md", sections, write=write)
+    if write:
+        _plot(error, by["seconds"], names)
