@@ -5,13 +5,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from growelm import _checks, _labels
 from growelm._auto_growth import Averaged, grow_average, node_budgets
+from growelm._auto_rows import sample_for
 from growelm._auto_table import TrainingTable, prepare_table
-from growelm._frames import Column, Text, column_names, read_columns
+from growelm._frames import Column, Text, column_names, read_columns, take_rows
 from growelm._intervals import half_widths, interval_table
 from growelm._native import core
 from growelm._problem import Chunk
@@ -34,7 +35,8 @@ _PARAMETERS = """
     max_nodes : int, default=None
         A cap on the nodes of all networks together.
     time_limit : float, default=None
-        Seconds after which `fit` returns the best model so far.
+        Seconds after which `fit` returns the best model so far. Of a table that is too long for
+        the time, a random sample is used.
     random_state : int, RandomState or None, default=None
     n_threads : int, default=None
         None follows OMP_NUM_THREADS, threadpoolctl and the CPUs allowed; -1 takes all CPUs.
@@ -80,24 +82,28 @@ class AutoELM(BaseEstimator):
             self._check_parameters()
             columns = self._read(X, y, reset=True)
             n_rows = len(columns[0].index if isinstance(columns[0], Text) else columns[0])
-            y, weights, n_codes = self._targets(
-                y, _checks.check_weights(sample_weight, n_rows), n_rows
-            )
+            given = _checks.check_weights(sample_weight, n_rows)
+            counts = np.ones(n_rows) if given is None else np.maximum(given, 1)
+            y, weights, n_codes = self._targets(y, given, n_rows)
             weights = np.ones(n_rows) if weights is None else weights
             _checks.check_total_weight(weights.sum())
             seed = _checks.draw_seed(self.random_state)
-            table = prepare_table(columns, column_names(X), y, weights, seed)
+            # A little of the time is kept for what follows growth.
+            deadline = started + 0.97 * (self.time_limit or np.inf)
+            sample = sample_for(deadline - time.perf_counter(), len(columns), y, weights, seed)
+            if sample is not None:
+                rows, weights = sample
+                columns, y, counts = [take_rows(c, rows) for c in columns], y[rows], counts[rows]
+            table = prepare_table(columns, column_names(X), y, weights, counts, seed)
 
             budgets = node_budgets(self.n_networks, self.max_nodes)
-            left = None
-            if self.time_limit is not None:  # a little is kept for what follows growth
-                left = 0.97 * self.time_limit - (time.perf_counter() - started)
+            left = None if self.time_limit is None else deadline - time.perf_counter()
             with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
                 threads = thread_count(self.n_threads)
                 average = grow_average(table, n_codes, budgets, seed, left, report, threads)
             self.network_ = average.network
             self.n_nodes_ = len(average.network.coef)
-            self.stop_reason_ = average.stop_reason
+            self.stop_reason_ = average.stop_reason if sample is None else "time_limit"
             self._rounds = average.rounds
             self._assess(table, average)
         return self
@@ -121,8 +127,10 @@ class AutoELM(BaseEstimator):
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         names = column_names(X) or range(len(columns))
         for name, column in zip(names, columns, strict=True):
-            if not isinstance(column, Text):
-                assert_all_finite(column, allow_nan=True, input_name=f"X, in column {name!r},")
+            if not isinstance(column, Text) and np.isinf(column).any():
+                raise ValueError(
+                    f"Input X contains infinity in column {name!r}. Use NaN for a missing value."
+                )
         return columns
 
     def _outputs(self, X: Any) -> Floats:

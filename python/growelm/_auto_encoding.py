@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from growelm._auto_means import CategoryMeans
 from growelm._encoding import Kind
 from growelm._types import Array, Floats
 
 _MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
 _LEAST_ROWS = 2  # of a category that is remembered: an identifier's values say nothing of new rows
-_PRIOR_ROWS = 10  # a category's mean is shrunk as if it had so many average rows more
 _FLAG_GAIN = 0.7  # the distance between a two-valued feature's values
 
 # Sharp steps at a column's quantiles let one node cut as a tree does. In a wide table they would
@@ -24,6 +24,7 @@ class FeatureList:
 
     rows: list[tuple[float, ...]] = field(default_factory=list)
     lookup: list[Floats] = field(default_factory=list)
+    means: list[CategoryMeans] = field(default_factory=list)
 
     def add_flag(self, kind: Kind, column: int, value: float, share: float) -> None:
         self.rows.append((kind, column, value, 1, share, _FLAG_GAIN))
@@ -54,7 +55,13 @@ def frequent_categories(values: list[str], index: Array) -> tuple[str, ...]:
 def _quantiles(ordered: Floats, shares: Floats, levels: Floats) -> Floats:
     # The nudge keeps rounding from choosing between two rows that split the weight exactly.
     places = np.searchsorted(np.cumsum(shares), levels * shares.sum() * (1 - 1e-9))
-    return ordered.take(places)
+    return np.asarray(ordered[places])
+
+
+def _asinh(x: Floats, center: float, width: float) -> Floats:
+    """Finite even where the quotient overflows: the core then refuses that value by name."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.arcsinh(np.nan_to_num((x - center) / width)))
 
 
 def add_numeric(
@@ -82,9 +89,13 @@ def add_numeric(
     # A few wild values must not set the scale for all the others.
     far = np.abs(_quantiles(ordered, ordered_shares, np.array([0.01, 0.99])) - median).max()
     width = 2 * float(ordered_shares @ (np.minimum(distances, 10 * far) if far > 0 else distances))
-    features.add_standardised(
-        Kind.ASINH, column, median, width, np.arcsinh(np.nan_to_num(x - median) / width), shares
-    )
+    # Nor must a tail that is both long and crowded, such as -999999 written for "unknown".
+    away = distances > 0
+    if ordered_shares[away] @ (distances[away] < width / 20) > 0.751 * ordered_shares[away].sum():
+        near = np.argsort(distances[away])
+        quartile = _quantiles(distances[away][near], ordered_shares[away][near], np.array([0.75]))
+        width = 2 * float(quartile[0])
+    features.add_standardised(Kind.ASINH, column, median, width, _asinh(x, median, width), shares)
     # A value that many rows share, such as a count's zero, gets a step even in a wide table.
     has_spike = ordered_shares[ordered == median].sum() > 0.3 + 1e-9
     steps = _STEPS if n_numeric <= _MOST_COLUMNS_WITH_STEPS else int(has_spike)
@@ -92,7 +103,7 @@ def add_numeric(
     for center in np.unique(
         _quantiles(ordered, ordered_shares, (np.arange(steps) + 0.5) / max(steps, 1))
     ):
-        g = np.arcsinh(np.nan_to_num(x - center) / narrow)
+        g = _asinh(x, center, narrow)
         features.add_standardised(Kind.ASINH, column, center, narrow, g, shares, _STEP_GAIN)
 
 
@@ -120,35 +131,17 @@ def add_target_means(
     n_known: int,
     targets: Floats,
     weights: Floats,
-) -> list[Floats]:
-    """Encodes each category by its shrunken mean target.
-
-    Returns the features' values for training, in which no row has seen its own target.
-    """
+) -> None:
+    """Encodes each category by its shrunken mean target."""
     if n_known <= _MOST_ONE_HOT:
-        return []
-    slot = np.where(codes >= 0, codes, n_known).astype(np.intp)
-    fold = np.arange(len(slot)) % 5
-    shares = weights / weights.sum()
-
-    def by_fold(values: Floats) -> Floats:
-        sums = np.bincount(slot * 5 + fold, values, 5 * (n_known + 1))
-        return sums.astype(np.float64).reshape(-1, 5)
-
-    mass = by_fold(weights)
-    training = []
+        return
+    slot = np.where(codes >= 0, codes, n_known).astype(np.int32)
     for target in targets.T:
-        centred = target - shares @ target
-        sums = by_fold(weights * centred)
-        sums[-1] = 0
-        others = (sums.sum(1, keepdims=True) - sums) / (
-            mass.sum(1, keepdims=True) - mass + _PRIOR_ROWS
-        )
-        g = others[slot, fold]
-        deviation = float(np.sqrt(shares @ g**2))
+        means = CategoryMeans(len(features.rows), slot, n_known, target)
+        by_category, by_row = means.learn(weights)
+        deviation = float(np.sqrt(np.average(by_row**2, weights=weights)))
         if deviation > 1e-9:
             start = sum(map(len, features.lookup))
-            features.lookup.append((sums.sum(1) / (mass.sum(1) + _PRIOR_ROWS))[:-1])
+            features.lookup.append(by_category[:-1])
             features.rows.append((Kind.LOOKUP, column, start, n_known, 0, 1 / deviation))
-            training.append(g / deviation)
-    return training
+            features.means.append(means)

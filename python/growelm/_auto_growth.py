@@ -64,7 +64,6 @@ def grow_average(
     if n_codes is None:
         _, offset, scale = core.column_moments(y, table.weights, False, "y", 1)
         scale = np.where(scale > 0, scale, np.finfo(float).tiny)
-        y = (y - offset) / scale
     else:
         offset, scale = np.zeros(n_codes), np.ones(n_codes)
     typical_scale = float(np.hypot.reduce(scale) / np.sqrt(len(scale)))
@@ -74,15 +73,13 @@ def grow_average(
     problem = Problem(as_given, "sigmoid", "float32", True, n_codes is not None, 0 * offset, 1, 1)
     folds = _folds(len(y), len(budgets))
 
-    def rows(part: slice) -> core.Rows:
-        chosen = part if part.stop <= len(y) else np.arange(part.start, part.stop) % len(y)
-        return problem.rows(Chunk(table.features[chosen], y[chosen], table.weights[chosen]))
+    def rows(chunk: Chunk) -> core.Rows:
+        return problem.rows(chunk if n_codes else chunk._replace(y=(chunk.y - offset) / scale))
 
-    # No network can use more nodes than there are rows.
-    jobs = [
-        (rows(training), rows(held), min(budget, len(y)))
-        for (training, held), budget in zip(folds, budgets, strict=True)
-    ]
+    jobs = []
+    for fold, budget in zip(folds, budgets, strict=True):
+        training, held = map(rows, table.split(*fold))
+        jobs.append((training, held, min(budget, len(y))))  # no use for more nodes than rows
     # Few nodes are quick to refine, and each must count.
     effort = 4.0 if sum(budgets) <= 2 * _SMALL_NETWORK else 1.0
     relay = None if report is None else lambda nodes, error: report(nodes, error * typical_scale)

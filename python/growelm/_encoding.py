@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from growelm._checks import numeric_array
-from growelm._frames import Column, as_numbers, as_text, column_names, read_columns
+from growelm._frames import Column, Text, as_codes, as_numbers, column_names, read_columns
 from growelm._native import core
 from growelm._types import Array, Floats
 
@@ -64,14 +64,16 @@ class Encoding:
     def numbers_from(self, columns: list[Column]) -> Floats:
         self._check_width(len(columns))
         assert self.categories is not None
-        return np.array(
-            [
-                as_numbers(column, self.names[j] if self.names else j)
-                if known is None
-                else as_text(column).codes(known)
-                for j, (column, known) in enumerate(zip(columns, self.categories, strict=True))
-            ]
-        ).T
+        used = set(self.features[self.features[:, 5] != 0, 1].tolist())
+        table = []
+        for j, (column, known) in enumerate(zip(columns, self.categories, strict=True)):
+            if known is not None:
+                table.append(as_codes(column, known))
+            elif isinstance(column, Text) and j not in used:  # it may have been empty in training
+                table.append(np.full(len(column.index), np.nan))
+            else:
+                table.append(as_numbers(column, self.names[j] if self.names else j))
+        return np.array(table).T
 
     def _check_width(self, width: int) -> None:
         if width != self.n_columns:

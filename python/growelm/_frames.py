@@ -1,5 +1,7 @@
 """Reads the columns of pandas and Polars frames and of arrays, whatever they hold."""
 
+import contextlib
+import datetime as dt
 import numbers
 import sys
 from dataclasses import dataclass
@@ -26,17 +28,21 @@ class Text:
         codes: Floats = np.array([*(code_of.get(value, -1) for value in self.values), np.nan])
         return codes[self.index]
 
-    def among(self, rows: Array) -> "Text":
+    def among(self, rows: Array | slice) -> "Text":
         """With only the values that these rows hold; the others become missing."""
-        if rows.all():
+        used = np.flatnonzero(np.bincount(self.index[rows] + 1)[1:])
+        if len(used) == len(self.values):
             return self
-        used = np.setdiff1d(self.index[rows], [-1])
         renumbered = np.full(len(self.values) + 1, -1)
         renumbered[used] = np.arange(len(used))
         return Text([self.values[i] for i in used], renumbered[self.index])
 
 
 Column = Floats | Text
+
+
+def take_rows(column: Column, rows: Array) -> Column:
+    return Text(column.values, column.index[rows]) if isinstance(column, Text) else column[rows]
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -60,11 +66,34 @@ def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real | np.bool_ | Decimal)
 
 
+def _is_time(value: object) -> bool:
+    return isinstance(value, dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64)
+
+
+def _seconds(value: Any) -> float:
+    """Since 1970, or since midnight. A time without a zone is taken as UTC, as frames take it."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(_array_seconds(np.asarray(value)))
+    if isinstance(value, dt.timedelta):
+        return value / dt.timedelta(seconds=1)
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date(1970, 1, 1), value)
+    elif not isinstance(value, dt.datetime):
+        value = dt.datetime.combine(value, dt.time())
+    return float((value if value.tzinfo else value.replace(tzinfo=dt.timezone.utc)).timestamp())
+
+
+def _array_seconds(cells: Array) -> Floats:
+    since = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
+    return np.asarray(since / np.timedelta64(1, "s"))
+
+
 def _spelling(value: Any) -> str:
     """One category however it is typed: a missing cell turns a column of 3s into 3.0s."""
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return str(int(value)) if _is_number(value) and value % 1 == 0 else str(value)
+    is_whole = _is_number(value) and abs(value) < np.inf and value == int(value)
+    return str(int(value)) if is_whole else str(value)
 
 
 def _from_objects(cells: list[Any], *, categorical: bool) -> Column:
@@ -74,9 +103,10 @@ def _from_objects(cells: list[Any], *, categorical: bool) -> Column:
         raise TypeError(
             f"Every cell of the X argument must be a string, a boolean or a number: {error}."
         ) from error
-    if not categorical and all(map(_is_number, present)):
-        as_float = {value: float(value) for value in present}
-        return np.array(list(map(as_float.get, cells)), dtype=np.float64)
+    for fits, convert in () if categorical else ((_is_time, _seconds), (_is_number, float)):
+        if all(map(fits, present)):
+            as_float = dict(zip(present, map(convert, present), strict=True))
+            return np.array(list(map(as_float.get, cells)), dtype=np.float64)
     spellings = list(map(_spelling, present))
     values = sorted(set(spellings))
     position = {text: index + 1 for index, text in enumerate(values)}
@@ -88,8 +118,7 @@ def _from_objects(cells: list[Any], *, categorical: bool) -> Column:
 
 def _from_array(cells: Array) -> Column:
     if cells.dtype.kind in "mM":
-        since = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
-        return np.asarray(since / np.timedelta64(1, "s"))
+        return _array_seconds(cells)
     if cells.dtype.kind in "fiub":
         return cells.astype(np.float64, copy=False)
     if cells.dtype.kind == "c":
@@ -99,16 +128,22 @@ def _from_array(cells: Array) -> Column:
 
 def _from_pandas(series: Any) -> Column:
     if series.dtype.name == "category":
-        return _from_objects(series.tolist(), categorical=True)
+        levels = _from_objects([*series.cat.categories, None], categorical=True)
+        assert isinstance(levels, Text)
+        return Text(levels.values, levels.index[series.cat.codes.to_numpy()]).among(slice(None))
+    if series.dtype.name.startswith("period"):
+        series = series.dt.start_time
     if series.dtype.kind in "fiub":
         return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    if series.dtype.kind == "M":
+    if series.dtype.kind == "M" and not series.dtype.name.endswith("[pyarrow]"):
         return _from_array(series.to_numpy(dtype="datetime64[us]"))
     return _from_array(series.to_numpy())
 
 
 def _from_polars(series: Any) -> Column:
-    if series.dtype.is_integer() or series.dtype.is_float() or series.dtype.is_temporal():
+    if series.dtype.is_integer() or series.dtype.is_float():
+        return _from_array(series.cast(float).to_numpy())
+    if series.dtype.is_temporal():
         return _from_array(series.to_numpy())
     return _from_objects(series.to_list(), categorical=False)
 
@@ -133,13 +168,19 @@ def read_columns(X: Any) -> list[Column]:
     return list(map(_parsed_if_numbers if table.dtype.kind in "US" else _from_array, table.T))
 
 
-def as_text(column: Column) -> Text:
+def as_codes(column: Column, known: tuple[str, ...]) -> Floats:
+    """As `Text.codes`. A CSV reader makes numbers of "007" and "True" if no other text is there."""
     if isinstance(column, Text):
-        return column
+        return column.codes(known)
+    code_of: dict[float, int] = {}
+    for code, value in enumerate(known):
+        with contextlib.suppress(ValueError):
+            number = float({"true": 1, "false": 0}.get(value.lower(), value))
+            if number not in code_of or value == _spelling(number):
+                code_of[number] = code
     distinct, index = np.unique(column, return_inverse=True)
-    text = _from_objects(distinct.tolist(), categorical=True)
-    assert isinstance(text, Text)
-    return Text(text.values, text.index[index])
+    codes = np.array([code_of.get(number, -1) for number in distinct.tolist()], np.float64)
+    return np.where(np.isnan(column), np.nan, codes[index])
 
 
 def as_numbers(column: Column, name: object) -> Floats:
