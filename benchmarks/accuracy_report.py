@@ -57,12 +57,13 @@ def _tables(by: dict[str, pd.DataFrame], names: list[str]) -> str:
 
 def _plot(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> None:
     figure, (by_time, by_size) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-    for name in names:
+    for name, marker in zip(names, "*osD^vP", strict=True):
         point = gmean(seconds[name]), gmean(error[name])
-        by_time.scatter(*point, color="C3" if name == OURS else "C0")
-        by_time.annotate(name, point, xytext=(5, 4), textcoords="offset points")
+        by_time.scatter(*point, marker=marker, s=160 if name == OURS else 50, label=name)
     by_time.set(xscale="log", xlabel="fit seconds, one thread", ylabel="test error / CatBoost's")
-    by_time.margins(0.2, 0.1)
+    by_time.minorticks_off()
+    by_time.set_xticks([0.3, 1, 3, 10], [0.3, 1, 3, 10])
+    by_time.legend(loc="center right", fontsize="small")
     for family in dict.fromkeys(name.split(":")[0] for name in error if name not in names):
         errors = [gmean(error[sized(family, nodes)]) for nodes in NODE_COUNTS]
         by_size.loglog(NODE_COUNTS, errors, "o-", label=family)
