@@ -191,4 +191,4 @@ def test_a_million_rows():
     model = AutoELMRegressor(random_state=0).fit(long, target)
     trees = HistGradientBoostingRegressor(random_state=0).fit(long, target)
     assert model.score(X_new, y_new) > trees.score(X_new, y_new)
-    assert model.validation_error_ == pytest.approx(0.2, rel=0.05)
+    assert 0.2 < model.validation_error_ < 1.1 * 0.2  # cautious: it is that of single networks
