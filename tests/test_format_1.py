@@ -40,6 +40,7 @@ def test_an_old_file_predicts_as_it_did(name):
 def test_an_old_file_shrinks_and_learns_on(name):
     model, X, record = opened(name)
     np.testing.assert_allclose(model.truncate(3).network_.predict(X), record["truncated"], 1e-8)
+    model.set_params(alpha=model.alpha_)  # the automatic choice may improve
     model.partial_fit(X, record["y"])
     if "stream" in name:  # its nodes are drawn again, by a sampler that may improve
         assert len(model._buffer.X) == 30 + len(X)

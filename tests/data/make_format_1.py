@@ -51,5 +51,6 @@ for name, (model, table) in MODELS.items():
         if hasattr(model, "partial_fit"):
             record["truncated"] = model.truncate(3).network_.predict(X).tolist()
             record["y"] = model.predict(X)[::-1].tolist()
+            model.set_params(alpha=model.alpha_)
             record["learned"] = model.partial_fit(X, record["y"]).network_.predict(X).tolist()
         print(json.dumps(record), file=file)
