@@ -136,7 +136,9 @@ class AutoELM(BaseEstimator):
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self)
         _checks.check_threads(self.n_threads)
-        numbers = self.network_._encoding.numbers_from(self._read(X))
+        columns = self._read(X)
+        self.network_._encoding.check_names(column_names(X))  # old scikit-learn can miss Polars'
+        numbers = self.network_._encoding.numbers_from(columns)
         return self.network_._predict_numbers(numbers, self.n_threads)
 
     def _targets(

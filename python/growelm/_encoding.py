@@ -53,7 +53,7 @@ class Encoding:
 
     def numbers(self, X: Any) -> Array:
         """Raw X as an (N, n_columns) array of numbers, checked against the training columns."""
-        self._check_names(column_names(X))
+        self.check_names(column_names(X))
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
         if self.takes_missing and (self.has_text or not is_numeric):
             return self.numbers_from(read_columns(X))
@@ -82,7 +82,7 @@ class Encoding:
                 "as input."
             )
 
-    def _check_names(self, names: tuple[str, ...] | None) -> None:
+    def check_names(self, names: tuple[str, ...] | None) -> None:
         if names is not None and self.names is not None and names != self.names:
             raise ValueError(
                 f"The columns must be those of training, in order: {list(self.names)}; "
