@@ -63,7 +63,7 @@ def _plot(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> None:
     by_time.set(xscale="log", xlabel="fit seconds, one thread", ylabel="test error / CatBoost's")
     by_time.minorticks_off()
     by_time.set_xticks([0.3, 1, 3, 10], [0.3, 1, 3, 10])
-    by_time.legend(loc="center right", fontsize="small")
+    by_time.legend(loc="lower right", ncols=2, fontsize="small")
     for family in dict.fromkeys(name.split(":")[0] for name in error if name not in names):
         errors = [gmean(error[sized(family, nodes)]) for nodes in NODE_COUNTS]
         by_size.loglog(NODE_COUNTS, errors, "o-", label=family)
