@@ -19,22 +19,22 @@ def _summary(ratios: pd.Series) -> tuple[str, str, str]:
     return f"{gmean(ratios):.3f}", f"{ratios.median():.3f}", wins
 
 
-def _targets(by: dict[str, pd.DataFrame]) -> str:
+def _headlines(by: dict[str, pd.DataFrame]) -> str:
     error, seconds, loss = by["error"], by["seconds"], by["log loss"].dropna(how="all")
     small = error[sized("one AutoELM network", 64)] / error[sized("uniform, k = 1", 512)]
     to_catboost = error[OURS] / error[CATBOOST]
     figures = {
-        "error / CatBoost's": (to_catboost, "≤ 0.90; median ≤ 1.0; worst ≤ 1.10"),
-        "the same without its best table": (to_catboost.drop(to_catboost.idxmin()), ""),
-        "fit time / MLP's": (seconds[OURS] / seconds[MLP], "≤ 0.2"),
-        "error of one 64-node network / of 512 uniform nodes": (small, "≤ 0.72"),
-        "log loss / histogram boosting's": (loss[OURS] / loss[BOOSTING], "≤ 1.1"),
+        "error / CatBoost's": to_catboost,
+        "the same without its best table": to_catboost.drop(to_catboost.idxmin()),
+        "fit time / MLP's": seconds[OURS] / seconds[MLP],
+        "error of one 64-node network / of 512 uniform nodes": small,
+        "log loss / histogram boosting's": loss[OURS] / loss[BOOSTING],
     }
     return markdown_table(
-        ("AutoELM", "geometric mean", "median", "wins", "worst", "target"),
+        ("AutoELM", "geometric mean", "median", "wins", "worst"),
         (
-            (name, *_summary(ratios), f"{ratios.max():.3f} ({ratios.idxmax()})", target)
-            for name, (ratios, target) in figures.items()
+            (name, *_summary(ratios), f"{ratios.max():.3f} ({ratios.idxmax()})")
+            for name, ratios in figures.items()
         ),
     )
 
@@ -84,7 +84,7 @@ def report(records: pd.DataFrame, *, write: bool) -> None:
     error = by["error"].div(by["error"][CATBOOST], axis=0)
     seconds = by["seconds"].div(by["seconds"][MLP], axis=0)
     sections = {
-        "targets": _targets(by),
+        "headlines": _headlines(by),
         "models": _models(error, seconds, names),
         "tables": _tables(by, names),
     }

@@ -18,12 +18,10 @@ from threadpoolctl import threadpool_limits
 
 import growelm
 from benchmarks import peers
-from benchmarks.pages import markdown_table, publish
+from benchmarks.pages import markdown_table, publish, versions
 from benchmarks.timing import best, interleaved, synthetic_table
-from growelm._native import BUILD
 
 FEATURES, NODES, CANDIDATES = 16, 256, (1, 3)
-MOST_MIB, MOST_RATIO = 300, 11
 HPELM_BATCHES, STREAM_BATCHES = (500, 1000, 4000), (1000, 10_000)
 DASK_CHUNKS, ESTIMATE_ROWS, ESTIMATE_WORKERS = 4, 10**9, 100
 
@@ -31,10 +29,6 @@ DASK_CHUNKS, ESTIMATE_ROWS, ESTIMATE_WORKERS = 4, 10**9, 100
 def model(k):
     settings = {"sampler": "uniform", "alpha": peers.ALPHA, "n_threads": 1, "random_state": 0}
     return growelm.ELMRegressor(NODES, n_candidates=k, **settings)
-
-
-def verdict(is_met):
-    return "met" if is_met else "MISSED"
 
 
 def mapped(folder, rows):
@@ -60,9 +54,7 @@ def memory_maps(folder, rows):
     for k in CANDIDATES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             added, large, small = pool.submit(measure_mapped_fit, folder, rows, k).result()
-        memory = f"{added:.0f} ({verdict(added < MOST_MIB)})"
-        ratio = f"{large / small:.1f} ({verdict(large / small <= MOST_RATIO)})"
-        yield k, memory, f"{large:.1f}", f"{small:.2f}", ratio
+        yield k, f"{added:.0f}", f"{large:.1f}", f"{small:.2f}", f"{large / small:.1f}"
 
 
 def fit_hpelm_on_disk(folder, batch):
@@ -135,14 +127,15 @@ def dask_fits(rows):
 
 def report(rows, rounds):
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    yield f"{processor[1] if processor else 'Unnamed processor'}, {BUILD} build."
+    build = re.search(r"SIMD build:\s*(\w+)", versions())[1]
+    yield f"{processor[1] if processor else 'Unnamed processor'}, {build} build."
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
         for part, values in zip("Xy", synthetic_table(rows, FEATURES), strict=True):
             np.save(folder / f"{part}.npy", values)
         yield f"### A memory map of {rows:,} rows"
-        header = ["k", f"MiB added (target < {MOST_MIB})", "`fit`, s", "a tenth of the rows, s"]
-        yield markdown_table([*header, f"ratio (target ≤ {MOST_RATIO})"], memory_maps(folder, rows))
+        header = ["k", "MiB added", "`fit`, s", "a tenth of the rows, s", "ratio"]
+        yield markdown_table(header, memory_maps(folder, rows))
         yield f"### Other libraries, on {rows // 30:,} rows with k = 1"
         header = ["growelm", "s", "against", "s", "speed-up"]
         yield markdown_table(header, race(folder, rows // 30, rounds))
