@@ -53,7 +53,7 @@ def models():
         kind = ELMClassifier if "classes" in target else ELMRegressor
         name, model = f"{target} {settings}", kind(60, random_state=0, n_threads=1, **settings)
         yield f"{name} fit", model.fit(X[:1500], y[:1500], weights[:1500]), X
-        yield f"{name} truncate", model.truncate(7), X
+        yield f"{name} truncate", model.truncate(model.n_nodes_ // 3), X
         yield f"{name} batch", model.partial_fit(X[1500:], y[1500:]), X
         yield f"{name} row", model.partial_fit(X[:1], y[:1]), X
         yield f"{name} warm", model.set_params(warm_start=True, max_nodes=80).fit(X, y), X
