@@ -1,5 +1,7 @@
 # Each target does its own set-up, in .venv and build. docs/development.md describes them.
 PYTHON ?= python3
+# baseline, avx2 or avx512 builds that one alone.
+SIMD ?= all
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile
 unexport PYTHONDONTWRITEBYTECODE # only what is imported gets compiled, and only once
@@ -24,6 +26,7 @@ lint: .venv/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $$(git ls-files '*.cpp' '*.hpp' '*.c')
 
 bench: build/installed .venv/group-bench
@@ -47,10 +50,16 @@ clean:
 	$(PIP) --group $*
 	touch $@
 
+build/simd-%:
+	mkdir -p build
+	rm -f build/simd-*
+	touch $@
+
 # The build tools and CMake's folder persist, so an edit to Python alone compiles nothing.
-build/installed: $(SOURCES) .venv/group-build
+build/installed: $(SOURCES) .venv/group-build build/simd-$(SIMD)
 	rm -f dist/*.whl
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/cmake
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/cmake-$(SIMD) \
+		$(if $(filter-out all,$(SIMD)),-Ccmake.define.GROWELM_BUILDS=$(SIMD))
 	$(PIP) --force-reinstall --no-deps dist/*.whl
 	$(PIP) dist/*.whl
 	touch $@

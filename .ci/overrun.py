@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from growelm._native import core
+from growelm._core import core
 
 values = np.ones(1000)
 core.Pseudoinverse(np.lib.stride_tricks.as_strided(values, shape=(1001,)), 1, 1)

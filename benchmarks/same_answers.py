@@ -88,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["record", "compare"])
     parser.add_argument("file", type=Path, help="an .npz file")
-    parser.add_argument("--tolerance", type=float, default=1e-8)
+    parser.add_argument("--tolerance", type=float, default=1e-6, help="AutoELM sums in float32")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     if options.action == "record":

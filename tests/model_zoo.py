@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 import growelm
-from growelm._encoding import Encoding, Kind
+from growelm._features.encoding import Encoding, Kind
+from growelm._model.network import Layers, network_from
 
-ACTIVATIONS = growelm._native.core.ACTIVATIONS
+ACTIVATIONS = growelm._core.core.ACTIVATIONS
 
 
 def rows(n=240, seed=0):
@@ -57,7 +58,7 @@ def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y
     text = np.array([*categories, "never seen", None], object)[rng.integers(5, size=60)]
     X = np.array([rng.normal(2, 3, 60), text, rng.normal(-4, 3, 60)], object).T
     X[::7, 0] = X[::11, 2] = np.nan
-    return growelm.Network._build(encoding, activation, nodes, coef, intercept), X
+    return network_from(Layers(encoding, activation, nodes, coef, intercept)), X
 
 
 def _plain(kind, target, frame=False, **parameters):
@@ -130,7 +131,7 @@ def answers(model, X):
 
 def assert_same(a, b, place="model"):
     """Equal to the last bit, through every attribute, whether or not the file format knows it."""
-    if isinstance(a, growelm.Network):
+    if isinstance(a, growelm.Network | Layers):
         assert_same(a.__reduce__()[1], b.__reduce__()[1], place)
     elif isinstance(a, np.random.RandomState):
         assert_same(a.get_state(), b.get_state(), place)

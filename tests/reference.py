@@ -115,7 +115,7 @@ def run_python(*arguments, launcher=(), timeout=300, **environment):
     done = subprocess.run(
         [*launcher, sys.executable, *map(str, arguments)],
         cwd=os.path.dirname(__file__),
-        env=os.environ | environment,
+        env=os.environ | {"PYTHONPATH": os.path.dirname(__file__)} | environment,
         capture_output=True,
         text=True,
         timeout=timeout,

@@ -6,12 +6,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "growelm/base/team.hpp"
-#include "growelm/rows/rows.hpp"
+#include "bindings/gil.hpp"
+#include "growelm/passes/passes.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
-namespace py = pybind11;
 using namespace py::literals;
 
 // A 1-D array is one column. The array must outlive the table.
@@ -31,20 +30,6 @@ inline Table as_table(const py::array& array, bool mapped = false) {
           mapped};
 }
 
-// Lets Ctrl-C through from code that runs without the GIL.
-inline void check_signals() {
-  py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-// Runs work(team) without the GIL, on as many of `threads` as the job repays.
-template <class Work>
-auto run_released(int threads, double multiplications, Work&& work) {
-  py::gil_scoped_release release;
-  Team team(threads_worth_using(threads, multiplications), check_signals);
-  return work(team);
-}
-
 // Rows, with the arrays that they point into.
 struct BoundRows : Rows {
   py::tuple arrays;
@@ -52,15 +37,18 @@ struct BoundRows : Rows {
   double multiplications(Index nodes) const {
     const auto width = static_cast<double>(nodes + 8);
     return static_cast<double>(size()) * width *
-           (width / 2 + static_cast<double>(layout.features) + 24);
+           (width / 2 + static_cast<double>(encoding.size()) + 24);
   }
 };
+
+// Rows elsewhere. `passes` follows the Passes protocol of python/growelm/_fit/passes.py.
+RowSource remote_source(py::handle passes, const Layout& layout, double total_weight);
 
 void bind_rows(py::module_& module);
 void bind_network(py::module_& module);
 void bind_factor(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_pseudoinverse(py::module_& module);
-void bind_automatic(py::module_& module);
+void bind_passes(py::module_& module);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -1,13 +1,13 @@
 #include "bindings/common.hpp"
-#include "growelm/fit.hpp"
+#include "growelm/growth/fit.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-template <class Entry>
-py::tuple names_in(const std::vector<Entry>& entries) {
+template <class List>
+py::tuple names_in(const List& entries) {
   py::list names;
-  for (const Entry& entry : entries) names.append(entry.name);
+  for (const auto& entry : entries) names.append(entry.name);
   return py::tuple(names);
 }
 
@@ -20,16 +20,20 @@ void bind_all(py::module_& module) {
     }
   });
   module.attr("ACTIVATIONS") = names_in(activations());
-  module.attr("SAMPLERS") = names_in(samplers());
-  module.attr("SOLVERS") = py::tuple(py::cast(solver_names()));
+  module.attr("SAMPLERS") = names_in(kSamplers);
+  module.attr("SOLVERS") = py::make_tuple("auto") + names_in(kSolvers);
   module.attr("VECTOR_BITS") = 8 * sizeof(Eigen::internal::packet_traits<double>::type);
   module.attr("EIGEN_VERSION") = EIGEN_VERSION_STRING;
+  module.def("memory_limit", &memory_limit);
+  py::enum_<Precision>(module, "Precision", py::module_local())
+      .value("float64", Precision::float64)
+      .value("float32", Precision::float32);
   bind_rows(module);
   bind_network(module);
   bind_factor(module);
+  bind_passes(module);
   bind_fit(module);
   bind_pseudoinverse(module);
-  bind_automatic(module);
 }
 
 }  // namespace

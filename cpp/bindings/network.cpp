@@ -1,4 +1,4 @@
-#include "growelm/network.hpp"
+#include "growelm/model/network.hpp"
 
 #include "bindings/common.hpp"
 
@@ -44,9 +44,9 @@ void bind_network(py::module_& module) {
   py::class_<Network>(module, "Network", py::module_local())
       .def(py::init([](const Encoding& encoding, const std::string& activation,
                        const ConstBlock<double>& nodes, const ConstBlock<double>& coef,
-                       const Vector& intercept, bool single) {
-        return std::make_unique<Network>(encoding, find_activation(activation), nodes, coef,
-                                         intercept, single);
+                       const Vector& intercept, Precision precision) {
+        return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
+                                         coef, intercept, precision);
       }))
       .def("predict_few", &predict_few)
       .def("predict",

@@ -1,4 +1,4 @@
-#include "growelm/pseudoinverse.hpp"
+#include "growelm/solvers/pseudoinverse.hpp"
 
 #include "bindings/common.hpp"
 
@@ -11,7 +11,7 @@ struct LockedPseudoinverse : Pseudoinverse {
   // The GIL goes first: the lock's holder needs it to look for signals.
   template <class Work>
   auto in_turn(Work&& work) {
-    py::gil_scoped_release release;
+    const WithoutGil released;
     const std::lock_guard lock(mutex);
     return work();
   }

@@ -1,5 +1,5 @@
 #include "bindings/common.hpp"
-#include "growelm/rows/summaries.hpp"
+#include "growelm/data/summaries.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -23,15 +23,13 @@ Table as_weights(const std::optional<py::array>& weights, Index rows) {
   return table;
 }
 
-BoundRows make_rows(const Layout& layout, const Encoding& encoding, const Vector& target_offset,
-                    double target_scale, double weight_unit, const py::array& x, const py::array& y,
+BoundRows make_rows(const Problem& problem, const py::array& x, const py::array& y,
                     const std::optional<py::array>& weights, bool mapped) {
-  BoundRows rows{{layout, as_table(x, mapped), encoding, as_table(y), target_offset, target_scale,
-                  as_weights(weights, x.shape(0)), weight_unit},
+  BoundRows rows{{problem, as_table(x, mapped), as_table(y), as_weights(weights, x.shape(0))},
                  py::make_tuple(x, y, weights)};
-  if (rows.x.cols != encoding.columns || encoding.size() != layout.features ||
-      rows.y.rows != rows.size() || rows.y.cols != (layout.classes ? 1 : layout.outputs) ||
-      target_offset.size() != layout.outputs)
+  if (rows.x.cols != rows.encoding.columns || rows.y.rows != rows.size() ||
+      rows.y.cols != rows.targets.y_columns() ||
+      rows.targets.scale.size() != rows.targets.outputs())
     throw std::invalid_argument("X, y and the encoding have shapes that do not match.");
   return rows;
 }
@@ -54,23 +52,29 @@ py::tuple sketch(const BoundRows& rows, Index size, int threads) {
 void bind_rows(py::module_& module) {
   py::class_<Encoding>(module, "Encoding", py::module_local()).def(py::init(&make_encoding));
 
-  py::class_<Layout>(module, "Layout", py::module_local())
-      .def(py::init([](Index features, Index outputs, bool intercept, bool classes) {
-        return Layout{features, outputs, intercept, classes};
-      }));
-
+  py::enum_<TargetKind>(module, "TargetKind", py::module_local())
+      .value("values", TargetKind::values)
+      .value("classes", TargetKind::classes);
+  py::class_<Targets>(module, "Targets", py::module_local())
+      .def(py::init<TargetKind, Vector, Vector>());
+  py::class_<Problem>(module, "Problem", py::module_local())
+      .def(py::init<Encoding, Targets, bool, double>(), "encoding"_a, "targets"_a, py::kw_only(),
+           "intercept"_a, "weight_unit"_a);
   py::class_<BoundRows>(module, "Rows", py::module_local())
-      .def(py::init(&make_rows))
+      .def(py::init(&make_rows), "problem"_a, "x"_a, "y"_a, "weights"_a, py::kw_only(), "mapped"_a)
       .def("sketch", &sketch);
 
-  module.def("column_moments", [](const py::array& array, const std::optional<py::array>& weights,
-                                  bool mapped, const std::string& name, int threads) {
-    const Table table = as_table(array, mapped), shares = as_weights(weights, table.rows);
-    const Moments moments = run_released(threads, 32.0 * table.rows * table.cols, [&](Team& team) {
-      return column_moments(table, shares, name.c_str(), team);
-    });
-    return std::tuple(moments.weight, moments.mean, moments.deviation);
-  });
+  module.def(
+      "column_moments",
+      [](const py::array& array, const std::optional<py::array>& weights, const std::string& name,
+         int threads, bool mapped) {
+        const Table table = as_table(array, mapped), shares = as_weights(weights, table.rows);
+        const Moments moments = run_released(
+            threads, 32.0 * table.rows * table.cols,
+            [&](Team& team) { return column_moments(table, shares, name.c_str(), team); });
+        return std::tuple(moments.weight, moments.mean, moments.deviation);
+      },
+      "table"_a, "weights"_a, "name"_a, "threads"_a, py::kw_only(), "mapped"_a = false);
 
   module.def("take_rows", [](const py::array& array, const std::vector<Index>& rows, bool mapped) {
     return as_table(array, mapped).take(rows);

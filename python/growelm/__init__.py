@@ -1,14 +1,13 @@
 """Extreme learning machines that grow a node at a time, with exact least-squares weights."""
 
 from growelm import baselines, export
-from growelm._auto import AutoELMClassifier, AutoELMRegressor
-from growelm._classifier import ELMClassifier
-from growelm._config import __version__, show_config
+from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
+from growelm._core.config import __version__, show_config
 from growelm._file import load, save
-from growelm._network import Network
-from growelm._plot import plot_growth
-from growelm._pseudoinverse import GrowingPseudoinverse
-from growelm._regressor import ELMRegressor
+from growelm._model.network import Network
+from growelm._plain.estimators import ELMClassifier, ELMRegressor
+from growelm._plain.pseudoinverse import GrowingPseudoinverse
+from growelm._plot.growth import plot_growth
 
 __all__ = [
     "AutoELMClassifier",

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "growelm/base/memory.hpp"
@@ -29,6 +30,12 @@ using Mapped = Eigen::Map<Matrix<T>, Eigen::Unaligned, Eigen::OuterStride<>>;
 // Rows are worked on in tiles of 3 KiB a column: a product kernel's columns then fit in L1.
 template <class T>
 constexpr Index kTileRows = 3072 / sizeof(T);
+
+// Wide matrices are worked on in panels of so many columns: two panels of a tile fit in L2.
+constexpr Index kPanel = 48;
+
+// Of the hidden layer. Sums over tiles, the factor and the weights are float64 either way.
+enum class Precision { float64, float32 };
 
 constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
@@ -57,6 +64,14 @@ std::vector<Buffer<T>> make_buffers(Index count, Index rows, Index cols) {
   buffers.reserve(count);
   for (Index i = 0; i < count; ++i) buffers.emplace_back(rows, cols);
   return buffers;
+}
+
+// The entry of this name, in a list of activations, samplers, solvers or losses.
+template <class List>
+const auto& find_named(const List& list, const std::string& name) {
+  for (const auto& entry : list)
+    if (name == entry.name) return entry;
+  throw std::invalid_argument("Unknown name: " + name);
 }
 
 // Moves columns first + chosen[i] to first + i. `chosen` ascends, so none is overwritten early.

@@ -17,24 +17,11 @@ namespace {
 
 constexpr double kMiB = 1 << 20;
 
-double installed_memory() {
-#ifdef _WIN32
-  MEMORYSTATUSEX status{sizeof status};
-  GlobalMemoryStatusEx(&status);
-  return static_cast<double>(status.ullTotalPhys);
-#else
-  const double machine = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  double container = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(machine, container)
-                                                                 : machine;
-#endif
-}
-
 [[noreturn]] void refuse_memory(double bytes, const char* advice) {
   char message[400];
   std::snprintf(message, sizeof message,
                 "This needs %.1f GiB of memory, more than is available here (%.1f GiB in all). %s",
-                bytes / kMiB / 1024, installed_memory() / kMiB / 1024, advice);
+                bytes / kMiB / 1024, memory_limit() / kMiB / 1024, advice);
   throw OutOfMemory(message);
 }
 
@@ -49,8 +36,30 @@ void advise_whole_pages(const char* begin, const char* end, int advice) {
 
 }  // namespace
 
+double memory_limit([[maybe_unused]] const std::string& root) {
+#ifdef _WIN32
+  MEMORYSTATUSEX status{sizeof status};
+  GlobalMemoryStatusEx(&status);
+  return static_cast<double>(status.ullTotalPhys);
+#else
+  double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE), limit;
+  std::ifstream groups(root + "/proc/self/cgroup");
+  // A line is "id:controllers:path". The limit of any group above binds too; "max" is none.
+  for (std::string line; std::getline(groups, line);) {
+    const bool v2 = line.rfind("0::", 0) == 0;
+    if (!v2 && line.find("memory") > line.find('/')) continue;
+    for (std::string path = line.substr(line.find('/')) + "/"; !path.empty();) {
+      path.erase(path.rfind('/'));
+      const auto file = v2 ? path + "/memory.max" : "/memory" + path + "/memory.limit_in_bytes";
+      if (std::ifstream(root + "/sys/fs/cgroup" + file) >> limit) least = std::min(least, limit);
+    }
+  }
+  return least;
+#endif
+}
+
 void require_memory(double bytes, const char* advice) {
-  if (bytes > 64 * kMiB && bytes > installed_memory()) refuse_memory(bytes, advice);
+  if (bytes > 64 * kMiB && bytes > memory_limit()) refuse_memory(bytes, advice);
 }
 
 void release_pages([[maybe_unused]] const char* begin, [[maybe_unused]] const char* end) {

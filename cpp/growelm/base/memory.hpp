@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 #include <stdexcept>
+#include <string>
 
 namespace growelm::GROWELM_SIMD {
 
@@ -13,6 +14,9 @@ constexpr std::size_t kCacheLine = 64;
 struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// The bytes of the machine, or of the container if it has fewer. `root` leads to /proc and /sys.
+double memory_limit(const std::string& root = "");
 
 // Systems hand out more memory than they have and kill the process that touches it, so a job's
 // total is checked before it starts. Bytes are doubles because the products can pass 2^63.

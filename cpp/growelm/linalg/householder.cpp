@@ -34,11 +34,10 @@ class Reflections {
 
   // Reflects the columns [top; bottom], all reflections at once.
   void apply(Block<double> top, Block<T> bottom) const {
-    constexpr Index step = 48;
-    Eigen::Matrix<double, kReflectors, step> wide;
-    Eigen::Matrix<T, kReflectors, step> narrow;
-    for (Index first = 0; first < top.cols(); first += step) {
-      const Index cols = std::min(step, top.cols() - first);
+    Eigen::Matrix<double, kReflectors, kPanel> wide;
+    Eigen::Matrix<T, kReflectors, kPanel> narrow;
+    for (Index first = 0; first < top.cols(); first += kPanel) {
+      const Index cols = std::min(kPanel, top.cols() - first);
       auto W = wide.topLeftCorner(width_, cols);
       W = top.middleCols(first, cols);
       add_cross<T>(V_, bottom.middleCols(first, cols), W);
@@ -63,49 +62,49 @@ class Reflections {
 
 }  // namespace
 
-void Triangle::clear() {
+void Reduced::clear() {
   R.setZero();
   Z.setZero();
   rss.setZero();
 }
 
-void Triangle::assign(const Triangle& other) {
+void Reduced::assign(const Reduced& other) {
   R = other.R;
   Z = other.Z;
   rss = other.rss;
 }
 
 template <class T>
-void absorb_rows(Triangle triangle, Block<T> A, Block<T> targets) {
+void absorb_rows(Reduced problem, Block<T> A, Block<T> targets) {
   for (Index first = 0; first < A.cols(); first += kReflectors) {
     const Index width = std::min(kReflectors, A.cols() - first), rest = A.cols() - first - width;
-    const Reflections<T> panel(triangle.R.block(first, first, width, width),
+    const Reflections<T> panel(problem.R.block(first, first, width, width),
                                A.middleCols(first, width));
-    panel.apply(triangle.R.block(first, first + width, width, rest), A.rightCols(rest));
-    panel.apply(triangle.Z.middleRows(first, width), targets);
+    panel.apply(problem.R.block(first, first + width, width, rest), A.rightCols(rest));
+    panel.apply(problem.Z.middleRows(first, width), targets);
   }
-  for (Index j = 0; j < targets.cols(); ++j) triangle.rss[j] += targets.col(j).squaredNorm();
+  for (Index j = 0; j < targets.cols(); ++j) problem.rss[j] += targets.col(j).squaredNorm();
 }
-template void absorb_rows<float>(Triangle, Block<float>, Block<float>);
-template void absorb_rows<double>(Triangle, Block<double>, Block<double>);
+template void absorb_rows<float>(Reduced, Block<float>, Block<float>);
+template void absorb_rows<double>(Reduced, Block<double>, Block<double>);
 
-void absorb_triangle(Triangle triangle, Triangle other, Team& team) {
-  constexpr Index band = 96;
+void absorb_reduced(Reduced problem, Reduced other, Team& team) {
+  constexpr Index band = 2 * kPanel;
   for (Index first = 0; first < other.R.rows(); first += band) {
     team.checkpoint();
     const Index rest = other.R.cols() - first, rows = std::min(band, rest);
     absorb_rows<double>(
-        {triangle.R.bottomRightCorner(rest, rest), triangle.Z.bottomRows(rest), triangle.rss},
+        {problem.R.bottomRightCorner(rest, rest), problem.Z.bottomRows(rest), problem.rss},
         other.R.block(first, first, rows, rest), other.Z.middleRows(first, rows));
   }
-  triangle.rss += other.rss;
+  problem.rss += other.rss;
 }
 
-void absorb_ridge(Triangle triangle, double ridge, Index first, Triangle scratch, Team& team) {
+void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch, Team& team) {
   if (ridge <= 0) return;
   scratch.clear();
   scratch.R.diagonal().tail(scratch.R.cols() - first).setConstant(std::sqrt(ridge));
-  absorb_triangle(triangle, scratch, team);
+  absorb_reduced(problem, scratch, team);
 }
 
 }  // namespace growelm::GROWELM_SIMD

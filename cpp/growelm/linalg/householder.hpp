@@ -7,20 +7,20 @@ namespace growelm::GROWELM_SIMD {
 
 // A least-squares problem [A | T], reduced by an orthogonal Q: R = QᵀA is upper triangular,
 // Z = QᵀT, and rss holds each target's sum of squares outside the span of A.
-struct Triangle {
+struct Reduced {
   Block<double> R, Z;
   VectorBlock rss;
 
   void clear();
-  void assign(const Triangle& other);
+  void assign(const Reduced& other);
 };
 
-// Room for a Triangle of up to `capacity` columns.
-class TriangleBuffer {
+// Room for a reduced problem of up to `capacity` columns.
+class ReducedBuffer {
  public:
-  TriangleBuffer(Index capacity, Index targets)
+  ReducedBuffer(Index capacity, Index targets)
       : R(capacity, capacity), Z(capacity, targets), rss(targets) {}
-  Triangle leading(Index size) { return {R.topLeftCorner(size, size), Z.topRows(size), rss}; }
+  Reduced leading(Index size) { return {R.topLeftCorner(size, size), Z.topRows(size), rss}; }
 
   Buffer<double> R, Z;
   Vector rss;
@@ -28,12 +28,12 @@ class TriangleBuffer {
 
 // Adds the rows [A | T] to the problem, by Householder reflections. A and T are destroyed.
 template <class T>
-void absorb_rows(Triangle triangle, Block<T> A, Block<T> targets);
+void absorb_rows(Reduced problem, Block<T> A, Block<T> targets);
 
 // Adds all rows of `other`, which is destroyed.
-void absorb_triangle(Triangle triangle, Triangle other, Team& team);
+void absorb_reduced(Reduced problem, Reduced other, Team& team);
 
 // Adds √ridge·I as rows, for the columns from `first` on. `scratch` is of the same size.
-void absorb_ridge(Triangle triangle, double ridge, Index first, Triangle scratch, Team& team);
+void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch, Team& team);
 
 }  // namespace growelm::GROWELM_SIMD

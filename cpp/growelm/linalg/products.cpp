@@ -38,9 +38,6 @@ EIGEN_ALWAYS_INLINE void with_constant(Index count, Body&& body) {
   body(std::integral_constant<int, Most>{});
 }
 
-// Tall matrices are worked on in panels of a tile's rows and so many columns: two fit in L2.
-constexpr Index kPanel = 48;
-
 // The panel to the right of this one, or else the first of the next tile.
 template <class T, class Tall>
 Lookahead panel_after(const Tall& tall, Index row, Index column, Index calls) {

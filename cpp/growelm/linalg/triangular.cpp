@@ -64,7 +64,7 @@ template void solve_upper_from_right<double>(const ConstBlock<double>&, Block<do
 
 // From SR = I: the new columns are ([0; I] − S_old·R_above)·R_diagonal⁻¹.
 void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team* team) {
-  constexpr Index step = 24, band = 96;
+  constexpr Index step = kPanel / 2, band = 2 * kPanel;
   for (; first < R.cols(); first += step) {
     if (team) team->checkpoint();
     const Index width = std::min(step, R.cols() - first);

@@ -31,7 +31,7 @@ void draw_uniform(const Activation& activation, Random& random, VectorBlock weig
 // for sharper nodes, and need them: gentle ones soon become dependent.
 void draw_scaled(const Activation& activation, Random& random, VectorBlock weights, double& bias) {
   const auto d = static_cast<double>(weights.size());
-  const double spread = activation.reach * random.log_uniform(0.7, 2.5 + 8 / d);
+  const double spread = activation.unit_spread * random.log_uniform(0.7, 2.5 + 8 / d);
   for (double& weight : weights) weight = random.bell();
   if (activation.radial) {
     bias = square(spread) / (2 * d);

@@ -10,19 +10,19 @@ class DataSampler final : public Sampler {
  public:
   explicit DataSampler(const SamplerSetup& setup)
       : seed_(setup.seed),
-        layout_(setup.sample.layout),
+        layout_(setup.sample.layout()),
         guide_(setup.activation, layout_.features, layout_.outputs, setup.sample.size()),
         inputs_(setup.sample.size(), setup.activation.lifted_size(layout_.features)),
         targets_(inputs_.rows(), layout_.outputs),
         residual_(inputs_.rows(), layout_.outputs),
-        hidden_(inputs_.rows(), kNodesInStep),
+        hidden_(inputs_.rows(), kPanel),
         weights_(setup.max_nodes + 1, layout_.outputs) {
     for (Index row = 0; row < inputs_.rows(); row += kTileRows<double>) {
       const Index count = std::min(kTileRows<double>, inputs_.rows() - row);
-      setup.sample.read_inputs<double>(row, setup.activation, nullptr,
-                                       inputs_.middleRows(row, count));
+      setup.activation.read_inputs<double>(setup.sample.encoding, setup.sample.x, row,
+                                           inputs_.middleRows(row, count));
       for (Index j = 0; j < layout_.outputs; ++j)
-        setup.sample.read_target(j, row, count, &targets_(row, j));
+        setup.sample.targets.read(setup.sample.y, j, row, count, &targets_(row, j));
     }
     guide_.rows = inputs_.rows();
     guide_.x.leftCols(guide_.rows) = inputs_.leftCols(layout_.features).transpose();
@@ -42,15 +42,13 @@ class DataSampler final : public Sampler {
   }
 
  private:
-  static constexpr Index kNodesInStep = 48;
-
   void learn(const Nodes& nodes, const Factor& factor, Index count) {
     const Index ones = layout_.intercept;
     factor.solve(weights_.topRows(ones + count));
     residual_.leftCols(layout_.outputs) = targets_;
     if (ones == 1) residual_.rowwise() -= weights_.row(0);
-    for (Index first = 0; first < count; first += kNodesInStep) {
-      auto H = hidden_.leftCols(std::min(kNodesInStep, count - first));
+    for (Index first = 0; first < count; first += kPanel) {
+      auto H = hidden_.leftCols(std::min(kPanel, count - first));
       evaluate_nodes<double>(nodes.activation, inputs_, nodes.lifted.middleCols(first, H.cols()),
                              &nodes.shift, first, nullptr, H);
       multiply<double>(H, weights_.middleRows(ones + first, H.cols()), residual_, Into::subtract);

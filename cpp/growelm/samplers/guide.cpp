@@ -22,7 +22,7 @@ void Guide::draw(Random& random, VectorBlock node) {
     draw_pair(random, w, b);
   else
     draw_dense(random, w, b);
-  node *= activation_.reach;
+  node *= activation_.unit_spread;
 }
 
 void Guide::place(Random& random, double spread, VectorBlock w, double& b) {

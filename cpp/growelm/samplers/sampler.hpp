@@ -2,11 +2,9 @@
 // seed, t and the network at the start of the round.
 #pragma once
 
-#include <string>
-
 #include "growelm/base/random.hpp"
-#include "growelm/factor.hpp"
-#include "growelm/nodes.hpp"
+#include "growelm/factor/factor.hpp"
+#include "growelm/model/nodes.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -33,11 +31,11 @@ struct SamplerEntry {
   std::unique_ptr<Sampler> (*make)(const SamplerSetup&);
 };
 
-const std::vector<SamplerEntry>& samplers();
-std::unique_ptr<Sampler> make_sampler(const std::string& name, const SamplerSetup& setup);
-
 std::unique_ptr<Sampler> make_uniform_sampler(const SamplerSetup& setup);
 std::unique_ptr<Sampler> make_scaled_sampler(const SamplerSetup& setup);
 std::unique_ptr<Sampler> make_data_sampler(const SamplerSetup& setup);
+
+constexpr SamplerEntry kSamplers[] = {
+    {"auto", make_scaled_sampler}, {"uniform", make_uniform_sampler}, {"data", make_data_sampler}};
 
 }  // namespace growelm::GROWELM_SIMD

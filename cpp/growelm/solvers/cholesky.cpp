@@ -12,9 +12,8 @@ namespace {
 
 class CholeskySolver final : public Solver {
  public:
-  CholeskySolver(const SolverSetup& setup, std::shared_ptr<Passes> passes)
+  explicit CholeskySolver(const SolverSetup& setup)
       : Solver(setup),
-        passes_(std::move(passes)),
         targets_(factor_.layout.targets()),
         pool_(setup.pool, targets_),
         products_(targets_ + 1 + setup.nodes.parameters.cols(), setup.pool),
@@ -23,11 +22,12 @@ class CholeskySolver final : public Solver {
         diagonal_(setup.max_nodes + 1),
         inverse_diagonal_(Vector::Zero(setup.max_nodes + 1)) {
     const Index ones = factor_.layout.intercept;
-    passes_->products(setup.nodes, 0, products_.topLeftCorner(targets_ + ones, ones), squares_);
+    setup_.passes.products(setup.nodes, 0, products_.topLeftCorner(targets_ + ones, ones),
+                           squares_);
     factor_.rss = squares_;
     if (ones == 0) return;
     offered_diagonal_[0] = products_(targets_, 0);
-    reduce(1);
+    project(1);
     pool_.take(0);
     extend_factor();
   }
@@ -35,18 +35,18 @@ class CholeskySolver final : public Solver {
   void offer(Index count) override {
     const Index size = factor_.size;
     auto products = products_.topLeftCorner(targets_ + size + count, count);
-    passes_->products(setup_.nodes, setup_.nodes.size + count, products, squares_);
+    setup_.passes.products(setup_.nodes, setup_.nodes.size + count, products, squares_);
     for (Index j = 0; j < count; ++j) {
       double& diagonal = products(targets_ + size + j, j);
       measure(j, diagonal, products(targets_, j));
       offered_diagonal_[j] = diagonal += setup_.ridge;
     }
-    reduce(count);
+    project(count);
   }
 
-  std::optional<double> gain(Index j) const override {
+  bool is_independent(Index j) const override {
     if (!is_dead(j)) require_digits(j, square(setup_.tolerance.beside_h) * norm_[j]);
-    return Solver::gain(j);
+    return Solver::is_independent(j);
   }
 
   bool is_solvable(Index j) const override {
@@ -56,7 +56,7 @@ class CholeskySolver final : public Solver {
 
   void commit() override {
     const Index first = factor_.size, m = factor_.layout.outputs;
-    passes_->keep(setup_.nodes.size, pool_.taken());
+    setup_.passes.keep(setup_.nodes.size, pool_.taken());
     setup_.nodes.keep(pool_.taken());
     extend_factor();
     if (std::isinf(setup_.most_inflation)) return;
@@ -65,7 +65,7 @@ class CholeskySolver final : public Solver {
       inverse_diagonal_.head(j + 1) += S.col(j).head(j + 1).cwiseAbs2();
     for (Index i = 0; i < factor_.size; ++i)
       if (!(diagonal_[i] * inverse_diagonal_[i] <= setup_.most_inflation)) throw LostDigits{};
-    const double resolution = setup_.single ? 1e-4 : 1e-8;
+    const double resolution = setup_.precision == Precision::float32 ? 1e-4 : 1e-8;
     if (!(factor_.rss.head(m).sum() >= resolution * squares_.head(m).sum())) throw LostDigits{};
   }
 
@@ -79,7 +79,7 @@ class CholeskySolver final : public Solver {
   }
 
   // Turns [TᵀC; AᵀC; CᵀC] into [EᵀC; R⁻ᵀAᵀC; the Gram matrix of C's parts outside A].
-  void reduce(Index count) {
+  void project(Index count) {
     const Index size = factor_.size;
     auto overlaps = products_.topLeftCorner(targets_, count);
     auto above = products_.block(targets_, 0, size, count);
@@ -106,7 +106,6 @@ class CholeskySolver final : public Solver {
     factor_.extend(count);
   }
 
-  const std::shared_ptr<Passes> passes_;
   const Index targets_;
   mutable GramPool pool_;
   Buffer<double> products_;
@@ -115,14 +114,8 @@ class CholeskySolver final : public Solver {
 
 }  // namespace
 
-std::unique_ptr<Solver> make_cholesky_on(const SolverSetup& setup, std::shared_ptr<Passes> passes) {
-  return std::make_unique<CholeskySolver>(setup, std::move(passes));
-}
-
 std::unique_ptr<Solver> make_cholesky(const SolverSetup& setup) {
-  return make_cholesky_on(
-      setup, setup.source.open({PassPlan::products, setup.nodes.parameters.cols(), setup.pool,
-                                setup.single, setup.hold}));
+  return std::make_unique<CholeskySolver>(setup);
 }
 
 }  // namespace growelm::GROWELM_SIMD

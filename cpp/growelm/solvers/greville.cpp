@@ -5,42 +5,43 @@
 
 namespace growelm::GROWELM_SIMD {
 
+// Algorithm 1 of the 2016 paper, with its equations' numbers, for a block of new columns h at once.
+// Its last line, B = H†T, waits until the weights are wanted. Rounding spoils one projection, so
+// the offer has made a first: h arrives as what that left, and `whole_d` is the d of both.
 template <class T>
-bool Greville<T>::extend(Block<T> c, Block<double> R, Team& team) {
-  const Index count = c.cols();
-  const auto H = this->held(this->span_), pinv_t = this->held(pinv_t_);
-  const auto g = this->fresh(pinv_t_, count);
-  // The offer found d and c once; this round adds what rounding left, and `d` is the sum.
-  const auto more_d = this->correction(count), d = this->coefficients(this->size_, count);
+bool Greville<T>::extend(Block<T> h, Block<double> R, Team& team) {
+  const auto H = this->held(this->span_), H_pinv = this->held(pinv_t_);  // H† is held transposed
+  const auto d = this->correction(h.cols()), whole_d = this->coefficients(this->size_, h.cols());
+  const auto c = h, g = this->fresh(pinv_t_, h.cols());  // c takes h's place; g is H†'s new rows
 
-  this->cross(pinv_t, c, more_d, team);               // d = H†h
-  this->product(H, more_d, c, Into::subtract, team);  // c = h − Hd
+  this->set_to_cross(d, H_pinv, h, team);  // d = H†h           (13)
+  this->subtract_product(c, H, d, team);   // c = h − Hd        (15)
   if (!this->orthonormalise(c, R, team)) return false;
-  if (two_sided_) {  // H†c = 0 holds by now; this makes Hᵀc = 0 hold as closely
-    this->cross(H, c, more_d, team);
-    this->product(pinv_t, more_d, c, Into::subtract, team);
+  if (projector_ == Projector::two_sided) {  // H†c = 0 holds by now; make Hᵀc = 0 hold as closely
+    this->set_to_cross(d, H, c, team);
+    this->subtract_product(c, H_pinv, d, team);
   }
-  invert_block(c, R, g, team);                                            // g = c†
-  this->product(g, d, pinv_t, Into::subtract, team, Second::transposed);  // H† ← [H† − dg; g]
+  set_to_pseudoinverse(g, c, R, team);             // g = c†            (20)
+  this->subtract_outer(H_pinv, g, whole_d, team);  // H† = [H† − dg; g] (12)
   return true;
 }
 
 template <class T>
-void Greville<T>::invert_block(const ConstBlock<T>& c, const ConstBlock<double>& R, Block<T> g,
-                               Team& team) {
+void Greville<T>::set_to_pseudoinverse(Block<T> g, const ConstBlock<T>& c,
+                                       const ConstBlock<double>& R, Team& team) {
   auto inverse = this->other_small_.topLeftCorner(R.rows(), R.cols());
   invert_upper(R, inverse, 0);
-  this->product(c, inverse, g, Into::assign, team, Second::transposed);
+  this->product(g, Into::assign, c, inverse, Second::transposed, team);
 }
 
 template <class T>
 void Greville<T>::append_dependent(Team& team) {
-  const auto pinv_t = this->held(pinv_t_), g = this->fresh(pinv_t_, 1);
+  const auto H_pinv = this->held(pinv_t_), g = this->fresh(pinv_t_, 1);
   const auto d = this->coefficients(this->size_, 1);
   auto scaled_d = this->correction(1);
   scaled_d = d / (1 + d.squaredNorm());
-  this->product(pinv_t, scaled_d, g, Into::assign, team);                 // g = dᵀH† / (1 + dᵀd)
-  this->product(g, d, pinv_t, Into::subtract, team, Second::transposed);  // H† ← [H† − dg; g]
+  this->product(g, Into::assign, H_pinv, scaled_d, Second::as_is, team);  // g = dᵀH† / (1 + dᵀd)
+  this->subtract_outer(H_pinv, g, d, team);                               // H† = [H† − dg; g]
   ++this->size_;
 }
 

@@ -5,13 +5,15 @@
 
 namespace growelm::GROWELM_SIMD {
 
+// Rounding leaves H†H within ε·cond(H)² of a projector, which harms neither the weights nor the
+// residual. `two_sided` brings that to ε·cond(H), as for HH†, with two more products a block.
+enum class Projector { one_sided, two_sided };
+
 template <class T>
 class Greville : public Projection<T> {
  public:
-  // Rounding leaves H†H within ε·cond(H)² of a projector, which harms neither the weights nor the
-  // residual. `two_sided` brings that to ε·cond(H), as for HH†, with two more products a block.
-  explicit Greville(const ProjectionShape& shape, bool two_sided = false)
-      : Projection<T>(shape), pinv_t_(this->span_.rows(), shape.capacity), two_sided_(two_sided) {}
+  explicit Greville(const ProjectionShape& shape, Projector projector = Projector::one_sided)
+      : Projection<T>(shape), pinv_t_(this->span_.rows(), shape.capacity), projector_(projector) {}
 
   bool keeps_columns() const override { return true; }
   const Buffer<T>& H() const { return this->span_; }
@@ -23,12 +25,13 @@ class Greville : public Projection<T> {
 
  protected:
   Buffer<T>& dual() override { return pinv_t_; }
-  bool extend(Block<T> c, Block<double> R, Team& team) override;
+  bool extend(Block<T> h, Block<double> R, Team& team) override;
   // gᵀ = c·R⁻ᵀ, the transposed pseudoinverse of c·R for an orthonormal c.
-  void invert_block(const ConstBlock<T>& c, const ConstBlock<double>& R, Block<T> g, Team& team);
+  void set_to_pseudoinverse(Block<T> g, const ConstBlock<T>& c, const ConstBlock<double>& R,
+                            Team& team);
 
   Buffer<T> pinv_t_;  // H†ᵀ, so that it too grows by columns
-  const bool two_sided_;
+  const Projector projector_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

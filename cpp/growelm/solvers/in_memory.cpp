@@ -6,7 +6,7 @@ template <class T>
 InMemorySolver<T>::InMemorySolver(const SolverSetup& setup, std::unique_ptr<Projection<T>> basis)
     : Solver(setup),
       basis_(std::move(basis)),
-      tiles_(*setup.source.local, setup.nodes.activation, setup.pool, false, setup.team) {
+      tiles_(*setup.source.local, setup.nodes.activation, setup.pool, Hold::one_tile, setup.team) {
   const Index ones = factor_.layout.intercept;
   tiles_.visit(setup.nodes, 0, 0, [&](int, const Tile<T>& tile) {
     basis_->residual().middleRows(tile.first_row, tile.targets.rows()) = tile.targets;
@@ -56,8 +56,8 @@ void InMemorySolver<T>::commit() {
 template <class T>
 void InMemorySolver<T>::extend_factor() {
   const Index size = factor_.size, count = pool().n_taken();
-  const Triangle own{factor_.R.block(size, size, count, count), factor_.Z.middleRows(size, count),
-                     factor_.rss};
+  const Reduced own{factor_.R.block(size, size, count, count), factor_.Z.middleRows(size, count),
+                    factor_.rss};
   if (!basis_->commit(own, setup_.team)) throw LostDigits{};
   // With H = QR, coefficients on H become coefficients on Q through R.
   auto above = factor_.R.block(0, size, size, count);

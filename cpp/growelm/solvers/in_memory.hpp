@@ -1,7 +1,7 @@
 // Makes a Solver of a Projection: feeds it the nodes' columns, and keeps the factor in step.
 #pragma once
 
-#include "growelm/rows/tiles.hpp"
+#include "growelm/passes/tiles.hpp"
 #include "growelm/solvers/projection.hpp"
 #include "growelm/solvers/solver.hpp"
 
@@ -32,7 +32,7 @@ std::unique_ptr<Solver> make_in_memory(const SolverSetup& setup) {
                               setup.pool,
                               setup.ridge > 0,
                               setup.team.size()};
-  if (setup.single)
+  if (setup.precision == Precision::float32)
     return std::make_unique<InMemorySolver<float>>(setup, std::make_unique<Basis<float>>(shape));
   return std::make_unique<InMemorySolver<double>>(setup, std::make_unique<Basis<double>>(shape));
 }

@@ -44,7 +44,7 @@ void GramPool::eliminate(Index j, Index first) {
 
 // Subtracting many rows' share from the Gram matrix at once is a matrix product, and so faster.
 void GramPool::take(Index j) {
-  constexpr Index batch = 48;
+  constexpr Index batch = kPanel;
   eliminate(j, j);
   if (n_taken() - folded_ < batch) return;
   const auto rows = rows_.middleCols(folded_, batch);
@@ -56,34 +56,34 @@ void GramPool::take(Index j) {
   folded_ = n_taken();
 }
 
-void GramPool::write(Triangle out) const {
+void GramPool::write(Reduced out) const {
   for (Index t = 0; t < n_taken(); ++t)
     for (Index s = 0; s <= t; ++s) out.R(s, t) = rows_(taken_[t], s);
   out.Z = z_.leftCols(n_taken()).transpose();
   out.rss = rss_.cwiseMax(0);
 }
 
-TrianglePool::TrianglePool(Index capacity, Index targets, Index basis_capacity)
+QrPool::QrPool(Index capacity, Index targets, Index basis_capacity)
     : Pool(capacity), reduced_(capacity, targets), d_(basis_capacity + capacity, capacity) {}
 
-Block<double> TrianglePool::track(Index basis_size, const Vector& norms) {
+Block<double> QrPool::track(Index basis_size, const Vector& norms) {
   norms_ = &norms;
   basis_size_ = basis_size;
   return d_.topLeftCorner(basis_size, count_);
 }
 
-double TrianglePool::subtracted(Index j) const {
+double QrPool::subtracted(Index j) const {
   return norms_ ? d_.col(j).head(basis_size_ + n_taken()).squaredNorm() : 0;
 }
 
-Triangle TrianglePool::reset(Index count) {
+Reduced QrPool::reset(Index count) {
   norms_ = nullptr;
   count_ = count;
   taken_.clear();
   return reduced_.leading(count);
 }
 
-double TrianglePool::overlap(Index j, Index outputs) const {
+double QrPool::overlap(Index j, Index outputs) const {
   const auto c = part_left(j);
   double total = 0;
   for (Index k = 0; k < outputs; ++k)
@@ -91,7 +91,7 @@ double TrianglePool::overlap(Index j, Index outputs) const {
   return total;
 }
 
-void TrianglePool::take(Index j) {
+void QrPool::take(Index j) {
   const Index step = n_taken(), size = basis_size_ + step;
   reflect_onto_axis(j);
   for (Index k = j + 1; k < count_ && norms_; ++k) {
@@ -104,7 +104,7 @@ void TrianglePool::take(Index j) {
 
 // One reflection turns c into a multiple of its first unit vector. Later candidates are triangular
 // still, but for the rows that were skipped.
-void TrianglePool::reflect_onto_axis(Index j) {
+void QrPool::reflect_onto_axis(Index j) {
   const Index step = n_taken(), length = j + 1 - step;
   if (length == 1) return;
   auto v = reduced_.R.col(j).segment(step, length);
@@ -120,7 +120,7 @@ void TrianglePool::reflect_onto_axis(Index j) {
   v[0] = -norm;
 }
 
-void TrianglePool::write(Triangle out) const {
+void QrPool::write(Reduced out) const {
   const Index count = n_taken();
   for (Index t = 0; t < count; ++t) out.R.col(t) = reduced_.R.col(taken_[t]).head(count);
   out.Z = reduced_.Z.topRows(count);

@@ -21,7 +21,7 @@ class Pool {
   // Only the later candidates stay on offer.
   virtual void take(Index j) = 0;
   // The taken candidates' own block of R, their rows of Z, and the error that they leave.
-  virtual void write(Triangle out) const = 0;
+  virtual void write(Reduced out) const = 0;
 
   const std::vector<Index>& taken() const { return taken_; }
   Index n_taken() const { return static_cast<Index>(taken_.size()); }
@@ -45,7 +45,7 @@ class GramPool final : public Pool {
   void take(Index j) override;
   // As take, but the earlier candidates stay on offer too.
   void take_out_of_turn(Index j) { eliminate(j, 0); }
-  void write(Triangle out) const override;
+  void write(Reduced out) const override;
 
  private:
   void eliminate(Index j, Index first);
@@ -57,12 +57,12 @@ class GramPool final : public Pool {
 };
 
 // From the candidates' own QR reduction, by Householder steps: no digits are lost.
-class TrianglePool final : public Pool {
+class QrPool final : public Pool {
  public:
-  TrianglePool(Index capacity, Index targets, Index basis_capacity);
+  QrPool(Index capacity, Index targets, Index basis_capacity);
 
   // The caller fills the result with the reduction of [C | E].
-  Triangle reset(Index count);
+  Reduced reset(Index count);
   // After a reset, starts to track `subtracted`, given the candidates' ‖h‖². The caller fills the
   // result with their dᵢ·‖Hᵢ‖, a column each.
   Block<double> track(Index basis_size, const Vector& norms);
@@ -71,7 +71,7 @@ class TrianglePool final : public Pool {
   double overlap(Index j, Index outputs) const override;
   double subtracted(Index j) const override;
   void take(Index j) override;
-  void write(Triangle out) const override;
+  void write(Reduced out) const override;
 
  private:
   Eigen::Map<const Vector> part_left(Index j) const {
@@ -80,7 +80,7 @@ class TrianglePool final : public Pool {
 
   void reflect_onto_axis(Index j);
 
-  TriangleBuffer reduced_;
+  ReducedBuffer reduced_;
   Buffer<double> d_;
   const Vector* norms_ = nullptr;
   Index count_ = 0, basis_size_ = 0;

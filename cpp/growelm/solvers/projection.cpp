@@ -33,13 +33,13 @@ Projection<T>::Projection(const ProjectionShape& shape)
       partial_sums_(make_buffers<double>(shape.threads, narrow_.rows(), narrow_.cols())),
       tile_copies_(make_buffers<T>(shape.threads, kTileRows<T>, shape.pool + shape.targets)) {
   for (int worker = 0; worker < shape.threads; ++worker)
-    partial_triangles_.emplace_back(shape.pool, shape.targets);
+    partial_reductions_.emplace_back(shape.pool, shape.targets);
   residual_.setZero();
 }
 
 template <class T>
-void Projection<T>::cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> out,
-                          Team& team) {
+void Projection<T>::set_to_cross(Block<double> out, const ConstBlock<T>& A, const ConstBlock<T>& B,
+                                 Team& team) {
   const auto share = [&](int worker) {
     return partial_sums_[worker].topLeftCorner(out.rows(), out.cols());
   };
@@ -53,8 +53,8 @@ void Projection<T>::cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<
 }
 
 template <class T>
-void Projection<T>::product(const ConstBlock<T>& A, const ConstBlock<double>& B, Block<T> C,
-                            Into into, Team& team, Second second) {
+void Projection<T>::product(Block<T> C, Into into, const ConstBlock<T>& A,
+                            const ConstBlock<double>& B, Second second, Team& team) {
   auto narrow = narrow_.topLeftCorner(B.rows(), B.cols());
   narrow = B.cast<T>();
   team.for_tiles(C.rows(), tiles_at_once<T>(C.rows(), team), [&](int, Index row, Index count) {
@@ -83,16 +83,17 @@ void Projection<T>::offer(Index count, double ridge, Team& team) {
   constexpr double little = sizeof(T) == sizeof(float) ? 1e-2 : 1e-7;
   coefficients(size_, count).setZero();
   for (int round = 0; round < 2 && size_ > 0; ++round) {
-    cross(held(dual()), C, correction(count), team);
-    product(held(span_), correction(count), C, Into::subtract, team);
-    coefficients(size_, count) += correction(count);
+    const auto d = correction(count);
+    set_to_cross(d, held(dual()), C, team);     // d = H†h
+    subtract_product(C, held(span_), d, team);  // c = h − Hd
+    coefficients(size_, count) += d;
     bool cancelled = false;
     for (Index j = 0; j < count && round == 0; ++j)
       cancelled = cancelled || C.col(j).squaredNorm() < little * norms_[j];
     if (!cancelled) break;
   }
 
-  const auto share = [&](int worker) { return partial_triangles_[worker].leading(count); };
+  const auto share = [&](int worker) { return partial_reductions_[worker].leading(count); };
   for (int worker = 0; worker < team.size(); ++worker) share(worker).clear();
   team.for_tiles(rows_, kTileRows<T>, [&](int worker, Index row, Index rows) {
     auto copy = tile_copies_[worker].topLeftCorner(rows, count + shape_.targets);
@@ -101,18 +102,17 @@ void Projection<T>::offer(Index count, double ridge, Team& team) {
     absorb_rows<T>(share(worker), copy.leftCols(count), copy.rightCols(shape_.targets));
   });
   // Each candidate's own ridge row is orthogonal to all else, so it joins only here.
-  Triangle reduced = pool_.reset(count);
+  Reduced reduced = pool_.reset(count);
   reduced.clear();
   reduced.R.diagonal().setConstant(std::sqrt(ridge));
-  for (int worker = 0; worker < team.size(); ++worker)
-    absorb_triangle(reduced, share(worker), team);
+  for (int worker = 0; worker < team.size(); ++worker) absorb_reduced(reduced, share(worker), team);
 }
 
 template <class T>
 bool Projection<T>::orthonormalise(Block<T> c, Block<double> R, Team& team) {
   const Index count = c.cols();
   auto second_R = small_.topLeftCorner(count, count);
-  cross(c, c, second_R, team);
+  set_to_cross(second_R, c, c, team);
   if (!cholesky_in_place(second_R, 0.1)) return false;
   second_R.template triangularView<Eigen::StrictlyLower>().setZero();
   divide_from_right(c, second_R, team);
@@ -124,7 +124,7 @@ bool Projection<T>::orthonormalise(Block<T> c, Block<double> R, Team& team) {
 }
 
 template <class T>
-bool Projection<T>::commit(Triangle out, Team& team) {
+bool Projection<T>::commit(Reduced out, Team& team) {
   const Index count = pool_.n_taken();
   pool_.write(out);
   if (count == 0) return true;
@@ -144,8 +144,8 @@ bool Projection<T>::commit(Triangle out, Team& team) {
   size_ += count;
 
   auto residual = residual_.topRows(rows_);
-  cross(c, residual, out.Z, team);
-  product(c, out.Z, residual, Into::subtract, team);
+  set_to_cross(out.Z, c, residual, team);
+  subtract_product(residual, c, out.Z, team);
   for (Index j = 0; j < shape_.targets; ++j)
     out.rss[j] = residual.col(j).template cast<double>().squaredNorm();
   return true;

@@ -31,7 +31,7 @@ class Projection {
 
   // Projects the candidates, and reduces them into pool().
   void offer(Index count, double ridge, Team& team);
-  TrianglePool& pool() { return pool_; }
+  QrPool& pool() { return pool_; }
   // ‖h‖² of the offered candidates.
   const Vector& norms() const { return norms_; }
   // dualᵀ·h of the offered candidates; after a commit, of those taken.
@@ -43,7 +43,7 @@ class Projection {
 
   // Appends the taken candidates, and writes their own block of R, rows of Z and the new error.
   // False, with nothing changed, if rounding has swamped them.
-  bool commit(Triangle out, Team& team);
+  bool commit(Reduced out, Team& team);
 
  protected:
   // Projects c a second time, and appends it to span and dual. c arrives as the taken candidates'
@@ -55,10 +55,17 @@ class Projection {
   Block<T> held(Buffer<T>& tall) { return tall.topLeftCorner(rows_, size_); }
   Block<T> fresh(Buffer<T>& tall, Index count) { return tall.block(0, size_, rows_, count); }
   Block<double> correction(Index count) { return correction_.topLeftCorner(size_, count); }
-  // out = AᵀB and C ⊕= A·B, shared out by rows.
-  void cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> out, Team& team);
-  void product(const ConstBlock<T>& A, const ConstBlock<double>& B, Block<T> C, Into into,
-               Team& team, Second second = Second::as_is);
+  // out = AᵀB, C ⊕= AB, C −= AB and C −= ABᵀ, shared out by rows.
+  void set_to_cross(Block<double> out, const ConstBlock<T>& A, const ConstBlock<T>& B, Team& team);
+  void product(Block<T> C, Into into, const ConstBlock<T>& A, const ConstBlock<double>& B,
+               Second second, Team& team);
+  void subtract_product(Block<T> C, const ConstBlock<T>& A, const ConstBlock<double>& B,
+                        Team& team) {
+    product(C, Into::subtract, A, B, Second::as_is, team);
+  }
+  void subtract_outer(Block<T> C, const ConstBlock<T>& A, const ConstBlock<double>& B, Team& team) {
+    product(C, Into::subtract, A, B, Second::transposed, team);
+  }
   // Makes c orthonormal, and folds that and the correction into R and the coefficients.
   bool orthonormalise(Block<T> c, Block<double> R, Team& team);
 
@@ -75,10 +82,10 @@ class Projection {
   Buffer<T> work_, residual_, narrow_;
   Buffer<double> D_, correction_;
   Vector norms_;
-  TrianglePool pool_;
+  QrPool pool_;
   std::vector<Buffer<double>> partial_sums_;
   std::vector<Buffer<T>> tile_copies_;
-  std::vector<TriangleBuffer> partial_triangles_;
+  std::vector<ReducedBuffer> partial_reductions_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

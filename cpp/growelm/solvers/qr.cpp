@@ -16,8 +16,8 @@ class GramSchmidt final : public Projection<T> {
   bool extend(Block<T> c, Block<double> R, Team& team) override {
     const auto Q = this->held(this->span_);
     const auto r = this->correction(c.cols());
-    this->cross(Q, c, r, team);                    // r = Qᵀh
-    this->product(Q, r, c, Into::subtract, team);  // c = h − Qr
+    this->set_to_cross(r, Q, c, team);      // r = Qᵀh
+    this->subtract_product(c, Q, r, team);  // c = h − Qr
     if (!this->orthonormalise(c, R, team)) return false;
     this->fresh(this->span_, c.cols()) = c;  // Q ← [Q, c / ‖c‖]
     return true;

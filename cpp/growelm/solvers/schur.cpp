@@ -23,19 +23,18 @@ class Schur final : public Greville<T> {
     const auto U = this->held(this->pinv_t_), D = this->fresh(this->pinv_t_, count);
     const auto on_H = this->correction(count);
 
-    this->cross(U, c, on_H, team);
-    this->product(H, on_H, c, Into::subtract, team);
+    this->set_to_cross(on_H, U, c, team);
+    this->subtract_product(c, H, on_H, team);
     if (!this->orthonormalise(c, R, team)) return false;
 
     auto complement = this->small_.topLeftCorner(count, count);
-    this->cross(c, new_H, complement, team);  // triangular, like R
+    this->set_to_cross(complement, c, new_H, team);  // triangular, like R
     // The two are equal in exact arithmetic, so their gap shows what H† has lost.
     constexpr double most_gap = sizeof(T) == sizeof(float) ? 1e-2 : 1e-6;
     for (Index j = 0; j < count; ++j)
       if (!(std::abs(complement(j, j) / R(j, j) - 1) <= most_gap)) return false;
-    this->invert_block(c, complement, D, team);
-    this->product(D, this->coefficients(this->size_, count), U, Into::subtract, team,
-                  Second::transposed);
+    this->set_to_pseudoinverse(D, c, complement, team);
+    this->subtract_outer(U, D, this->coefficients(this->size_, count), team);
     return true;
   }
 };

@@ -24,12 +24,11 @@ bool Solver::is_dead(Index j) const {
   return spread_[j] <= square(setup_.tolerance.beside_h) * std::max(norm_[j], factor_.total_weight);
 }
 
-std::optional<double> Solver::gain(Index j) const {
-  if (is_dead(j) || !setup_.tolerance.is_independent(pool(), j, norm_[j])) return std::nullopt;
-  return pool().overlap(j, factor_.layout.outputs) / pool().remaining(j);
+bool Solver::is_independent(Index j) const {
+  return !is_dead(j) && setup_.tolerance.is_independent(pool(), j, norm_[j]);
 }
 
-void Solver::track_coefficients(TrianglePool& pool, const ConstBlock<double>& R,
+void Solver::track_coefficients(QrPool& pool, const ConstBlock<double>& R,
                                 const ConstBlock<double>& above, bool above_is_d) {
   const double largest = std::max(norm_.head(above.cols()).maxCoeff(), factor_.total_weight);
   if (setup_.ridge > 1e4 * square(setup_.tolerance.beside_d) * largest) return;

@@ -1,11 +1,9 @@
-// What the growth loop asks of a solver: the gains of these candidates, take this one, and the
-// factor (so the weights) now. After construction, a solver allocates nothing.
+// What the growth loop asks of a solver: project these candidates, keep those that were taken, and
+// give the factor (so the weights) now. After construction, a solver allocates nothing.
 #pragma once
 
-#include <optional>
-
-#include "growelm/factor.hpp"
-#include "growelm/rows/passes.hpp"
+#include "growelm/factor/factor.hpp"
+#include "growelm/passes/passes.hpp"
 #include "growelm/solvers/pools.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -15,8 +13,8 @@ namespace growelm::GROWELM_SIMD {
 struct Tolerance {
   double beside_h, beside_d;
 
-  static constexpr Tolerance of(bool single) {
-    return single ? Tolerance{1e-4, 1e-5} : Tolerance{1e-9, 1e-11};
+  static constexpr Tolerance of(Precision precision) {
+    return precision == Precision::float32 ? Tolerance{1e-4, 1e-5} : Tolerance{1e-9, 1e-11};
   }
   bool is_independent(const Pool& pool, Index j, double norm) const {
     return pool.remaining(j) >
@@ -29,15 +27,15 @@ struct LostDigits {};
 
 struct SolverSetup {
   const RowSource& source;
+  Passes& passes;
   Nodes& nodes;
   Team& team;
   Index max_nodes;
   Index pool;    // the most candidates in one offer
   double ridge;  // what the solver adds to the source's rows
   Tolerance tolerance;
-  bool single = false;
-  bool hold = false;          // "cholesky": keep H in memory between passes
-  double most_inflation = 0;  // "cholesky": see there
+  Precision precision;
+  double most_inflation;  // "cholesky": see there
 };
 
 class Solver {
@@ -47,12 +45,12 @@ class Solver {
 
   // Projects the `count` candidates that follow the kept nodes.
   virtual void offer(Index count) = 0;
-  // The drop in penalised squared error that candidate j would bring; none if it is dependent.
-  virtual std::optional<double> gain(Index j) const;
+  // Whether candidate j adds enough to the span to be worth a node.
+  virtual bool is_independent(Index j) const;
   // Whether candidate j is far enough from dependent to be solved for at all.
   virtual bool is_solvable(Index j) const;
-  // Takes candidate j. The later ones stay on offer, with their gains brought up to date.
-  void take(Index j) { pool().take(j); }
+  // The candidates on offer.
+  virtual Pool& pool() const = 0;
   // Moves the taken candidates into the nodes and the factor.
   virtual void commit() = 0;
 
@@ -60,13 +58,12 @@ class Solver {
   Factor& factor() { return factor_; }
 
  protected:
-  virtual Pool& pool() const = 0;
   // Notes the size of candidate j, given Σw·h² and Σw·h of its shifted column.
   void measure(Index j, double squares, double sum);
   bool is_dead(Index j) const;
   // Has `pool` track the candidates' d, given their rows of R above it, unless the ridge keeps
   // every d small.
-  void track_coefficients(TrianglePool& pool, const ConstBlock<double>& R,
+  void track_coefficients(QrPool& pool, const ConstBlock<double>& R,
                           const ConstBlock<double>& above, bool above_is_d);
 
   const SolverSetup setup_;
@@ -76,7 +73,6 @@ class Solver {
 };
 
 std::unique_ptr<Solver> make_cholesky(const SolverSetup& setup);
-std::unique_ptr<Solver> make_cholesky_on(const SolverSetup& setup, std::shared_ptr<Passes> passes);
 std::unique_ptr<Solver> make_streamed_qr(const SolverSetup& setup);
 std::unique_ptr<Solver> make_qr(const SolverSetup& setup);
 std::unique_ptr<Solver> make_greville(const SolverSetup& setup);

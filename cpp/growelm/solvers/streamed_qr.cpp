@@ -9,18 +9,17 @@ class StreamedQrSolver final : public Solver {
  public:
   explicit StreamedQrSolver(const SolverSetup& setup)
       : Solver(setup),
-        passes_(setup.source.open({PassPlan::triangle, setup.nodes.parameters.cols()})),
         pool_(setup.pool, factor_.layout.targets(), setup.max_nodes + 1),
         all_(setup.nodes.parameters.cols() + 1, factor_.layout.targets()),
         scratch_(setup.ridge > 0 ? all_.R.cols() : 0, factor_.layout.targets()) {
-    passes_->triangle(setup.nodes, 0, factor_.leading(factor_.layout.intercept));
+    setup_.passes.reduce(setup.nodes, 0, factor_.leading(factor_.layout.intercept));
     factor_.extend(factor_.layout.intercept);
   }
 
   void offer(Index count) override {
     const Index size = factor_.size;
-    Triangle all = all_.leading(size + count);
-    passes_->triangle(setup_.nodes, setup_.nodes.size + count, all);
+    Reduced all = all_.leading(size + count);
+    setup_.passes.reduce(setup_.nodes, setup_.nodes.size + count, all);
     for (Index j = 0; j < count; ++j)
       measure(j, all.R.col(size + j).squaredNorm(), all.R(0, 0) * all.R(0, size + j));
     if (setup_.ridge > 0)
@@ -40,17 +39,15 @@ class StreamedQrSolver final : public Solver {
     factor_.Z.topRows(size) = all_.Z.topRows(size);
     pool_.write({factor_.R.block(size, size, count, count), factor_.Z.middleRows(size, count),
                  factor_.rss});
-    factor_.clear();
-    factor_.extend(size + count);
+    factor_.restart(size + count);
     setup_.nodes.keep(pool_.taken());
   }
 
  private:
   Pool& pool() const override { return pool_; }
 
-  const std::unique_ptr<Passes> passes_;
-  mutable TrianglePool pool_;
-  TriangleBuffer all_, scratch_;
+  mutable QrPool pool_;
+  ReducedBuffer all_, scratch_;
 };
 
 }  // namespace

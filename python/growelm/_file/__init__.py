@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from growelm._file import container, models
-from growelm._models import network_of
+from growelm._file import container, migrations, models
+from growelm._file.fields import Fields
+from growelm._fit.estimator import fitted_of
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -16,13 +17,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     The file takes its name only once it is on disk and has been read back. Until then, and if
     anything fails, whatever was at `path` stays.
     """
-    network_of(model)  # refuses what is not a fitted model
+    fitted = fitted_of(model)
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot save to {path}: it is not a regular file.")
     draft = target.with_name(f"{target.name[:40]}.{secrets.token_hex(8)}.tmp")
     try:
-        document = models.describe(model)
+        document = models.describe(model, fitted)
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
@@ -50,7 +51,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def _read(path: Path) -> Any:
     with path.open("rb") as file:
-        fields = container.read(file)
+        fields = Fields(*migrations.brought_up_to_date(*container.read(file)))
     model = models.restore(fields)
     fields.check_all_were_read()
     return model

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from growelm._base.types import Array
 from growelm._file.fields import Fields
-from growelm._types import Array
 
 _DTYPE = re.compile(
     r"[<>|](b1|[iu][1248]|f(2|4|8|16)|[US][1-9][0-9]{0,6}|O|[Mm]8\[([YMWDhms]|[munpfa]s)\])"

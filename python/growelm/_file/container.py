@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from growelm._file.fields import ARRAY_TYPES, Fields
-from growelm._types import Array
+from growelm._base.types import Array
+from growelm._file.fields import ARRAY_TYPES
+from growelm._file.migrations import FORMAT
 
-FORMAT = 1
 MOST_JSON_BYTES = 2**26
 MOST_ARRAY_BYTES = 2**32
 
@@ -45,9 +45,10 @@ def write(document: dict[str, Any], file: BinaryIO) -> None:
     file.write(digest.digest())
 
 
-def read(file: BinaryIO) -> Fields:
+def read(file: BinaryIO) -> tuple[int, Any, bytes]:
+    """The format, the JSON and the arrays' bytes."""
     start = file.read(_START)
-    json_bytes, array_bytes = _claimed_sizes(start)
+    version, json_bytes, array_bytes = _claimed_sizes(start)
     _check_limits(json_bytes, array_bytes)
     claimed = _START + json_bytes + array_bytes + _DIGEST_BYTES
     actual = os.fstat(file.fileno()).st_size
@@ -63,14 +64,14 @@ def read(file: BinaryIO) -> Fields:
         document = json.loads(text.decode())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"the file's JSON is not valid: {error}.") from error
-    return Fields(document, data)
+    return version, document, data
 
 
 def _crc(preamble: bytes) -> bytes:
     return zlib.crc32(preamble).to_bytes(4, "little")
 
 
-def _claimed_sizes(start: bytes) -> tuple[int, int]:
+def _claimed_sizes(start: bytes) -> tuple[int, int, int]:
     if not _MAGIC.startswith(start[: len(_MAGIC)]):
         raise ValueError("it is not a growelm model file, or its first bytes are damaged.")
     if len(start) < _START:
@@ -86,7 +87,7 @@ def _claimed_sizes(start: bytes) -> tuple[int, int]:
         )
     if version < 1:
         raise ValueError(f"there is no format version {version}.")
-    return json_bytes, array_bytes
+    return version, json_bytes, array_bytes
 
 
 def _check_limits(json_bytes: int, array_bytes: int) -> None:

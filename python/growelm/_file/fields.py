@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from growelm._types import Array
+from growelm._base.types import Array
 
 ARRAY_TYPES = {"float64": "<f8", "uint64": "<u8"}
 

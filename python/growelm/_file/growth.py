@@ -3,66 +3,61 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
+from growelm._base.types import Array
+from growelm._core import core
+from growelm._data.sources import Chunk
 from growelm._file import classes
 from growelm._file.fields import Fields
-from growelm._growth import Grown, calibrated_sizes
-from growelm._native import core
-from growelm._network import Network
-from growelm._plain import Buffer
-from growelm._problem import Problem, Reduced
-from growelm._sources import SKETCH_SIZE, smallest_hashes
-from growelm._types import Array
+from growelm._fit.sketch import SKETCH_SIZE, smallest_hashes
+from growelm._model.fitted import Growth
+from growelm._model.network import Layers
+from growelm._model.problem import Factor, Problem
+from growelm._targets import Classes, Targets
 
 
-def describe(model: Any) -> dict[str, Any]:
-    grown: Grown = model._grown
-    problem, reduced = grown.problem, grown.reduced
+def describe(growth: Growth) -> dict[str, Any]:
+    problem, factor, rows = growth.problem, growth.factor, growth.provisional_rows
     return {
-        "stop_reason": grown.stop_reason,
-        "solver": grown.solver,
-        "train_error_path": model.train_error_path_,
-        "seed": grown.seed,
-        "draws_used": grown.draws_used,
+        "stop_reason": growth.stop_reason,
+        "solver": growth.solver,
+        "train_error_path": growth.error_path,
+        "seed": growth.seed,
+        "draws_used": growth.draws_used,
         "has_intercept": problem.intercept,
         "target_offset": problem.target_offset,
-        "target_scale": problem.target_scale,
+        "target_scale": problem.error_unit,
         "weight_unit": problem.weight_unit,
         "factor": {
-            "upper_triangle": reduced.R[_upper(len(reduced.R))],
-            "projected_targets": reduced.Z,
-            "residual_squares": reduced.rss,
-            "ridge": reduced.ridge,
-            "total_weight": reduced.total_weight,
+            "upper_triangle": factor.R[_upper(len(factor.R))],
+            "projected_targets": factor.Z,
+            "residual_squares": factor.rss,
+            "ridge": factor.ridge,
+            "total_weight": factor.total_weight,
         },
-        "output_ridge": grown.ridge,
-        "unforgotten_weight": grown.unforgotten_weight,
-        "row_hashes": grown.hashes,
-        "sharpness": grown.sharpness,
-        "provisional_rows": None if model._buffer is None else _describe_rows(model),
+        "output_ridge": growth.ridge,
+        "unforgotten_weight": growth.unforgotten_weight,
+        "row_hashes": growth.hashes,
+        "sharpness": growth.sharpness,
+        "provisional_rows": rows and _describe_rows(problem.targets, rows),
     }
 
 
-def restore(model: Any, network: Network, fields: Fields) -> None:
-    encoding, (n_nodes, n_outputs) = network._encoding, network.coef.shape
-    if encoding.takes_missing or len(encoding.features) != encoding.n_columns:
-        raise ValueError(f"an {type(model).__name__} has one feature a column, and no categories.")
+def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
+    n_nodes, n_outputs = len(layers.biases), targets.n_outputs
     problem = Problem(
-        encoding=encoding,
-        activation=network.activation,
-        dtype=network.dtype,
-        intercept=fields.flag("has_intercept"),
-        classes=is_classifier(model),
+        layers.encoding,
+        targets,
         target_offset=fields.array("target_offset", n_outputs),
-        target_scale=fields.number("target_scale", positive=True),
+        target_scale=np.full(n_outputs, fields.number("target_scale", positive=True)),
+        intercept=fields.flag("has_intercept"),
         weight_unit=fields.number("weight_unit", positive=True),
     )
-    n_calibrated = len(calibrated_sizes(n_nodes)) if problem.classes else 0
-    grown = Grown(
+    n_calibrated = len(core.calibrated_sizes(n_nodes)) if isinstance(targets, Classes) else 0
+    growth = Growth(
         problem=problem,
-        reduced=_restore_factor(fields.section("factor"), problem, n_nodes),
-        nodes=np.asfortranarray(network._nodes),
+        factor=_restore_factor(fields.section("factor"), problem, n_nodes),
+        error_path=fields.array("train_error_path", n_nodes, least=0),
         seed=fields.integer("seed", 0, 2**64 - 1),
         draws_used=fields.array("draws_used", n_nodes, dtype="uint64"),
         hashes=fields.array("row_hashes", SKETCH_SIZE, dtype="uint64"),
@@ -71,28 +66,30 @@ def restore(model: Any, network: Network, fields: Fields) -> None:
         sharpness=fields.array("sharpness", n_calibrated, 2, least=0),
         stop_reason=fields.choice("stop_reason", ("max_nodes", "target_error", "rank")),
         solver=fields.choice("solver", core.SOLVERS),
+        provisional_rows=None
+        if fields.is_null("provisional_rows")
+        else _restore_rows(problem, fields.section("provisional_rows")),
     )
-    draws, hashes = grown.draws_used, grown.hashes
+    draws, hashes = growth.draws_used, growth.hashes
     fields.require((draws[:-1] <= draws[1:]).all(), "draws_used", "sorted")
     fields.require((hashes == smallest_hashes(hashes)).all(), "row_hashes", "distinct and sorted")
-    model._adopt((grown, network, fields.array("train_error_path", n_nodes, least=0)))
-    model._buffer = None
-    if not fields.is_null("provisional_rows"):
-        model._buffer = _restore_rows(model, fields.section("provisional_rows"))
+    return growth
 
 
 def _upper(size: int) -> Array:
     return ~np.tri(size, k=-1, dtype=bool)
 
 
-def _restore_factor(fields: Fields, problem: Problem, n_nodes: int) -> Reduced:
+def _restore_factor(fields: Fields, problem: Problem, n_nodes: int) -> Factor:
     size = problem.intercept + n_nodes
-    n_targets = problem.n_outputs + (problem.classes and not problem.intercept)
+    n_targets = problem.targets.n_outputs + (
+        isinstance(problem.targets, Classes) and not problem.intercept
+    )
     triangle = fields.array("upper_triangle", size * (size + 1) // 2)
     # Column-major, as the core returns them: NumPy's sums round by the order in memory.
     R = np.zeros((size, size), order="F")
     R[_upper(size)] = triangle
-    return Reduced(
+    return Factor(
         R=R,
         Z=np.asfortranarray(fields.array("projected_targets", size, n_targets)),
         rss=fields.array("residual_squares", n_targets, least=0),
@@ -101,22 +98,18 @@ def _restore_factor(fields: Fields, problem: Problem, n_nodes: int) -> Reduced:
     )
 
 
-def _describe_rows(model: Any) -> dict[str, Any]:
-    rows: Buffer = model._buffer
-    if is_classifier(model):
-        y = np.searchsorted(model.classes_, rows.y).astype(np.uint64)
-    else:
-        y = rows.y.astype(np.float64)
-    return {"X": rows.X, "y": y, "weights": rows.weights}
+def _describe_rows(targets: Targets, rows: Chunk) -> dict[str, Any]:
+    if isinstance(targets, Classes):
+        return rows._asdict() | {"y": targets.coded(None, rows).y.astype(np.uint64)}
+    return rows._asdict() | {"y": rows.y.astype(np.float64)}
 
 
-def _restore_rows(model: Any, fields: Fields) -> Buffer:
-    X = fields.array("X", None, model.n_features_in_)
+def _restore_rows(problem: Problem, fields: Fields) -> Chunk:
+    X, targets = fields.array("X", None, problem.encoding.n_columns), problem.targets
     weights = fields.array("weights", len(X), least=0)
-    if is_classifier(model):
-        index = fields.array("y", len(X), dtype="uint64")
-        fields.require((index < len(model.classes_)).all(), "y", "indices of classes")
-        classes.check_size(fields, "y", len(index), model.classes_.dtype)
-        return Buffer(X, model.classes_[index], weights)
-    outputs = () if model._y_is_flat else model._grown.problem.target_offset.shape
-    return Buffer(X, fields.array("y", len(X), *outputs), weights)
+    if not isinstance(targets, Classes):
+        return Chunk(X, fields.array("y", len(X), *targets.shape), weights)
+    index = fields.array("y", len(X), dtype="uint64")
+    fields.require((index < len(targets.labels)).all(), "y", "indices of classes")
+    classes.check_size(fields, "y", len(index), targets.labels.dtype)
+    return Chunk(X, targets.labels[index], weights)

@@ -5,94 +5,99 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from growelm._config import __version__
+from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
+from growelm._core.config import __version__
 from growelm._file import classes, growth, networks, parameters
 from growelm._file.fields import Fields
-from growelm._labels import output_count
-from growelm._models import ESTIMATORS, network_of
-from growelm._network import Network
-from growelm._plain import PlainELM
+from growelm._fit.estimator import adopt
+from growelm._model.fitted import Fitted, Growth, Validation
+from growelm._model.head import ClassHead, Head, ValueHead
+from growelm._model.network import Network, network_from
+from growelm._plain.base import PlainELM
+from growelm._plain.estimators import ELMClassifier, ELMRegressor
+from growelm._targets import Classes, Targets, Values
 
-_KINDS = {kind.__name__: kind for kind in (*ESTIMATORS, Network)}
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (ELMRegressor, ELMClassifier, AutoELMRegressor, AutoELMClassifier, Network)
+}
 _AUTOMATIC_STOPS = ("validation", "max_nodes", "time_limit", "rank")
 
 
-def describe(model: Any) -> dict[str, Any]:
-    network = network_of(model)
+def describe(model: Any, fitted: Fitted) -> dict[str, Any]:
+    name, head, history = type(model).__name__, fitted.head, fitted.history
     if type(model) not in _KINDS.values():
-        name = type(model).__name__
         raise TypeError(f"A file cannot hold the subclass {name}: save its network_, or pickle it.")
     document: dict[str, Any] = {
-        "kind": type(model).__name__,
+        "kind": name,
         "written_by": f"growelm {__version__}",
-        "network": networks.describe(network),
+        "network": networks.describe(fitted.layers),
     }
-    if model is network:
+    if history is None:
         return document
-    names = getattr(model, "feature_names_in_", None)
-    document["parameters"] = parameters.describe(model)
-    document["feature_names"] = None if names is None else list(names)
-    if is_classifier(model):
-        document["classes"] = classes.describe(model.classes_)
+    document |= {"parameters": parameters.describe(model), "feature_names": fitted.feature_names}
+    if isinstance(head, ClassHead):
+        document["classes"] = classes.describe(head.targets.labels)
     else:
-        document["y_is_flat"] = bool(model._y_is_flat)
-    if isinstance(model, PlainELM):
-        document["growth"] = growth.describe(model)
-    else:
-        document["validation"] = _describe_validation(model)
-    return document
+        document["y_is_flat"] = head.targets.shape == ()
+    if isinstance(history, Growth):
+        return document | {"growth": growth.describe(history)}
+    return document | {"validation": _describe_validation(history, head)}
 
 
 def restore(fields: Fields) -> Any:
     kind = _KINDS[fields.choice("kind", _KINDS)]
     fields.take("written_by", str)
-    network = networks.restore(fields.section("network"))
+    layers = networks.restore(fields.section("network"))
     if kind is Network:
-        return network
+        return network_from(layers)
     model = parameters.restore(kind, fields.section("parameters"))
-    model.n_features_in_, n_outputs = network._encoding.n_columns, len(network.intercept)
-    if not fields.is_null("feature_names"):
-        names = fields.texts("feature_names", model.n_features_in_)
-        model.feature_names_in_ = np.array(names, dtype=object)
+    n_columns, n_outputs = layers.encoding.n_columns, len(layers.intercept)
+    names = None if fields.is_null("feature_names") else fields.texts("feature_names", n_columns)
+    targets: Targets
     if is_classifier(model):
-        model.classes_ = classes.restore(fields.section("classes"))
-        fits = output_count(model.classes_) == n_outputs
-        fields.require(fits, "classes", f"as many as {n_outputs} outputs stand for")
+        targets = Classes(classes.restore(fields.section("classes")))
+        fields.require(
+            targets.n_outputs == n_outputs, "classes", f"as many as {n_outputs} outputs stand for"
+        )
     else:
-        model._y_is_flat = fields.flag("y_is_flat")
-        fields.require(n_outputs == 1 or not model._y_is_flat, "y_is_flat", "false")
+        targets = Values(() if fields.flag("y_is_flat") else (n_outputs,))
+        fields.require(targets.n_outputs == n_outputs, "y_is_flat", "false")
+    encoding = layers.encoding
     if isinstance(model, PlainELM):
-        growth.restore(model, network, fields.section("growth"))
+        if encoding.takes_missing or len(encoding.features) != n_columns:
+            raise ValueError(f"an {kind.__name__} has one feature a column, and no categories.")
+        history = growth.restore(layers, targets, fields.section("growth"))
+        adopt(model, Fitted(layers, history.head(), history, names))
     else:
-        _restore_validation(model, network, fields.section("validation"))
+        if not encoding.takes_missing:
+            raise ValueError(f"an {kind.__name__} needs categories for its columns.")
+        adopt(
+            model,
+            Fitted(layers, *_restore_validation(targets, fields.section("validation")), names),
+        )
     return model
 
 
-def _describe_validation(model: Any) -> dict[str, Any]:
-    """What an automatic estimator learned from its held-back rows."""
+def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
     section = {
-        "stop_reason": model.stop_reason_,
-        "error": float(model.validation_error_),
-        "rounds": model._rounds,
+        "stop_reason": validation.stop_reason,
+        "error": validation.error,
+        "rounds": validation.rounds,
     }
-    if is_classifier(model):
-        return section | {"sharpness": float(model._sharpness)}
-    half_widths, coverages = np.hsplit(model._interval_table, 2)
+    if isinstance(head, ClassHead):
+        return section | {"sharpness": head.sharpness}
+    half_widths, coverages = np.hsplit(np.asarray(head.intervals), 2)
     return section | {"half_widths": half_widths, "coverages": coverages}
 
 
-def _restore_validation(model: Any, network: Network, fields: Fields) -> None:
-    if not network._encoding.takes_missing:
-        raise ValueError(f"an {type(model).__name__} needs categories for its columns.")
-    model.network_, model.n_nodes_ = network, len(network.biases)
-    model.stop_reason_ = fields.choice("stop_reason", _AUTOMATIC_STOPS)
-    model.validation_error_ = fields.number("error")
-    model._rounds = fields.array("rounds", None, 5, least=0)
-    if is_classifier(model):
-        model._sharpness = fields.number("sharpness")
-    else:
-        half_widths = fields.array("half_widths", None, len(network.intercept), least=0)
-        fields.require(len(half_widths) > 0, "half_widths", "at least one row long")
-        coverages = fields.array("coverages", *half_widths.shape, least=0)
-        fields.require((coverages <= 1).all(), "coverages", "at most 1")
-        model._interval_table = np.hstack([half_widths, coverages])
+def _restore_validation(targets: Targets, fields: Fields) -> tuple[Head, Validation]:
+    stop_reason, error = fields.choice("stop_reason", _AUTOMATIC_STOPS), fields.number("error")
+    validation = Validation(stop_reason, error, fields.array("rounds", None, 5, least=0))
+    if isinstance(targets, Classes):
+        return ClassHead(targets, fields.number("sharpness")), validation
+    half_widths = fields.array("half_widths", None, targets.n_outputs, least=0)
+    fields.require(len(half_widths) > 0, "half_widths", "at least one row long")
+    coverages = fields.array("coverages", *half_widths.shape, least=0)
+    fields.require((coverages <= 1).all(), "coverages", "at most 1")
+    return ValueHead(targets, np.hstack([half_widths, coverages])), validation

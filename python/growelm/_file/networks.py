@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from growelm._encoding import Encoding, Kind
+from growelm._base.types import Floats
+from growelm._core import core
+from growelm._features.encoding import Encoding, Kind
 from growelm._file.fields import Fields
-from growelm._native import core
-from growelm._network import Network
-from growelm._types import Floats
+from growelm._model.network import Layers
 
 _MOST_COLUMNS = 2**24
 _KINDS = {
@@ -20,8 +20,8 @@ _KINDS = {
 }
 
 
-def describe(network: Network) -> dict[str, Any]:
-    encoding = network._encoding
+def describe(network: Layers) -> dict[str, Any]:
+    encoding = network.encoding
     kind, column, center, width, offset, gain = encoding.features.T
     name_of = {int(number): name for name, number in _KINDS.items()}
     return {
@@ -48,7 +48,7 @@ def describe(network: Network) -> dict[str, Any]:
     }
 
 
-def restore(fields: Fields) -> Network:
+def restore(fields: Fields) -> Layers:
     encoding = _restore_encoding(fields.section("columns"), fields.section("features"))
     activation = fields.choice("activation", core.ACTIVATIONS)
     biases = fields.array("biases", None, least=0 if activation == "gaussian" else -np.inf)
@@ -58,7 +58,7 @@ def restore(fields: Fields) -> Network:
     coef = fields.array("coef", len(biases), len(intercept))
     dtype = fields.choice("dtype", ("float64", "float32"))
     nodes = np.vstack([weights, biases])
-    return Network._build(encoding, activation, nodes, coef, intercept, dtype)
+    return Layers(encoding, activation, nodes, coef, intercept, dtype)
 
 
 def _restore_encoding(columns: Fields, features: Fields) -> Encoding:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from growelm._file.fields import Fields
-from growelm._labels import check_class_weight
-from growelm._plain import PlainELM
+from growelm._fit.estimator import check_parameters
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _FLOATS = ("float16", "float32", "float64")
@@ -27,11 +26,7 @@ def restore(kind: Any, fields: Fields) -> Any:
     names = [name for name in fields.names() if name in known]
     estimator = kind(**{name: _restore_value(fields, name, fields.take(name)) for name in names})
     try:
-        if isinstance(estimator, PlainELM):
-            estimator._settings()
-        else:
-            estimator._check_parameters()
-            check_class_weight(getattr(estimator, "class_weight", None))
+        check_parameters(estimator)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"a parameter is not valid: {error}") from error
     seed = estimator.random_state

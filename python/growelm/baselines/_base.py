@@ -1,5 +1,7 @@
 """What the baselines share: parameters, sigmoid nodes, and the coding of targets."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,9 +12,12 @@ from sklearn.utils import Tags, assert_all_finite, check_consistent_length, chec
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from growelm import _checks, _labels
-from growelm._regressor import check_values, shaped_like_y
-from growelm._types import Array, Floats, Seed
+from growelm._base import checks
+from growelm._base.types import Array, Floats, Seed
+from growelm._data.arrays import unmasked
+from growelm._targets import Classes, Targets, Values
+from growelm._targets.classes import check_labels, decision
+from growelm._targets.values import check_values
 
 Model = TypeVar("Model", bound="Baseline")
 
@@ -50,6 +55,7 @@ def least_squares(H: Floats, T: Floats, fit_intercept: bool) -> tuple[Floats, Fl
 
 
 class Baseline(BaseEstimator):
+    _targets: Targets
     nodes_: Floats
     coef_: Floats
     intercept_: Floats
@@ -69,13 +75,13 @@ class Baseline(BaseEstimator):
 
     def fit(self: Model, X: Any, y: Any) -> Model:
         """If this raises or is interrupted, the estimator stays as it was."""
-        with _checks.restored_on_failure(self):
-            _checks.check_count(self.n_nodes, "n_nodes")
+        with self._restored_on_failure():
+            checks.check_count(self.n_nodes, "n_nodes")
             for name in ("scale_inputs", "fit_intercept"):
-                _checks.check_flag(getattr(self, name), name)
+                checks.check_flag(getattr(self, name), name)
             if y is None:
                 validate_data(self, X, y)  # scikit-learn words the refusal
-            X = validate_data(self, _checks.unmasked(X), dtype=np.float64)
+            X = validate_data(self, unmasked(X), dtype=np.float64)
             T = self._code_targets(y)
             check_consistent_length(X, T)
             self._mean, self._scale = np.zeros(X.shape[1]), np.ones(X.shape[1])
@@ -89,11 +95,24 @@ class Baseline(BaseEstimator):
             self.n_nodes_ = self.nodes_.shape[1]
         return self
 
+    def predict(self, X: Any) -> Array:
+        outputs = self._outputs(X)
+        return self._targets.predictions(outputs)
+
     def hidden(self, X: Any) -> Floats:
         """The outputs of the nodes kept, (N, n_nodes_), for raw X."""
         check_is_fitted(self)
-        X = validate_data(self, _checks.unmasked(X), dtype=np.float64, reset=False)
+        X = validate_data(self, unmasked(X), dtype=np.float64, reset=False)
         return self._activate((X - self._mean) / self._scale)
+
+    @contextlib.contextmanager
+    def _restored_on_failure(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _outputs(self, X: Any) -> Floats:
         return self.hidden(X) @ self.coef_ + self.intercept_
@@ -114,10 +133,6 @@ class Baseline(BaseEstimator):
 
 
 class Regressor(RegressorMixin, Baseline):
-    def predict(self, X: Any) -> Floats:
-        outputs = self._outputs(X)
-        return shaped_like_y(self._y_is_flat, outputs)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -125,22 +140,18 @@ class Regressor(RegressorMixin, Baseline):
 
     def _code_targets(self, y: Any) -> Floats:
         values = check_values(y)
-        self._y_is_flat = values.ndim == 1
-        return values.astype(np.float64).reshape(len(values), -1)
+        self._targets = Values(values.shape[1:])
+        return self._targets.ideal_outputs(values)
 
 
 class Classifier(ClassifierMixin, Baseline):
     def decision_function(self, X: Any) -> Floats:
         """The outputs, fitted to ±1 codes: (N,) for two classes, and (N, classes) for more."""
-        return _labels.decision(self._outputs(X))
-
-    def predict(self, X: Any) -> Array:
-        outputs = self._outputs(X)
-        return _labels.labels_from(self.classes_, outputs)
+        return decision(self._outputs(X))
 
     def _code_targets(self, y: Any) -> Floats:
-        labels = _labels.check_labels(y)
+        labels = check_labels(y)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        coded = self.classes_[-_labels.output_count(self.classes_) :]
-        return np.where(labels[:, None] == coded, 1.0, -1.0)
+        self._targets = Classes(self.classes_.copy())
+        return self._targets.ideal_outputs(labels)

@@ -1,6 +1,6 @@
 """Batch ELM (Huang, Zhu and Siew, 2006): one pseudoinverse, for one size."""
 
-from growelm._types import Floats
+from growelm._base.types import Floats
 from growelm.baselines._base import SHARED_DOC, Baseline, Classifier, Regressor, least_squares
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from growelm._types import Array, Floats
+from growelm._base.types import Array, Floats
 
 _DEPENDENT = 1e-8  # the share of a column's norm below which nothing is left of it
 

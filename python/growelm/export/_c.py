@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from string import Template
 from typing import Any
 
-from sklearn.base import is_classifier
-
-from growelm._config import __version__
-from growelm._encoding import Kind
-from growelm._models import network_of
-from growelm._network import Network
-from growelm._types import Floats
-from growelm.export._layers import Layers
+from growelm._base.types import Floats
+from growelm._core.config import __version__
+from growelm._features.encoding import Kind
+from growelm._fit.estimator import fitted_of
+from growelm._model.head import ClassHead, Head
+from growelm._model.network import Layers
+from growelm.export._layers import Padded
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
 
@@ -90,13 +89,14 @@ def to_c(model: Any, name: str = "model") -> str:
     column takes its category code (see `Network.codes`). The opening comment lists the inputs, the
     codes and the classes.
     """
-    network = network_of(model)
+    fitted = fitted_of(model)
+    network = fitted.layers
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError(
             "name must be a C identifier of at most 50 characters: an ASCII letter, then letters, "
             f"digits or underscores; got {name!r}."
         )
-    layers = Layers.of(network)
+    layers = Padded.of(network)
     kinds = [Kind(int(kind)) for kind in sorted(set(layers.features[:, 0]))]
     arrays = {
         "weights": layers.weights.T,
@@ -109,13 +109,13 @@ def to_c(model: Any, name: str = "model") -> str:
     source = _SOURCE.replace("$input", _RADIAL if network.activation == "gaussian" else _AFFINE)
     return Template(source).substitute(
         name=name,
-        comment="\n".join(f" * {line}".rstrip() for line in _comment(model, network, name)),
+        comment="\n".join(f" * {line}".rstrip() for line in _comment(network, fitted.head, name)),
         features=len(layers.features),
         nodes=len(layers.biases),
         outputs=len(layers.intercept),
         feature_rows="\n".join(map(_feature_row, layers.features)),
         arrays="\n\n".join(_array(f"{name}_{part}", values) for part, values in arrays.items()),
-        cases="\n".join(_case(kind, name, network._encoding.takes_missing) for kind in kinds),
+        cases="\n".join(_case(kind, name, network.encoding.takes_missing) for kind in kinds),
         activation=_ACTIVATIONS[network.activation],
     )
 
@@ -152,8 +152,8 @@ def _quoted(text: object) -> str:
     return re.sub(r"[*?\x7f]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(text)))
 
 
-def _comment(model: Any, network: Network, name: str) -> Iterable[str]:
-    encoding, n_outputs = network._encoding, len(network.intercept)
+def _comment(network: Layers, head: Head, name: str) -> Iterable[str]:
+    encoding, n_outputs = network.encoding, len(network.intercept)
     yield f"{len(network.biases)} {network.activation} nodes, exported by growelm {__version__}."
     yield "C99; link with -lm. No heap and no state. Do not compile with -ffast-math."
     yield ""
@@ -166,14 +166,14 @@ def _comment(model: Any, network: Network, name: str) -> Iterable[str]:
         yield "An input that is not finite makes the outputs NAN."
     if encoding.has_text:
         yield "A text column takes its category code, as listed here, or -1 for any other text."
-    for column, categories in enumerate(network.categories):
+    for column, categories in enumerate(encoding.categories or [None] * encoding.n_columns):
         if encoding.names or categories is not None:
             yield f"  x[{column}] {_quoted(encoding.names[column]) if encoding.names else ''}"
         for code, category in enumerate(categories or ()):
             yield f"      {code} = {_quoted(category)}"
-    if model is not network and is_classifier(model):
+    if isinstance(head, ClassHead):
         yield ""
-        yield from _class_comment(list(map(_quoted, model.classes_)), float(model._sharpness))
+        yield from _class_comment(list(map(_quoted, head.targets.labels)), head.sharpness)
 
 
 def _class_comment(labels: list[str], sharpness: float) -> Iterable[str]:

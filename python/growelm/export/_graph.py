@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from growelm._encoding import Kind
-from growelm._network import Network
-from growelm._types import Array, Floats
-from growelm.export._layers import Layers
+from growelm._base.types import Array, Floats
+from growelm._features.encoding import Kind
+from growelm._model.network import Layers
+from growelm.export._layers import Padded
 from growelm.export._rows import made_up_rows
 
 _OPSET, _IR_VERSION = 17, 8
@@ -50,10 +50,10 @@ class Graph:
         return name
 
 
-def add_network(graph: Graph, network: Network) -> None:
+def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
-    layers = Layers.of(network)
-    features = _encode(graph, layers, network._encoding.takes_missing)
+    layers = Padded.of(network)
+    features = _encode(graph, layers, network.encoding.takes_missing)
     if network.activation == "gaussian":
         hidden = _radial_nodes(graph, features, layers)
     else:
@@ -61,7 +61,7 @@ def add_network(graph: Graph, network: Network) -> None:
         hidden = graph(_ACTIVATIONS[network.activation], inputs)
     # The nodes' means move into the intercept, which is added last: smaller sums round less.
     means = np.zeros(len(layers.biases), graph.dtype)
-    typical = network._core.hidden(made_up_rows(network, 64), False, 1)
+    typical = network.run("hidden", made_up_rows(network, 64))
     means[: typical.shape[1]] = typical.mean(axis=0)
     sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
     # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
@@ -77,7 +77,7 @@ def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:
     graph("Softmax", graph("Mul", logits, sharpness), axis=1, output="probabilities")
 
 
-def _radial_nodes(graph: Graph, features: str, layers: Layers) -> str:
+def _radial_nodes(graph: Graph, features: str, layers: Padded) -> str:
     """−b·‖x − w‖² = 2b·w·x − b·‖w‖² − b·‖x‖², about the mean of the w: less cancels there."""
     origin = graph.rounded(layers.weights.mean(axis=1))
     x, w, b = graph("Sub", features, origin), layers.weights - origin[:, None], layers.biases
@@ -86,7 +86,7 @@ def _radial_nodes(graph: Graph, features: str, layers: Layers) -> str:
     return graph("Exp", graph("Min", graph("Sub", linear, graph("Mul", square, b)), 0.0))
 
 
-def _encode(graph: Graph, layers: Layers, takes_missing: bool) -> str:
+def _encode(graph: Graph, layers: Padded, takes_missing: bool) -> str:
     kinds, _, _, _, offset, gain = layers.features.T
     parts = []
     for kind in np.unique(kinds):

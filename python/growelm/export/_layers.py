@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from growelm._encoding import Kind
-from growelm._network import Network
-from growelm._types import Floats
+from growelm._base.types import Floats
+from growelm._features.encoding import Kind
+from growelm._model.network import Layers
 
 
-class Layers(NamedTuple):
+class Padded(NamedTuple):
     features: Floats  # as in Encoding, sorted by kind
     lookup: Floats
     weights: Floats
@@ -18,9 +18,9 @@ class Layers(NamedTuple):
     intercept: Floats
 
     @classmethod
-    def of(cls, network: Network) -> "Layers":
+    def of(cls, network: Layers) -> "Padded":
         """C99 has no empty arrays and ONNX runtimes differ on them, so zeros stand in."""
-        features, weights = network._encoding.features, network.weights
+        features, weights = network.encoding.features, network.weights
         biases, coef = network.biases, network.coef
         if len(features) == 0:
             features = np.array([[Kind.MISSING, 0, 0, 1, 0, 0]], dtype=np.float64)
@@ -29,5 +29,5 @@ class Layers(NamedTuple):
             weights, biases = np.zeros((len(features), 1)), np.zeros(1)
             coef = np.zeros((1, len(network.intercept)))
         order = np.argsort(features[:, 0], kind="stable")
-        lookup = network._encoding.lookup
+        lookup = network.encoding.lookup
         return cls(features[order], lookup, weights[order], biases, coef, network.intercept)

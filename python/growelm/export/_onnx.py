@@ -4,14 +4,14 @@ import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
-from growelm._checks import check_choice
-from growelm._config import __version__
-from growelm._extras import require
-from growelm._models import network_of
-from growelm._network import Network
-from growelm._types import Array
+from growelm._base.checks import check_choice
+from growelm._base.extras import require
+from growelm._base.types import Array
+from growelm._core.config import __version__
+from growelm._fit.estimator import fitted_of
+from growelm._model.head import ClassHead
+from growelm._model.network import Layers
 from growelm.export._precision import warn_if_imprecise
 
 if TYPE_CHECKING:
@@ -43,30 +43,31 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
 
     from growelm.export._graph import Graph, add_classes, add_network
 
-    network = network_of(model)
+    fitted = fitted_of(model)
+    network, head = fitted.layers, fitted.head
     check_choice(dtype, "dtype", ("float32", "float64"))
-    graph = Graph(dtype, network._encoding.n_columns)
+    graph = Graph(dtype, network.encoding.n_columns)
     add_network(graph, network)
-    metadata: dict[str, Any] = {"feature_names": network._encoding.names}
-    if network._encoding.has_text:
-        metadata["categories"] = network.categories
-    if model is not network and is_classifier(model):
-        labels = onnx_labels(model.classes_)
+    metadata: dict[str, Any] = {"feature_names": network.encoding.names}
+    if network.encoding.has_text:
+        metadata["categories"] = network.encoding.categories
+    if isinstance(head, ClassHead):
+        labels = onnx_labels(head.targets.labels)
         metadata["classes"] = labels.tolist()
-        add_classes(graph, labels, float(model._sharpness))
+        add_classes(graph, labels, head.sharpness)
         label_type = TensorProto.STRING if labels.dtype == object else TensorProto.INT64
         exported = graph.model(
             {"label": (label_type, ["N"]), "probabilities": (graph.real_type, ["N", len(labels)])}
         )
     else:
-        outputs = [] if getattr(model, "_y_is_flat", False) else [len(network.intercept)]
+        outputs = head.targets.shape
         graph("Reshape", "scores", np.array([-1, *outputs], np.int64), output="prediction")
         exported = graph.model({"prediction": (graph.real_type, ["N", *outputs])})
     exported.producer_name, exported.producer_version = "growelm", __version__
     exported.doc_string = _description(network)
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})
     if dtype == "float32":
-        warn_if_imprecise(model, exported, X)
+        warn_if_imprecise(fitted, exported, X)
     return exported
 
 
@@ -77,11 +78,11 @@ def onnx_labels(classes: Array) -> Array:
     return np.array(list(map(str, classes)), dtype=object)
 
 
-def _description(network: Network) -> str:
+def _description(network: Layers) -> str:
     text = f"{len(network.biases)} {network.activation} nodes. X holds raw, unscaled rows."
-    if network._encoding.takes_missing:
+    if network.encoding.takes_missing:
         text += " Give NaN for a missing value."
-    if network._encoding.has_text:
+    if network.encoding.has_text:
         text += (
             " A text column takes its category code: the index in that column's list in the"
             ' "categories" metadata, or -1 for any other text.'

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from growelm._models import network_of
-from growelm._network import Network
-from growelm._plain import PlainELM
-from growelm._types import Floats
+from growelm._base.types import Floats
+from growelm._model.fitted import Fitted, Growth
+from growelm._model.head import ClassHead
+from growelm._model.network import Layers
 from growelm.export._rows import made_up_rows
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ class PrecisionWarning(UserWarning):
     """An exported model is expected to differ visibly from `predict`."""
 
 
-def warn_if_imprecise(model: Any, exported: "ModelProto", X: Any) -> None:
-    network = network_of(model)
+def warn_if_imprecise(fitted: Fitted, exported: "ModelProto", X: Any) -> None:
+    network = fitted.layers
     rows = made_up_rows(network, _MOST_ROWS) if X is None else _some_rows(network, X)
-    error, share = expected_error(model, exported, rows, are_real=X is not None)
+    error, share = expected_error(fitted, exported, rows, are_real=X is not None)
     if share <= TOLERANCE:
         return
     if np.isfinite(error) and error > np.finfo(np.float32).tiny:
@@ -42,14 +42,14 @@ def warn_if_imprecise(model: Any, exported: "ModelProto", X: Any) -> None:
 
 
 def expected_error(
-    model: Any, exported: "ModelProto", rows: Floats, *, are_real: bool
+    fitted: Fitted, exported: "ModelProto", rows: Floats, *, are_real: bool
 ) -> tuple[float, float]:
     """For the output that fares worst: the largest error, and its share of the output's range."""
     from onnx.reference import ReferenceEvaluator
 
-    exact = network_of(model)._predict_numbers(rows, None)
-    ranges = np.ptp(exact, axis=0) if are_real else _likely_ranges(model, exact)
-    if (targets := _target_ranges(model)) is not None:
+    exact = fitted.layers.run("predict", rows)
+    ranges = np.ptp(exact, axis=0) if are_real else _likely_ranges(fitted, exact)
+    if (targets := _target_ranges(fitted)) is not None:
         ranges = np.maximum(ranges, targets / 100)  # a model that found no signal barely varies
     size = np.abs(exact).max(axis=0)
     ranges = np.where(ranges > 1e-12 * size, ranges, size)  # a constant is judged by its size
@@ -58,56 +58,57 @@ def expected_error(
         found = np.abs(results[0] - exact).max(axis=0)
         found[np.isnan(found)] = np.inf
         errors = _MARGIN * found
-        if len(getattr(model, "classes_", ())) > 1:  # a probability's slope in a logit is ≤ 1/4
-            errors = np.append(errors, found.max() * model._sharpness / 4)
+        if isinstance(head := fitted.head, ClassHead) and len(head.targets.labels) > 1:
+            # A probability's slope in a logit is at most 1/4.
+            errors = np.append(errors, found.max() * head.sharpness / 4)
             ranges = np.append(ranges, 1)
         shares = np.where(errors > 0, errors / ranges, 0)
     return float(errors[shares.argmax()]), float(shares.max())
 
 
-def _some_rows(network: Network, X: Any) -> Floats:
-    table = network._encoding.numbers(X)
+def _some_rows(network: Layers, X: Any) -> Floats:
+    table = network.encoding.numbers(X)
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
     chosen = np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).astype(np.intp)
     return np.asarray(table[chosen], dtype=np.float64)
 
 
-def _target_ranges(model: Any) -> Floats | None:
+def _target_ranges(fitted: Fitted) -> Floats | None:
     """About the range of what each output was fitted to, if the model knows it."""
-    if hasattr(model, "classes_"):
-        return np.full(len(model.network_.intercept), 2.0)  # the codes are ±1
-    if not isinstance(model, PlainELM):
+    if isinstance(fitted.head, ClassHead):
+        return np.full(len(fitted.layers.intercept), 2.0)  # the codes are ±1
+    if not isinstance(fitted.history, Growth):
         return None
-    problem, reduced = model._grown.problem, model._grown.reduced
-    squares = np.square(reduced.Z[int(problem.intercept) :]).sum(axis=0) + reduced.rss
-    return np.asarray(3 * problem.target_scale * np.sqrt(squares / reduced.total_weight))
+    problem, factor = fitted.history.problem, fitted.history.factor
+    squares = np.square(factor.Z[int(problem.intercept) :]).sum(axis=0) + factor.rss
+    return np.asarray(3 * problem.target_scale * np.sqrt(squares / factor.total_weight))
 
 
-def _likely_ranges(model: Any, outputs: Floats) -> Floats:
+def _likely_ranges(fitted: Fitted, outputs: Floats) -> Floats:
     """Made-up rows stray from the data, and there a model with large weights gives wild values."""
     low, high = np.quantile(outputs, [0.25, 0.75], axis=0)
     ranges = np.ptp(outputs, axis=0)
     ranges = np.where(high > low, np.minimum(ranges, 4 * (high - low)), ranges)
-    if isinstance(model, Network):  # no targets to go by, but the values near the mean are tame
-        near = model._predict_numbers(made_up_rows(model, _MOST_ROWS, spread=0.02), None)
+    if fitted.history is None:  # no targets to go by, but the values near the mean are tame
+        near = fitted.layers.run("predict", made_up_rows(fitted.layers, _MOST_ROWS, spread=0.02))
         return np.asarray(np.clip(20 * np.abs(near).max(axis=0), 1e-4 * ranges, ranges))
-    targets = _target_ranges(model)
+    targets = _target_ranges(fitted)
     return np.asarray(ranges if targets is None else np.minimum(ranges, targets))
 
 
-def _advice(network: Network, rows: Floats, error: float) -> str:
+def _advice(network: Layers, rows: Floats, error: float) -> str:
     """Blames the inputs or the outputs if float32 is too coarse for them; else the weights."""
     spreads = np.ptp(rows, axis=0)
     rounding = np.abs(rows.astype(np.float32) - rows).max(axis=0)
     coarseness = rounding / np.where(spreads > 0, spreads, np.inf)
     if coarseness.max() > TOLERANCE / 10:
-        column, names = int(coarseness.argmax()), network._encoding.names
+        column, names = int(coarseness.argmax()), network.encoding.names
         return (
             f"Column {names[column] if names else column!r} lies too far from zero for its spread: "
             "subtract an offset from it before fitting"
         )
-    exact = network._predict_numbers(rows, None)
+    exact = network.run("predict", rows)
     if np.abs(exact.astype(np.float32) - exact).max() > error / (4 * _MARGIN):
         return "The outputs lie too far from zero for their spread: subtract an offset from y"
     largest = np.abs(network.coef).max(initial=0)

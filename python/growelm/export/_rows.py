@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from growelm._encoding import Kind
-from growelm._network import Network
-from growelm._types import Floats
+from growelm._base.types import Floats
+from growelm._features.encoding import Kind
+from growelm._model.network import Layers
 
 
-def made_up_rows(network: Network, n_rows: int, spread: float = 1.0) -> Floats:
+def made_up_rows(network: Layers, n_rows: int, spread: float = 1.0) -> Floats:
     """Independent columns, with the means of training and `spread` times its deviations."""
-    rng, encoding = np.random.default_rng(0), network._encoding
+    rng, encoding = np.random.default_rng(0), network.encoding
     features = encoding.features.copy()
     if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and network.weights.size > 0:
         features[:, 2], features[:, 3] = _where_the_nodes_lie(network)  # scale_inputs=False
@@ -26,7 +26,7 @@ def made_up_rows(network: Network, n_rows: int, spread: float = 1.0) -> Floats:
     return rows
 
 
-def _where_the_nodes_lie(network: Network) -> tuple[Floats, Floats]:
+def _where_the_nodes_lie(network: Layers) -> tuple[Floats, Floats]:
     """The centre and the widths of the region in which the nodes vary."""
     weights = network.weights
     if network.activation == "gaussian":

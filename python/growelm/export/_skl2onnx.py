@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, is_classifier
 
-from growelm._models import ESTIMATORS, network_of
+from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
+from growelm._fit.estimator import fitted_of
+from growelm._plain.estimators import ELMClassifier, ELMRegressor
 from growelm.export._onnx import onnx_labels, to_onnx
 
 _LEAST_OPSET = 13
@@ -51,7 +53,7 @@ class _RegisterAfterImport:
 def _register() -> None:
     from skl2onnx import update_registered_converter
 
-    for kind in ESTIMATORS:
+    for kind in (ELMRegressor, ELMClassifier, AutoELMRegressor, AutoELMClassifier):
         options = _CLASSIFIER_OPTIONS if issubclass(kind, ClassifierMixin) else None
         alias = f"Growelm{kind.__name__}"
         update_registered_converter(kind, alias, _declare_outputs, _convert, options=options)
@@ -79,7 +81,7 @@ def _declare_outputs(operator: Any) -> None:
     from skl2onnx.common import data_types as types
 
     model, n_rows = operator.raw_operator, operator.inputs[0].get_first_dimension()
-    n_outputs = len(network_of(model).intercept)
+    n_outputs = len(fitted_of(model).layers.intercept)
     real = types.DoubleTensorType if _precision(operator) == "float64" else types.FloatTensorType
     if not is_classifier(model):
         operator.outputs[0].type = real([n_rows, n_outputs])

@@ -1,0 +1,118 @@
+// Passes both ways: the core asks a Python object, which runs them here on each chunk of its rows.
+#include "bindings/common.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+// Nodes as they travel: the activation, [w; b], the shifts and the precision.
+using PackedNodes = std::tuple<std::string, Matrix<double>, Vector, std::string>;
+
+class RemotePasses final : public Passes {
+ public:
+  RemotePasses(py::handle passes, Precision precision) : passes_(passes), precision_(precision) {}
+
+  void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override {
+    ask("products", nodes, count, {out, squares}, out.cols());
+  }
+
+  void reduce(const Nodes& nodes, Index count, Reduced out) override {
+    ask("reduce", nodes, count, {out.R, out.Z, out.rss});
+  }
+
+  void scores(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+              const ConstBlock<double>& steps, Block<double> out) override {
+    ask("scores", nodes, count, {out}, loss.name, Matrix<double>(weights), Matrix<double>(steps));
+  }
+
+  void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+               double momentum, Block<double> out) override {
+    Matrix<double> more(out.rows(), out.cols());
+    ask("descent", nodes, count, {more}, loss.name, Matrix<double>(weights), momentum);
+    out += more;
+  }
+
+ private:
+  template <class... More>
+  void ask(const char* pass, const Nodes& nodes, Index count, std::vector<Block<double>> outs,
+           const More&... more) {
+    const PackedNodes packed{nodes.activation.name, nodes.parameters.leftCols(count),
+                             nodes.shift.row(0).head(count),
+                             precision_ == Precision::float32 ? "float32" : "float64"};
+    const WithGilAgain gil;
+    const py::tuple answer = call_python(py::getattr(passes_, pass), packed, more...);
+    for (std::size_t i = 0; i < outs.size(); ++i) {
+      const auto values = answer[i].cast<Matrix<double>>();
+      if (values.size() != outs[i].size())
+        throw std::invalid_argument("A pass gave the wrong shape.");
+      outs[i] = values.reshaped(outs[i].rows(), outs[i].cols());
+    }
+  }
+
+  const py::handle passes_;
+  const Precision precision_;
+};
+
+// Binds pass(passes, nodes, layout, arguments…) as a function of local rows.
+template <class... Arguments, class Pass>
+void bind_pass(py::module_& module, const char* name, Pass pass) {
+  module.def(name, [pass](const BoundRows& rows, int threads, const PackedNodes& packed,
+                          const Arguments&... arguments) {
+    const Matrix<double>& parameters = std::get<1>(packed);
+    const Index count = parameters.cols();
+    if (parameters.rows() != rows.encoding.size() + 1 || std::get<2>(packed).size() != count)
+      throw std::invalid_argument("The nodes do not match the rows.");
+    return run_released(threads, rows.multiplications(count), [&](Team& team) {
+      Nodes nodes(find_named(activations(), std::get<0>(packed)), parameters);
+      nodes.shift.row(0) = std::get<2>(packed);
+      const PassPlan plan{
+          count, count + 1,
+          std::get<3>(packed) == "float32" ? Precision::float32 : Precision::float64};
+      return pass(*local_source(rows, nodes.activation, 0, team).open(plan), nodes, rows.layout(),
+                  arguments...);
+    });
+  });
+}
+
+}  // namespace
+
+RowSource remote_source(py::handle passes, const Layout& layout, double total_weight) {
+  return {layout, total_weight, nullptr, [passes](const PassPlan& plan) {
+            return std::make_unique<RemotePasses>(passes, plan.precision);
+          }};
+}
+
+void bind_passes(py::module_& module) {
+  using Array = Matrix<double>;
+  bind_pass<Index>(module, "products",
+                   [](Passes& passes, const Nodes& nodes, const Layout& layout, Index wanted) {
+                     Array out(layout.targets() + layout.intercept + nodes.size, wanted);
+                     Vector squares(layout.targets());
+                     passes.products(nodes, nodes.size, out, squares);
+                     return std::tuple(std::move(out), squares);
+                   });
+  bind_pass(module, "reduce", [](Passes& passes, const Nodes& nodes, const Layout& layout) {
+    Array R(layout.intercept + nodes.size, layout.intercept + nodes.size),
+        Z(R.rows(), layout.targets());
+    Vector rss(Z.cols());
+    passes.reduce(nodes, nodes.size, {R, Z, rss});
+    return std::tuple(std::move(R), std::move(Z), rss);
+  });
+  bind_pass<std::string, Array, Array>(
+      module, "scores",
+      [](Passes& passes, const Nodes& nodes, const Layout&, const std::string& loss,
+         const Array& weights, const Array& steps) {
+        Array out(Index{Passes::kSums}, steps.rows() + 1);
+        passes.scores(nodes, nodes.size, find_named(losses(), loss), weights, steps, out);
+        return std::tuple(out);
+      });
+  bind_pass<std::string, Array, double>(
+      module, "descent",
+      [](Passes& passes, const Nodes& nodes, const Layout& layout, const std::string& loss,
+         const Array& weights, double momentum) {
+        Array out = Array::Zero(layout.intercept + nodes.size, layout.outputs);
+        passes.descent(nodes, nodes.size, find_named(losses(), loss), weights, momentum, out);
+        return std::tuple(out);
+      });
+}
+
+}  // namespace growelm::GROWELM_SIMD

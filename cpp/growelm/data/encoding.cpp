@@ -1,0 +1,87 @@
+#include "growelm/data/encoding.hpp"
+
+#include <cstdio>
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+void transform(const Feature& feature, const Encoding& encoding, double* x, Index count) {
+  const double center = feature.center, width = feature.width;
+  switch (feature.kind) {
+    case FeatureKind::linear:
+    case FeatureKind::asinh:
+      if (encoding.takes_missing)
+        for (Index i = 0; i < count; ++i) x[i] = std::isnan(x[i]) ? center : x[i];
+      for (Index i = 0; i < count; ++i) x[i] = (x[i] - center) / width;
+      if (feature.kind == FeatureKind::asinh)
+        for (Index i = 0; i < count; ++i) x[i] = std::asinh(x[i]);
+      break;
+    case FeatureKind::missing:
+      for (Index i = 0; i < count; ++i) x[i] = std::isnan(x[i]);
+      break;
+    case FeatureKind::equals:
+      for (Index i = 0; i < count; ++i) x[i] = x[i] == center;
+      break;
+    case FeatureKind::lookup:
+      for (Index i = 0; i < count; ++i)
+        x[i] = x[i] >= 0 && x[i] < width
+                   ? encoding.lookup[static_cast<Index>(center) + static_cast<Index>(x[i])]
+                   : 0;
+      break;
+  }
+}
+
+}  // namespace
+
+void refuse_value(const char* name, double value, Index column) {
+  char what[100], message[200];
+  std::snprintf(what, sizeof what, "a value too large to compute with (%g)", value);
+  std::snprintf(message, sizeof message, "Input %s contains %s in column %td.", name,
+                std::isnan(value) ? "NaN" : (std::isinf(value) ? "infinity" : what), column);
+  throw std::invalid_argument(message);
+}
+
+void Encoding::check() const {
+  for (const Feature& feature : features) {
+    const bool known = feature.kind >= FeatureKind::linear && feature.kind <= FeatureKind::lookup;
+    const bool inside =
+        feature.kind != FeatureKind::lookup ||
+        (feature.center >= 0 && std::floor(feature.center) + std::ceil(feature.width) <=
+                                    static_cast<double>(lookup.size()));
+    if (!known || !inside || feature.column < 0 || feature.column >= columns ||
+        !(feature.width > 0))
+      throw std::invalid_argument("The encoding has a feature that is not well formed.");
+  }
+}
+
+template <class T>
+void Encoding::apply(const Table& table, Index first_row, Block<T> out,
+                     const T* root_weights) const {
+  // Sums of squares of such features still fit in T.
+  constexpr double largest = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
+  const Index count = out.rows();
+  double x[kTileRows<float>];
+  for (Index j = 0; j < size(); ++j) {
+    const Feature& feature = features[j];
+    table.read(feature.column, first_row, count, x);
+    transform(feature, *this, x, count);
+    T* encoded = &out(0, j);
+    Index unusable = 0;
+    for (Index i = 0; i < count; ++i) {
+      x[i] = (x[i] - feature.offset) * feature.gain;
+      if (root_weights) x[i] = root_weights[i] == 0 ? 0 : x[i];
+      unusable += !(std::abs(x[i]) <= largest);
+      encoded[i] = static_cast<T>(x[i]);
+    }
+    if (unusable == 0) continue;
+    const Index row =
+        std::find_if(x, x + count, [](double v) { return !(std::abs(v) <= largest); }) - x;
+    table.read(feature.column, first_row + row, 1, x);
+    refuse_value("X", x[0], feature.column);
+  }
+  table.done_with(first_row, count);
+}
+template void Encoding::apply<float>(const Table&, Index, Block<float>, const float*) const;
+template void Encoding::apply<double>(const Table&, Index, Block<double>, const double*) const;
+
+}  // namespace growelm::GROWELM_SIMD

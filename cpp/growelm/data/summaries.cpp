@@ -1,0 +1,130 @@
+#include "growelm/data/summaries.hpp"
+
+#include <cstring>
+
+#include "growelm/base/random.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+constexpr Index kSummaryRows = kTileRows<double>;
+using TileColumn = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kSummaryRows>;
+
+void tile_moments(const Table& table, const Table& weights, const char* name, Index first,
+                  Index count, Moments& moments) {
+  TileColumn share = TileColumn::Ones(count), x(count);
+  if (weights.data) weights.read(0, first, count, share.data());
+  moments.weight = share.sum();
+  Index heaviest = 0;
+  const bool has_idle_rows = share.minCoeff() == 0;
+  if (share.maxCoeff(&heaviest) > 0) share /= moments.weight;
+  for (Index j = 0; j < table.cols; ++j) {
+    table.read(j, first, count, x.data());
+    if ((x * 0).sum() != 0)
+      refuse_value(
+          name, *std::find_if(x.begin(), x.end(), [](double v) { return !std::isfinite(v); }), j);
+    const double origin = x[heaviest];  // makes a constant column's mean exact
+    x -= origin;
+    if (has_idle_rows) x = (share > 0).select(x, 0);
+    const double largest = std::max(x.abs().maxCoeff(), std::numeric_limits<double>::min());
+    if (!std::isfinite(largest)) refuse_value(name, origin, j);
+    const double mean = (share * x).sum();
+    moments.mean[j] = origin + mean;
+    moments.deviation[j] =
+        largest * std::sqrt((share * ((x - mean) * (1 / largest)).square()).sum());
+  }
+  table.done_with(first, count);
+}
+
+// Folds one column into the rows' hashes. The grid is 2⁻²⁴, set off so that round numbers do not
+// lie on its lines.
+void fold_into_hashes(const double* values, Index count, std::uint64_t* hashes) {
+  for (Index i = 0; i < count; ++i) {
+    const double cell = std::nearbyint(values[i] * 0x1p24 + 0.2137) + 0.0;  // + 0.0 turns −0 to 0
+    std::uint64_t bits;
+    std::memcpy(&bits, &cell, sizeof bits);
+    hashes[i] = scramble(hashes[i] + bits);
+  }
+}
+
+void hash_tile(const Rows& rows, Index first, Block<double> features, const double* weights,
+               std::uint64_t* hashes) {
+  const Index count = features.rows();
+  std::fill_n(hashes, count, 0x9e3779b97f4a7c15);
+  rows.encoding.apply<double>(rows.x, first, features, weights);
+  for (Index j = 0; j < features.cols(); ++j) fold_into_hashes(&features(0, j), count, hashes);
+  double values[kSummaryRows];
+  for (Index j = 0; j < rows.y.cols; ++j) {
+    if (rows.targets.kind == TargetKind::classes)
+      rows.y.read(0, first, count, values);
+    else
+      rows.targets.read(rows.y, j, first, count, values);
+    fold_into_hashes(values, count, hashes);
+  }
+}
+
+void keep_smallest(std::vector<DistinctRow>& entries, Index size) {
+  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
+    return a.hash != b.hash ? a.hash < b.hash : a.row < b.row;
+  });
+  Index kept = 0;
+  for (const DistinctRow& entry : entries) {
+    if (kept > 0 && entries[kept - 1].hash == entry.hash)
+      entries[kept - 1].weight += entry.weight;
+    else if (kept < size)
+      entries[kept++] = entry;
+  }
+  entries.resize(kept);
+}
+
+}  // namespace
+
+void Moments::merge(const Moments& other) {
+  if (other.weight == 0) return;
+  const double mine = weight / (weight + other.weight),
+               theirs = other.weight / (weight + other.weight);
+  for (Index j = 0; j < mean.size(); ++j) {
+    const double gap = other.mean[j] - mean[j];
+    deviation[j] =
+        std::hypot(std::sqrt(mine) * deviation[j], std::sqrt(theirs) * other.deviation[j],
+                   std::sqrt(mine * theirs) * gap);
+    mean[j] = mine < theirs ? other.mean[j] - mine * gap : mean[j] + theirs * gap;
+  }
+  weight += other.weight;
+}
+
+Moments column_moments(const Table& table, const Table& weights, const char* name, Team& team) {
+  const Moments empty{0, Vector::Zero(table.cols), Vector::Zero(table.cols)};
+  std::vector<Moments> totals(team.size(), empty), tiles(team.size(), empty);
+  team.for_tiles(table.rows, kSummaryRows, [&](int worker, Index first, Index count) {
+    tile_moments(table, weights, name, first, count, tiles[worker]);
+    totals[worker].merge(tiles[worker]);
+  });
+  for (int worker = 1; worker < team.size(); ++worker) totals[0].merge(totals[worker]);
+  return totals[0];
+}
+
+std::vector<DistinctRow> sketch_rows(const Rows& rows, Index size, Team& team) {
+  auto features = make_buffers<double>(team.size(), kSummaryRows, rows.encoding.size());
+  std::vector<std::vector<DistinctRow>> found(team.size());
+  std::vector<std::uint64_t> ceiling(team.size(), ~std::uint64_t{0});
+  team.for_tiles(rows.size(), kSummaryRows, [&](int worker, Index first, Index count) {
+    double weights[kSummaryRows];
+    std::uint64_t hashes[kSummaryRows];
+    rows.read_weights(first, count, weights);
+    hash_tile(rows, first, features[worker].topRows(count), weights, hashes);
+    auto& entries = found[worker];
+    for (Index i = 0; i < count; ++i)
+      if (weights[i] > 0 && hashes[i] <= ceiling[worker])
+        entries.push_back({hashes[i], first + i, weights[i]});
+    if (static_cast<Index>(entries.size()) < 4 * size) return;
+    keep_smallest(entries, size);
+    if (static_cast<Index>(entries.size()) == size) ceiling[worker] = entries.back().hash;
+  });
+  for (int worker = 1; worker < team.size(); ++worker)
+    found[0].insert(found[0].end(), found[worker].begin(), found[worker].end());
+  keep_smallest(found[0], size);
+  return found[0];
+}
+
+}  // namespace growelm::GROWELM_SIMD

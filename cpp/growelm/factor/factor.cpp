@@ -1,0 +1,75 @@
+#include "growelm/factor/factor.hpp"
+
+#include "growelm/linalg/triangular.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+Factor::Factor(const Layout& layout, Index node_capacity, double ridge, double total_weight)
+    : ReducedBuffer(node_capacity + 1, layout.targets()),
+      layout(layout),
+      ridge(ridge),
+      total_weight(total_weight),
+      inverse_(node_capacity + 1, node_capacity + 1),
+      weights_(node_capacity + 1, layout.outputs) {}
+
+void Factor::extend(Index count) {
+  const Index old = size;
+  size += count;
+  R.block(old, 0, count, old).setZero();
+  for (Index j = old; j < size; ++j) R.col(j).segment(j + 1, size - j - 1).setZero();
+}
+
+void Factor::restart(Index columns) {
+  size = inverted_ = 0;
+  extend(columns);
+}
+
+void Factor::truncate(Index n_nodes) {
+  const Index dropped = nodes() - n_nodes;
+  size -= dropped;
+  inverted_ = std::min(inverted_, size);
+  for (Index j = 0; j < rss.size(); ++j) rss[j] += Z.col(j).segment(size, dropped).squaredNorm();
+}
+
+void Factor::undo_shift(const ConstBlock<double>& shift) {
+  if (!layout.intercept) return;
+  R.block(0, 1, 1, nodes()) += R(0, 0) * shift.leftCols(nodes());
+  const Vector shifts = shift.row(0).head(nodes());
+  for (Index j = 1; j < inverted_; ++j)
+    inverse_(0, j) -= shifts.head(j).dot(inverse_.col(j).segment(1, j));
+}
+
+void Factor::solve(Block<double> out) const {
+  out = Z.topLeftCorner(out.rows(), out.cols());
+  solve_upper(R.topLeftCorner(out.rows(), out.rows()), out);
+}
+
+ConstBlock<double> Factor::inverse(Team& team) {
+  inverse_.block(inverted_, 0, size - inverted_, inverted_).setZero();
+  invert_upper(R.topLeftCorner(size, size), inverse_.topLeftCorner(size, size), inverted_, &team);
+  inverted_ = size;
+  return inverse_.topLeftCorner(size, size);
+}
+
+// The penalised error of a smaller network is rss plus the squares of the later rows of Z; summed
+// from the end, nothing cancels. The penalty ridge·‖B‖² is then taken out again.
+void Factor::error_path(Index first_node, VectorBlock out, Team& team) {
+  const Index m = layout.outputs, ones = layout.intercept, first = ones + first_node;
+  out[size - first] = rss.head(m).sum();
+  for (Index i = size - 1; i >= first; --i)
+    out[i - first] = out[i - first + 1] + Z.row(i).head(m).squaredNorm();
+  if (ridge > 0) {
+    const auto S = inverse(team);
+    weights_.topRows(size).setZero();
+    solve(weights_.topRows(first));
+    for (Index i = first; i <= size; ++i) {
+      team.checkpoint();
+      out[i - first] -= ridge * weights_.middleRows(ones, i - ones).squaredNorm();
+      for (Index j = 0; j < m && i < size; ++j)
+        weights_.col(j).head(i + 1) += Z(i, j) * S.col(i).head(i + 1);
+    }
+  }
+  out = (out.cwiseMax(0) / (total_weight * static_cast<double>(m))).cwiseSqrt();
+}
+
+}  // namespace growelm::GROWELM_SIMD

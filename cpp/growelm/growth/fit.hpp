@@ -1,0 +1,78 @@
+// The two kinds of fit. Both run one Pipeline, and differ in the pieces that they put into it:
+//
+//              sampler     stopping rule   ridge rule                 calibration
+//   plain      by name     TargetRule      given or cross-validated   leave-one-out
+//   automatic  refined     HeldBackRule    held-back                  held-back, once averaged
+#pragma once
+
+#include <array>
+
+#include "growelm/growth/policy.hpp"
+#include "growelm/outputs/calibration.hpp"
+#include "growelm/outputs/ridge_rules.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+// passes ⇄ growth loop → output layer, set up as a plan says. The shifts of the nodes come from
+// the first rows of `sample`.
+struct Pipeline {
+  Pipeline(const FitOptions& options, const Plan& plan, double ridge, const RowSource& source,
+           Passes& passes, const Rows& sample, Team& team)
+      : nodes(find_named(activations(), options.activation), source.layout.features,
+              plan.passes.nodes),
+        solver(
+            plan.solver.make({source, passes, nodes, team, plan.growth.max_nodes, plan.passes.pool,
+                              ridge, plan.tolerance, plan.passes.precision, plan.most_inflation})),
+        layer(find_named(losses(), options.loss), nodes, solver->factor(), passes, team) {
+    nodes.centre_on(sample);
+  }
+
+  Nodes nodes;
+  const std::unique_ptr<Solver> solver;
+  OutputLayer layer;
+};
+
+struct Fit {
+  Matrix<double> nodes;    // [w; b], a column a node
+  Matrix<double> weights;  // the intercept first, if there is one
+  Stop stop = Stop::time_limit;
+};
+
+// What a plain fit goes on from.
+struct Start {
+  Matrix<double> nodes;
+  std::vector<std::uint64_t> draws_used;
+  std::vector<Sharpness> sharpness;  // for each of calibrated_sizes
+  Factor* earlier_rows;              // if set, the new rows join them, and no node is added
+  Index batch_rows;                  // and these many they are
+};
+
+struct PlainFit : Fit {
+  Factor factor;  // under the ridge used while growing
+  double ridge;   // of the weights
+  const char* solver;
+  std::vector<std::uint64_t> draws_used;
+  std::vector<Sharpness> sharpness;
+};
+
+// `sample` is a few distinct training rows in random order, of `distinct_rows` in all.
+PlainFit fit_plain(const FitOptions& options, RowSource source, const Rows& sample,
+                   double distinct_rows, const Start& start, Team& team);
+
+// One automatic network's rows, with weights near 1.
+struct Fold {
+  const Rows *training, *held;
+  Index max_nodes;
+};
+
+struct AutomaticFit : Fit {
+  Matrix<double> held_outputs;                // from before the held-back rows joined the fit
+  std::vector<std::array<double, 3>> rounds;  // nodes, training error, held-back error
+};
+
+// Grows the folds' networks side by side, one to a thread, so the results do not depend on the
+// team. None for a network that had solved nothing when its time was up.
+std::vector<std::optional<AutomaticFit>> fit_automatic(const FitOptions& options,
+                                                       const std::vector<Fold>& folds, Team& team);
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,30 @@
+// What a fit is asked for. All else is the policy's to decide.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "growelm/base/matrix.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+struct FitOptions {
+  std::string activation = "sigmoid", loss = "squared_error";
+  Precision precision = Precision::float64;
+  Index max_nodes = 0;
+  std::uint64_t seed = 0;
+  std::function<void(Index nodes, double error)> report;  // it changes no work
+
+  // For a plain fit.
+  std::string solver = "auto", sampler = "auto";
+  Index candidates = 1;
+  std::optional<double> ridge;         // none: chosen after growth
+  std::optional<double> target_error;  // RMSE of the scaled targets, or the share misclassified
+  Index step = 1;  // only sizes that are multiples of this are checked against it, and the last
+
+  // For an automatic fit.
+  double effort = 1;  // multiplies the work spent on each node
+  std::optional<double> seconds;
+};
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,88 @@
+#include "growelm/growth/fit.hpp"
+#include "growelm/growth/target_rule.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+// Of the ridges, those that spoil a target which growth had met are ruled out.
+RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& passes, Stop stop,
+                     double distinct_rows, Team& team) {
+  Factor& grown = pipeline.solver->factor();
+  if (options.ridge) return given_ridge(grown.ridge);
+  CrossValidation how{distinct_rows, options.candidates > 1 ? grown.nodes() : 0, {}};
+  if (const auto target = options.target_error; target && grown.layout.kind == TargetKind::values)
+    how.is_allowed = [&grown, target, &team](double, double rmse) {
+      return rmse <= *target || grown.error(team) > *target * (1 + 1e-9);
+    };
+  else if (stop == Stop::target_error)
+    how.is_allowed = [&layer = pipeline.layer, &passes, target](double ridge, double) {
+      return layer.try_ridge(ridge) &&
+             meets(layer.score(passes, layer.trial_weights()).error, *target);
+    };
+  return cross_validated_ridge(grown, how, team);
+}
+
+// `ridge` is what the solver adds to that of the earlier rows.
+PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
+                   const RowSource& source, const Rows& sample, double distinct_rows, Start start,
+                   Team& team) {
+  require_room(plan, source, team);
+  const auto passes = source.open(plan.passes);
+  Pipeline pipeline(options, plan, ridge, source, *passes, sample, team);
+  auto& [nodes, solver, layer] = pipeline;
+  const Index L = plan.growth.max_nodes;
+
+  nodes.parameters.leftCols(plan.growth.kept) = start.nodes;
+  start.draws_used.resize(L);
+  const auto sampler = find_named(kSamplers, start.earlier_rows ? "uniform" : options.sampler)
+                           .make({nodes.activation, sample, L, options.seed});
+  TargetRule rule(start.earlier_rows ? FitOptions{} : options, plan.growth, source.layout, *passes,
+                  team);
+  const Stop stop = grow(plan.growth, *sampler, nodes, *solver, rule, start.draws_used);
+  start.draws_used.resize(nodes.size);
+
+  Factor& factor = solver->factor();
+  const double wanted = growing_ridge(options, source.total_weight);
+  // A sum that is the wanted ridge but for rounding is given out as that ridge.
+  if (start.earlier_rows) factor.ridge += start.earlier_rows->ridge;
+  if (std::abs(factor.ridge - wanted) <= 1e-9 * wanted) factor.ridge = wanted;
+  layer.solve(ridge_rule(options, pipeline, *passes, stop, distinct_rows, team));
+  if (source.layout.kind == TargetKind::classes)
+    calibrate_sizes(layer.factor(), nodes, sample, start.sharpness, team);
+
+  const Fit fit{nodes.parameters.leftCols(nodes.size),
+                nodes.unshifted(layer.weights(), source.layout.intercept), stop};
+  const double output_ridge = layer.factor().ridge;
+  factor.undo_shift(nodes.shift);
+  return {
+      fit, std::move(factor), output_ridge, plan.solver.name, start.draws_used, start.sharpness};
+}
+
+}  // namespace
+
+PlainFit fit_plain(const FitOptions& options, RowSource source, const Rows& sample,
+                   double distinct_rows, const Start& start, Team& team) {
+  double ridge = growing_ridge(options, source.total_weight);
+  std::optional<Index> batch_rows;
+  if (Factor* earlier = start.earlier_rows) {
+    source = with_earlier_rows(source, earlier->reduced(), team);
+    ridge = std::max(ridge - earlier->ridge, 0.0);
+    batch_rows = start.batch_rows;
+  }
+  const std::vector<Plan> plans = plain_plans(options, source, start.nodes.cols(), batch_rows);
+  for (auto plan = plans.begin(); std::isfinite(ridge);) {
+    try {
+      return carry_out(*plan, ridge, options, source, sample, distinct_rows, start, team);
+    } catch (const LostDigits&) {
+      ++plan;  // the last one never throws this
+    } catch (const KeptNodeIsDependent&) {
+      // Kept nodes that these rows cannot tell apart share their weight through a tiny ridge.
+      const double tiny = std::max(1e-12, square(plan->tolerance.beside_h));
+      ridge = std::max(100 * ridge, tiny * source.total_weight);
+    }
+  }
+  throw std::invalid_argument(
+      "The nodes' outputs are too large to compute with; scale the inputs.");
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,59 @@
+#include "growelm/growth/target_rule.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+TargetRule::TargetRule(FitOptions options, const GrowthPlan& plan, const Layout& layout,
+                       Passes& passes, Team& team)
+    : options_(std::move(options)),
+      passes_(passes),
+      team_(team),
+      unchecked_(plan.kept),
+      errors_(plan.max_nodes + 1),
+      weights_(plan.max_nodes + 1, layout.outputs + Passes::kMostStages),
+      sums_(Passes::kSums, Passes::kMostStages + 1) {}
+
+// Nodes past the target are thrown away, so blocks stay in proportion to the network.
+Index TargetRule::nodes_until_check(Index nodes) const {
+  return options_.target_error ? std::max<Index>(16, nodes / 2) : kUnlimited;
+}
+
+void TargetRule::score_by_passes(const Nodes& nodes, Factor& factor, VectorBlock out) {
+  const Index m = factor.layout.outputs, ones = factor.layout.intercept;
+  const auto S = factor.inverse(team_);
+  for (Index done = 0; done < out.size(); done += Passes::kMostStages + 1) {
+    const Index stages = std::min(Passes::kMostStages, out.size() - done - 1);
+    const Index first = ones + unchecked_ + done;
+    auto weights = weights_.topLeftCorner(first + stages, m + stages);
+    weights.setZero();
+    factor.solve(weights.topLeftCorner(first, m));
+    weights.rightCols(stages) = S.block(0, first, first + stages, stages);
+    passes_.scores(nodes, first + stages - ones, squared_error(), weights,
+                   factor.Z.block(first, 0, stages, m), sums_.leftCols(stages + 1));
+    for (Index stage = 0; stage <= stages; ++stage)
+      out[done + stage] =
+          factor.layout.error_of(sums_(Passes::kError, stage) / factor.total_weight);
+  }
+}
+
+std::optional<Stop> TargetRule::check(const Nodes& nodes, Factor& factor, bool last) {
+  if (options_.report) options_.report(nodes.size, factor.error(team_));
+  if (!options_.target_error) return std::nullopt;
+  auto errors = errors_.head(nodes.size - unchecked_ + 1);
+  if (factor.layout.kind == TargetKind::values)
+    factor.error_path(unchecked_, errors, team_);
+  else if (last || nodes.size - unchecked_ >= std::max<Index>(8, nodes.size / 8))
+    score_by_passes(nodes, factor, errors);
+  else
+    return std::nullopt;  // a pass over the rows is dear, so it waits for several nodes
+
+  for (Index size = unchecked_; size <= nodes.size; ++size) {
+    const bool is_checked = size % options_.step == 0 || (last && size == nodes.size);
+    if (!is_checked || !meets(errors[size - unchecked_], *options_.target_error)) continue;
+    factor.truncate(size);
+    return Stop::target_error;
+  }
+  unchecked_ = nodes.size;
+  return std::nullopt;
+}
+
+}  // namespace growelm::GROWELM_SIMD

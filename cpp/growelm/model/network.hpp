@@ -1,0 +1,49 @@
+// A finished network. Prediction fuses the encoding, the product, the activation and the output
+// layer over small tiles, with the nodes along the SIMD lanes: one row is as efficient as many,
+// and a row's result does not depend on its neighbours.
+#pragma once
+
+#include <variant>
+
+#include "growelm/base/team.hpp"
+#include "growelm/data/encoding.hpp"
+#include "growelm/model/activations.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+class Network {
+ public:
+  // `nodes` is [w; b], (features + 1, L); `coef` is (L, m).
+  Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
+          const ConstBlock<double>& coef, Vector intercept, Precision precision);
+
+  const Encoding& encoding() const { return encoding_; }
+  Index nodes() const { return nodes_; }
+  Index outputs() const { return intercept_.size(); }
+  double multiplications(Index rows) const;
+
+  // Each writes a row-major array: (N, m), (N, L) and (N, features). Without a team, the work is
+  // done on this thread.
+  void predict(const Table& x, double* out, Team* team) const;
+  void hidden(const Table& x, double* out, Team* team) const;
+  void encode(const Table& x, double* out, Team* team) const;
+
+ private:
+  template <class T>
+  struct Layers {
+    Buffer<T> lifted;  // (L, lifted features), with L padded by nodes of no weight
+    Buffer<T> coef;    // (L, m), over coef_scale_
+  };
+  template <class T>
+  Layers<T> make_layers(const ConstBlock<double>& nodes, const ConstBlock<double>& coef) const;
+  template <class T, class Use>
+  void sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const;
+
+  Encoding encoding_;
+  const Activation& activation_;
+  Index nodes_;
+  Vector intercept_, coef_scale_;
+  std::variant<Layers<float>, Layers<double>> layers_;
+};
+
+}  // namespace growelm::GROWELM_SIMD

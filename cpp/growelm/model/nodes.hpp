@@ -1,0 +1,47 @@
+// The hidden layer while it grows: the nodes kept so far, followed by the candidates on offer.
+#pragma once
+
+#include "growelm/data/rows.hpp"
+#include "growelm/model/activations.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+class Nodes {
+ public:
+  Nodes(const Activation& activation, Index features, Index capacity);
+  // These nodes, all kept, with no shift.
+  Nodes(const Activation& activation, const ConstBlock<double>& given);
+
+  // With an intercept, solvers see each node less its mean over the first few rows of `sample`.
+  // That changes no fit, and saves the Gram matrix the digits that a large mean would take.
+  void centre_on(const Rows& sample);
+
+  // Derives `lifted` and `shift` after the parameters of these nodes were written.
+  void prepare(Index first, Index count);
+
+  // Keeps the candidates size + chosen[i].
+  void keep(const std::vector<Index>& chosen);
+
+  // Output weights for the shifted nodes, the intercept first → for the nodes as they are.
+  Matrix<double> unshifted(const ConstBlock<double>& weights, bool intercept) const;
+
+  const Activation& activation;
+  Index size = 0;
+  Buffer<double> parameters;  // [w; b], a column a node
+  Buffer<double> lifted;
+  Buffer<double> shift;  // (1, capacity)
+
+ private:
+  static constexpr Index kAnchors = 16;
+  Index anchor_count_ = 0;
+  Buffer<double> anchors_, on_anchors_;
+};
+
+// out = √w·(activation(inputs·lifted) − shift) for one tile. Null `shift` or `root_weights`
+// leave that part out.
+template <class T>
+void evaluate_nodes(const Activation& activation, const ConstBlock<T>& inputs,
+                    const ConstBlock<T>& lifted, const Buffer<double>* shift, Index first_node,
+                    const T* root_weights, Block<T> out);
+
+}  // namespace growelm::GROWELM_SIMD

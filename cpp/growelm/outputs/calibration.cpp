@@ -1,0 +1,104 @@
+#include "growelm/outputs/calibration.hpp"
+
+#include "growelm/linalg/exponential.hpp"
+#include "growelm/linalg/products.hpp"
+#include "growelm/passes/tiles.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+Sharpness fit_sharpness(const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
+                        const Vector& weights, Sharpness earlier) {
+  using Column = Eigen::ArrayXd;
+  const Index n = outputs.rows(), m = outputs.cols(), classes = std::max<Index>(m, 2);
+  Matrix<double> logits = Matrix<double>::Zero(n, classes);
+  logits.rightCols(m) = outputs;
+  Column top = logits.col(0), own = Column::Zero(n), sum = Column::Zero(n);
+  for (Index j = 0; j < m; ++j) own += (codes.col(j).array() > 0).select(outputs.col(j).array(), 0);
+  for (Index j = 0; j < classes; ++j) {
+    top = top.max(logits.col(j).array());
+    sum += logits.col(j).array();
+  }
+  logits.colwise() -= top.matrix();
+  // Each label is doubted a little, as by Platt, so that separable rows give a finite answer.
+  const double doubt = 1 / (std::max(1.0 * n, earlier.curvature > 0 ? 1000.0 : 0.0) + 2);
+  const Column share = weights.array() / weights.mean();
+  const double wanted =
+      (share * ((1 - doubt) * own + doubt * (sum - own) / (classes - 1.0) - top)).sum();
+
+  // The loss is convex in the sharpness: Newton's method, within a bracket.
+  Sharpness now = earlier;
+  double low = 0.01, high = 1000;
+  Column total(n), first(n), second(n), odds(n);
+  for (int iteration = 0; iteration < 60; ++iteration) {
+    total = first = second = Column::Zero(n);
+    for (Index j = 0; j < classes; ++j) {
+      const double *logit = &logits(0, j), sharpness = now.value;
+      double* out = odds.data();
+      for (Index i = 0; i < n; ++i) out[i] = exponential(sharpness * logit[i]);
+      total += odds;
+      first += odds * logits.col(j).array();
+      second += odds * logits.col(j).array().square();
+    }
+    first /= total;
+    const double slope =
+        (share * first).sum() - wanted + earlier.curvature * (now.value - earlier.value);
+    now.curvature = (share * (second / total - first.square())).sum() + earlier.curvature + 1e-9;
+    (slope > 0 ? high : low) = now.value;
+    const double step = -slope / now.curvature;
+    const bool inside = now.value + step >= low && now.value + step <= high;
+    now.value = inside ? now.value + step : std::sqrt(low * high);
+    if ((inside && std::abs(step) < 1e-5 * now.value) || high < low * (1 + 1e-9)) break;
+  }
+  return now;
+}
+
+std::vector<Index> calibrated_sizes(Index nodes) {
+  std::vector<Index> sizes;
+  for (Index size = 0, gap = 1; size <= nodes; size += gap) {
+    sizes.push_back(size);
+    if (size == 16 * gap) gap *= 2;
+  }
+  return sizes;
+}
+
+void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
+                     std::vector<Sharpness>& estimates, Team& team) {
+  const std::vector<Index> sizes = calibrated_sizes(nodes.size);
+  estimates.resize(sizes.size());
+  if (sample.size() == 0) return;
+  const Index n = sample.size(), m = factor.layout.outputs;
+  const auto S = factor.inverse(team);
+  Buffer<double> Q(n, factor.size), codes(n, m);  // the sample's rows of Q = √w·[1, H]·R⁻¹
+  Vector root(n);
+  Tiles<double> tiles(sample, nodes.activation, nodes.size, Hold::one_tile, team);
+  tiles.visit(nodes, 0, nodes.size, [&](int, const Tile<double>& tile) {
+    const Index rows = tile.basis.rows();
+    for (Index first = 0; first < factor.size; first += kPanel) {
+      const Index width = std::min(kPanel, factor.size - first);
+      multiply<double>(tile.basis.leftCols(first + width), S.block(0, first, first + width, width),
+                       Q.block(tile.first_row, first, rows, width));
+    }
+    codes.middleRows(tile.first_row, rows) = tile.targets.leftCols(m).cwiseSign();
+    std::copy_n(tile.root_weights, rows, &root[tile.first_row]);
+  });
+
+  Matrix<double> residual = root.asDiagonal() * codes, left_out(n, m);
+  Vector leverage = Vector::Zero(n), stretch(n);
+  const Vector weights = root.cwiseAbs2();
+  Index used = 0;
+  for (std::size_t k = 0; k < sizes.size(); ++k) {
+    team.checkpoint();
+    const Index more = factor.layout.intercept + sizes[k] - used;
+    multiply<double>(Q.middleCols(used, more), factor.Z.block(used, 0, more, m), residual,
+                     Into::subtract);
+    for (Index j = used; j < used + more; ++j) leverage += Q.col(j).cwiseAbs2();
+    used += more;
+    // Left out, a row's residual is 1 / (1 − leverage) times as large. A wild one counts as 3.
+    stretch = 1 / (root.array() * (1 - leverage.array()).max(1e-9));
+    left_out = (codes - stretch.asDiagonal() * residual).cwiseMax(-3).cwiseMin(3);
+    if (k > 0 && estimates[k].curvature == 0) estimates[k].value = estimates[k - 1].value;
+    estimates[k] = fit_sharpness(left_out, codes, weights, estimates[k]);
+  }
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,72 @@
+// All that a streaming solver, a stopping rule or the output layer may ask of the rows. Each answer
+// is a small summary that adds up over any split of the rows, so they may be in memory, in a file,
+// or on other machines.
+#pragma once
+
+#include <functional>
+
+#include "growelm/linalg/householder.hpp"
+#include "growelm/losses/loss.hpp"
+#include "growelm/model/nodes.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+// Below, A = √w·[1, H] is the basis with the first `count` nodes, and T is weighted likewise.
+class Passes {
+ public:
+  static constexpr Index kMostStages = 64;
+  enum Sum { kLoss, kError, kWeight, kSums };
+
+  virtual ~Passes() = default;
+
+  // out = [T, A]ᵀ·(the last out.cols() columns of A), down to the diagonal; squares = diag(TᵀT).
+  virtual void products(const Nodes& nodes, Index count, Block<double> out,
+                        VectorBlock squares) = 0;
+
+  // The QR reduction of [A | T].
+  virtual void reduce(const Nodes& nodes, Index count, Reduced out) = 0;
+
+  // A column of Sums for the outputs Y₀ = A·B, and one for each Yᵢ₊₁ = Yᵢ + A·sᵢ·zᵢ. `weights` is
+  // [B, s₀, s₁, …], and row i of `steps` is zᵢ.
+  virtual void scores(const Nodes& nodes, Index count, const Loss& loss,
+                      const ConstBlock<double>& weights, const ConstBlock<double>& steps,
+                      Block<double> out) = 0;
+
+  // out += Aᵀ(Y + the loss's shortfall at Y): the right-hand side for a step down the loss. Y is
+  // A·B if `weights` is B, and A·B + momentum·(A·B − A·B′) if it is [B, B′]. B may lack the last
+  // nodes.
+  virtual void descent(const Nodes& nodes, Index count, const Loss& loss,
+                       const ConstBlock<double>& weights, double momentum, Block<double> out) = 0;
+
+  // Follows Nodes::keep, for passes that hold columns.
+  virtual void keep(Index /*first*/, const std::vector<Index>& /*chosen*/) {}
+};
+
+enum class Hold {
+  one_tile,   // for each worker, who fills it anew
+  all_tiles,  // so that a node's column is computed once
+};
+
+// The room that a run of passes needs.
+struct PassPlan {
+  Index nodes;  // the most in one pass
+  Index pool;   // the most columns in one answer of `products`
+  Precision precision;
+  Hold hold = Hold::one_tile;
+};
+
+// Where the training rows are.
+struct RowSource {
+  Layout layout;
+  double total_weight;
+  const Rows* local;  // null if the rows are not all in this process
+  std::function<std::unique_ptr<Passes>(const PassPlan&)> open;
+};
+
+RowSource local_source(const Rows& rows, const Activation& activation, double total_weight,
+                       Team& team);
+
+// `source` with the rows of `earlier` added: the reduced form of rows that are gone.
+RowSource with_earlier_rows(const RowSource& source, const Reduced& earlier, Team& team);
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,53 @@
+// The matrix √w·[T, 1, H] of the rows in this process, a tile at a time.
+#pragma once
+
+#include "growelm/passes/passes.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+template <class T>
+struct Tile {
+  Index first_row;
+  Block<T> inputs;   // lifted, not weighted
+  Block<T> columns;  // [targets, basis]
+  Block<T> targets;
+  Block<T> basis;  // the ones, if there is an intercept, then the nodes
+  const T* root_weights;
+};
+
+template <class T>
+class Tiles {
+ public:
+  Tiles(const Rows& rows, const Activation& activation, Index node_capacity, Hold hold, Team& team);
+
+  // Calls visit(worker, tile), where the tile's nodes are [first, first + count).
+  template <class Visit>
+  void visit(const Nodes& nodes, Index first, Index count, Visit&& visit) {
+    const Index known = hold_ ? std::min(held_nodes_, count) : 0;
+    lifted_.middleCols(known, count - known) =
+        nodes.lifted.middleCols(first + known, count - known).template cast<T>();
+    team_.for_tiles(rows_.size(), kTileRows<T>, [&](int worker, Index row, Index) {
+      visit(worker, fill(worker, row, nodes, first, known, count));
+    });
+    held_rows_ = hold_;
+    held_nodes_ = std::max(held_nodes_, count);
+  }
+
+  // Follows Nodes::keep: of the held columns from `first` on, only the chosen stay.
+  void keep(Index first, const std::vector<Index>& chosen);
+
+ private:
+  Tile<T> fill(int worker, Index row, const Nodes& nodes, Index first, Index known, Index count);
+
+  const Rows& rows_;
+  Team& team_;
+  const bool hold_;
+  bool held_rows_ = false;
+  Index held_nodes_ = 0;
+  Buffer<T> lifted_;
+  // A slot's columns are [inputs, √w, targets, ones, nodes]; slots lie one after another.
+  const Index first_node_column_, slot_width_;
+  Buffer<T> slots_;
+};
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,159 @@
+#include "growelm/samplers/refinement.hpp"
+
+#include "growelm/linalg/products.hpp"
+#include "growelm/linalg/triangular.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+Refinement::Refinement(const Layout& layout, Index most_rows, Index most_nodes,
+                       Index most_candidates, Team& team)
+    : inputs(most_rows, layout.features + 1),
+      residual(most_rows, layout.outputs + 1),
+      outputs_(layout.outputs),
+      team_(team),
+      pool_(most_candidates, outputs_),
+      no_error_(Vector::Zero(outputs_)),
+      lifted_(inputs.cols(), most_candidates),
+      hidden_(most_rows, most_nodes),
+      pool_tile_(kTileRows<float>, most_candidates),
+      narrow_(most_nodes + 1, outputs_),
+      error_(kTileRows<float>, outputs_ + 1),
+      pull_(kTileRows<float>, most_nodes),
+      halves_(1, most_candidates),
+      gram_(most_candidates, most_candidates),
+      overlaps_(outputs_ + 1, most_candidates),
+      sums_(outputs_ + 1, 1),
+      weights_(most_nodes, outputs_),
+      gradient_(inputs.cols(), most_nodes),
+      momentum_(inputs.cols(), most_nodes),
+      chosen_(inputs.cols(), most_nodes),
+      scale_(inputs.cols()),
+      energy_(most_nodes) {
+  halves_.setConstant(0.5);
+}
+
+void Refinement::measure(const ConstBlock<double>& nodes, Hold hidden) {
+  const Index count = nodes.cols(), m = outputs_;
+  auto gram = gram_.topLeftCorner(count, count);
+  auto overlaps = overlaps_.leftCols(count);
+  auto lifted = lifted_.topLeftCorner(nodes.rows(), count);
+  lifted = nodes.cast<float>();
+  gram.setZero();
+  overlaps.setZero();
+  sums_.setZero();
+  team_.for_tiles(rows, kTileRows<float>, [&](int, Index row, Index size) {
+    auto H = hidden == Hold::all_tiles ? hidden_.block(row, 0, size, count)
+                                       : pool_tile_.block(0, 0, size, count);
+    const auto E = residual.middleRows(row, size);
+    evaluate_nodes<float>(sigmoid_, inputs.block(row, 0, size, nodes.rows()), lifted, &halves_, 0,
+                          &residual(row, m), H);
+    add_cross<float>(H, H, gram, 1, 0);
+    add_cross<float>(E, H, overlaps);
+    add_cross<float>(E, E.rightCols(1), sums_);
+  });
+  const double total = sums_(m, 0), safe_ridge = std::max(ridge, 2e-6 * total);  // for float32
+  for (Index j = 0; j < count; ++j) {
+    const double mean = overlaps(m, j) / total;
+    gram.col(j).head(j + 1) -= mean * overlaps.row(m).head(j + 1).transpose();
+    gram(j, j) += safe_ridge;
+    overlaps.col(j).head(m) -= mean * sums_.col(0).head(m);
+  }
+}
+
+void Refinement::choose(Block<double> candidates, Index count) {
+  const Index size = candidates.cols();
+  measure(candidates, Hold::one_tile);
+  pool_.reset(gram_.topLeftCorner(size, size), overlaps_.topLeftCorner(outputs_, size), no_error_);
+  while (pool_.n_taken() < count) {
+    Index best = -1;
+    double best_gain = -1;
+    for (Index j = 0; j < size; ++j) {
+      if (pool_.remaining(j) < 1e-3) continue;  // taken already
+      const double gain = pool_.overlap(j, outputs_) / pool_.remaining(j);
+      if (gain > best_gain) best = j, best_gain = gain;
+    }
+    if (best < 0) break;
+    chosen_.col(pool_.n_taken()).head(candidates.rows()) = candidates.col(best);
+    pool_.take_out_of_turn(best);
+  }
+  candidates.leftCols(pool_.n_taken()) = chosen_.topLeftCorner(candidates.rows(), pool_.n_taken());
+}
+
+bool Refinement::fit(const ConstBlock<double>& nodes) {
+  const Index count = nodes.cols(), m = outputs_;
+  measure(nodes, Hold::all_tiles);
+  auto factor = gram_.topLeftCorner(count, count);
+  if (!cholesky_in_place(factor)) return false;
+  auto B = weights_.topRows(count);
+  B = overlaps_.topLeftCorner(m, count).transpose();
+  solve_upper_transposed(factor, B);
+  solve_upper(factor, B);
+  narrow_.topRows(count) = B.cast<float>();
+  for (Index j = 0; j < m; ++j)
+    narrow_(count, j) = static_cast<float>(
+        (sums_(j, 0) - overlaps_.row(m).head(count).dot(B.col(j))) / sums_(m, 0));
+  return true;
+}
+
+void Refinement::subtract_fit(Index row, Index count, Block<float> E) const {
+  for (Index j = 0; j < outputs_; ++j)
+    E.col(j) -= narrow_(count, j) * residual.col(outputs_).segment(row, E.rows());
+  multiply<float>(hidden_.block(row, 0, E.rows(), count), narrow_.topRows(count), E,
+                  Into::subtract);
+}
+
+void Refinement::deduct(const ConstBlock<double>& nodes) {
+  if (fit(nodes)) subtract_fit(0, nodes.cols(), residual.topLeftCorner(rows, outputs_));
+}
+
+// With h = σ − ½, the slope is ¼ − h², and the error falls along Xᵀ((E − HB)Bᵀ ∘ slope).
+void Refinement::find_gradient(Block<double> gradient) {
+  const Index m = outputs_, count = gradient.cols();
+  const auto B = narrow_.topRows(count);
+  gradient.setZero();
+  team_.for_tiles(rows, kTileRows<float>, [&](int, Index row, Index size) {
+    const auto root = residual.col(m).segment(row, size);
+    auto E = error_.topLeftCorner(size, m);
+    auto over_root = error_.col(m).head(size);
+    over_root = root.cwiseInverse();
+    E = residual.block(row, 0, size, m);
+    subtract_fit(row, count, E);
+    auto pull = pull_.topLeftCorner(size, count);
+    multiply<float>(E, B, pull, Into::assign, Second::transposed);
+    for (Index j = 0; j < count; ++j) {
+      const auto h = hidden_.col(j).segment(row, size).array();
+      pull.col(j).array() *= 0.25f * root.array() - h.square() * over_root.array();
+    }
+    add_cross<float>(inputs.block(row, 0, size, gradient.rows()), pull, gradient);
+  });
+}
+
+void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps) {
+  constexpr double momentum_decay = 0.8, energy_decay = 0.95;
+  const Index count = nodes.cols(), width = nodes.rows();
+  auto scale = scale_.head(width);
+  scale << relevance.head(width - 1).cwiseSqrt(), 1;
+  const double rate = 0.25 / std::sqrt(std::max(1.0, scale.squaredNorm() / 10));
+  auto gradient = gradient_.topLeftCorner(width, count),
+       momentum = momentum_.topLeftCorner(width, count);
+  momentum.setZero();
+  energy_.setZero();
+  for (int step = 1; step <= steps; ++step) {
+    if (!fit(nodes)) return;
+    find_gradient(gradient);
+    const double momentum_share = 1 - std::pow(momentum_decay, step);
+    const double energy_share = 1 - std::pow(energy_decay, step);
+    for (Index j = 0; j < count; ++j) {
+      auto g = gradient.col(j);
+      g.array() *= scale.array();
+      momentum.col(j) = momentum_decay * momentum.col(j) + (1 - momentum_decay) * g;
+      energy_[j] =
+          energy_decay * energy_[j] + (1 - energy_decay) * g.squaredNorm() / scale.squaredNorm();
+      const double length =
+          rate / (momentum_share * (std::sqrt(energy_[j] / energy_share) + 1e-12));
+      nodes.col(j) += length * scale.cwiseProduct(momentum.col(j));
+    }
+  }
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,49 @@
+// Improves a round's new sigmoid nodes against the residual: choice from a pool, then descent.
+#pragma once
+
+#include "growelm/passes/passes.hpp"
+#include "growelm/solvers/pools.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+class Refinement {
+ public:
+  Refinement(const Layout& layout, Index most_rows, Index most_nodes, Index most_candidates,
+             Team& team);
+
+  // Moves the `count` best of the candidates to the front, chosen greedily by gain.
+  void choose(Block<double> candidates, Index count);
+  // Adam on the error that the nodes leave, with their output weights solved for at each step.
+  // It moves as if feature j were scaled by the root of its relevance.
+  void descend(Block<double> nodes, const Vector& relevance, int steps);
+
+  // Takes the nodes' best fit off the residual.
+  void deduct(const ConstBlock<double>& nodes);
+
+  double ridge = 1;  // on the new nodes' output weights
+
+  // The owner fills the first `rows` rows of these.
+  Index rows = 0;
+  Buffer<float> inputs;    // [x, 1], in as many columns as the nodes have rows
+  Buffer<float> residual;  // √w·[E, 1]
+
+ private:
+  // Fills gram_ with the nodes' centred Gram matrix plus a ridge, and overlaps_ with EᵀH.
+  void measure(const ConstBlock<double>& nodes, Hold hidden);
+  // Solves for the nodes' output weights. False if rounding prevents it.
+  bool fit(const ConstBlock<double>& nodes);
+  // E ← E − √w·intercept − HB, for a tile and the `count` nodes last fitted.
+  void subtract_fit(Index row, Index count, Block<float> E) const;
+  void find_gradient(Block<double> gradient);
+
+  const Index outputs_;
+  const Activation& sigmoid_ = find_named(activations(), "sigmoid");
+  Team& team_;
+  GramPool pool_;
+  const Vector no_error_;
+  Buffer<float> lifted_, hidden_, pool_tile_, narrow_, error_, pull_;
+  Buffer<double> halves_, gram_, overlaps_, sums_, weights_, gradient_, momentum_, chosen_;
+  Vector scale_, energy_;
+};
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,1 @@
+"""The estimators that need no tuning, on any table."""

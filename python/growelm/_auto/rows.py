@@ -1,0 +1,110 @@
+"""Decides which rows the automatic networks see, with what weights and in what order.
+
+Equal rows are merged into weights, and the rest are ordered by a hash. So the model depends on
+neither the rows' order nor on whether a weight is given as repeats, and no row can be held back
+while its twin is trained on.
+
+A table of counts is the exception. Its few possible rows recur, in new data too, and to hold back
+all copies of one is to hide the answer. There the copies are dealt out among the folds.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+
+_FEW_VALUES = 64  # in a numeric column that is read as a set of levels
+_MOST_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
+_COPIES, _COPIES_OF_A_ROW = 20_000, 6  # larger counts are scaled down to the larger of the two
+# So many cells for each second of a time limit leave most of it for growth.
+_CELLS_A_SECOND, _CELLS_OF_OVERHEAD = 400_000, 10
+_LEAST_SAMPLE, _LEAST_OF_A_CLASS = 2000, 20
+
+
+def sample_for(
+    seconds: float, n_columns: int, y: Array, weights: Floats, seed: int
+) -> tuple[Array, Floats] | None:
+    """As many rows as the time allows, with weights that stand in for the rest; None if all."""
+    wanted = max(_LEAST_SAMPLE, seconds * _CELLS_A_SECOND / (n_columns + _CELLS_OF_OVERHEAD))
+    counted = weights > 0
+    if counted.sum() <= wanted:
+        return None
+    chance = counted * (wanted / counted.sum())
+    if y.ndim == 1:
+        sizes = np.maximum(np.bincount(y, counted), _LEAST_OF_A_CLASS)
+        chance = np.maximum(chance, counted * (_LEAST_OF_A_CLASS / sizes)[y])
+    # A stream of its own: the user's table may have come from this very seed.
+    rows = np.flatnonzero(np.random.default_rng([seed, len(y)]).random(len(y)) < chance)
+    return rows, weights[rows] / chance[rows]
+
+
+def _mixed(bits: Array) -> Array:
+    bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.asarray((bits ^ (bits >> np.uint64(29))) * np.uint64(0x94D049BB133111EB))
+
+
+def _row_hashes(columns: Iterable[Floats], start: Array) -> Array:
+    for column in columns:
+        start = _mixed(start + np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
+    return start
+
+
+def unit_free(column: Floats) -> Floats:
+    """The values' places within their range, rounded so that a change of units moves none."""
+    low, high = np.fmin.reduce(column) / 2, np.fmax.reduce(column) / 2
+    places: Floats = (column / 2 - low) / (high - low if high > low else 1)
+    return np.rint(places * 2**20 + 0.2137)
+
+
+def _is_table_of_counts(
+    columns: list[Floats], is_text: list[bool], y: Floats, rows: Array, cells: Array
+) -> bool:
+    """Whether a new row's X is likely to be a known one. `cells` hashes X for the distinct rows."""
+    _, first, sizes = np.unique(cells, return_index=True, return_counts=True)
+    if len(np.unique(y[rows, 0])) > max(len(first), _FEW_VALUES):
+        return False  # a cell's rows differ in y, so they are spread over the folds as it is
+    if sizes[sizes > 1].sum() >= len(rows) / 2:
+        return True
+    # The columns' entropies add up to the logarithm of the size of their grid.
+    room = np.log(_MOST_EMPTY_CELLS * len(first))
+    for column, text in zip(columns, is_text, strict=True):
+        shares = np.unique(column[rows[first]], return_counts=True)[1] / len(first)
+        room += shares @ np.log(shares)
+        if room < 0 or (len(shares) > _FEW_VALUES and not text):
+            return False
+    return True
+
+
+def training_rows(
+    columns: list[Floats], is_text: list[bool], y: Array, weights: Floats, counts: Floats, seed: int
+) -> tuple[Array, Floats]:
+    """Rows of positive weight in random order, and their weights, which have a mean of 1.
+
+    `counts` is how many observations each given row stands for.
+    """
+    outputs = y.reshape(len(y), -1).astype(np.float64)
+    given = np.flatnonzero(weights > 0)
+    start = np.full(len(given), seed + 1, np.uint64)
+    cells = _row_hashes((column[given] for column in columns), start)
+    exact = _row_hashes(outputs[given].T, cells)
+    _, first, group = np.unique(exact, return_index=True, return_inverse=True)
+    rows, totals = given[first], np.bincount(group, weights[given])
+    places = _row_hashes((unit_free(c[rows]) for c in [*columns, *outputs.T]), start[: len(rows)])
+
+    seen = np.bincount(group, counts[given])
+    if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[first]):
+        seen *= min(1, max(_COPIES, _COPIES_OF_A_ROW * len(rows)) / seen.sum())
+        copies = np.maximum(seen, 1).astype(np.intp)
+        number = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
+        rows, totals = np.repeat(rows, copies), np.repeat(totals / copies, copies)
+        places = _row_hashes([number.astype(np.float64)], np.repeat(places, copies))
+    order = np.argsort(places, kind="stable")
+    return rows[order], np.maximum(totals[order] / totals.mean(), 1e-12)
+
+
+def spread_classes_evenly(labels: Array) -> Array:
+    """An order in which every run of rows has its share of each class."""
+    by_class, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+    sizes, starts = np.repeat(counts, counts), np.repeat(np.cumsum(counts) - counts, counts)
+    return by_class[np.argsort((np.arange(len(labels)) - starts + 0.5) / sizes, kind="stable")]

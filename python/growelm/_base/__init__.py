@@ -1,0 +1,1 @@
+"""Types, checks of parameters, and optional dependencies."""

@@ -1,0 +1,142 @@
+# Every SIMD build has this interface. The headers under cpp/growelm say what each call does.
+import enum
+from collections.abc import Callable, Sequence
+
+from growelm._base.types import Array, Floats
+
+ACTIVATIONS: tuple[str, ...]
+SAMPLERS: tuple[str, ...]
+SOLVERS: tuple[str, ...]
+VECTOR_BITS: int
+EIGEN_VERSION: str
+
+class Encoding:
+    def __init__(
+        self, columns: int, takes_missing: bool, features: Floats, lookup: Floats, /
+    ) -> None: ...
+
+class Precision(enum.Enum):
+    float64 = ...
+    float32 = ...
+
+class TargetKind(enum.Enum):
+    values = ...
+    classes = ...
+
+class Targets:
+    def __init__(self, kind: TargetKind, offset: Floats, scale: Floats, /) -> None: ...
+
+class Problem:
+    def __init__(
+        self, encoding: Encoding, targets: Targets, *, intercept: bool, weight_unit: float
+    ) -> None: ...
+
+class Rows:
+    def __init__(
+        self, problem: Problem, x: Array, y: Array, weights: Array | None, *, mapped: bool
+    ) -> None: ...
+    def sketch(self, size: int, threads: int, /) -> tuple[Array, Array, Floats]: ...
+
+class Network:
+    def __init__(
+        self,
+        encoding: Encoding,
+        activation: str,
+        nodes: Floats,
+        coef: Floats,
+        intercept: Floats,
+        precision: Precision,
+        /,
+    ) -> None: ...
+    def predict_few(self, x: object, /) -> Floats | None: ...
+    def predict(self, x: Array, mapped: bool, threads: int, /) -> Floats: ...
+    def hidden(self, x: Array, mapped: bool, threads: int, /) -> Floats: ...
+    def encode(self, x: Array, mapped: bool, threads: int, /) -> Floats: ...
+
+class Factor:
+    ridge: float
+    def __init__(
+        self,
+        problem: Problem,
+        R: Floats,
+        Z: Floats,
+        rss: Floats,
+        ridge: float,
+        total_weight: float,
+        /,
+    ) -> None: ...
+    def arrays(self) -> tuple[Floats, Floats, Floats]: ...
+    def solve(self) -> Floats: ...
+    def inverse(self) -> Floats: ...
+    def error_path(self) -> Floats: ...
+    def raise_ridge(self, ridge: float, /) -> None: ...
+    def absorb(self, other: Factor, /) -> None: ...
+
+class Pseudoinverse:
+    def __init__(self, targets: Array, capacity: int, threads: int, /) -> None: ...
+    def append(self, columns: Array, /) -> None: ...
+    def gains(self, candidates: Array, /) -> Floats: ...
+    def append_best(self, candidates: Array, /) -> int: ...
+    def H(self) -> Floats: ...
+    def pinv_transposed(self) -> Floats: ...
+    def coef(self) -> Floats: ...
+    def residual(self) -> Floats: ...
+
+class FitOptions:
+    activation: str
+    precision: Precision
+    max_nodes: int
+    seed: int
+    ridge: float | None
+    target_error: float | None
+    def __init__(self, **fields: object) -> None: ...  # those of cpp/growelm/growth/options.hpp
+    def growing_ridge(self, total_weight: float, /) -> float: ...
+
+class Start:
+    def __init__(
+        self, nodes: Floats, draws: Sequence[int], sharpness: Floats, earlier: Factor | None, /
+    ) -> None: ...
+
+class Fit:
+    nodes: Floats
+    weights: Floats
+    stop: str
+
+class PlainFit(Fit):
+    factor: Factor
+    ridge: float
+    solver: str
+    draws_used: list[int]
+    sharpness: Floats
+
+class AutomaticFit(Fit):
+    held_outputs: Floats
+    rounds: list[list[float]]
+
+def fit_plain(
+    options: FitOptions,
+    *,
+    rows: object,
+    sample: Rows,
+    total_weight: float,
+    distinct_rows: float,
+    start: Start,
+    report: Callable[[int, float], None] | None,
+    threads: int,
+) -> PlainFit: ...
+def fit_automatic(
+    options: FitOptions,
+    folds: Sequence[tuple[Rows, Rows, int]],
+    *,
+    report: Callable[[int, float], None] | None,
+    threads: int,
+) -> list[AutomaticFit | None]: ...
+def calibrated_sizes(n_nodes: int, /) -> list[int]: ...
+def column_moments(
+    table: Array, weights: Array | None, name: str, threads: int, *, mapped: bool = False
+) -> tuple[float, Floats, Floats]: ...
+def merge_moments(
+    first: tuple[float, Floats, Floats], second: tuple[float, Floats, Floats], /
+) -> tuple[float, Floats, Floats]: ...
+def fit_sharpness(outputs: Floats, codes: Floats, weights: Floats, /) -> float: ...
+def take_rows(table: Array, rows: Sequence[int], mapped: bool, /) -> Floats: ...

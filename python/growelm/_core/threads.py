@@ -1,0 +1,30 @@
+"""How many threads a call may use."""
+
+import functools
+import os
+from typing import Any
+
+import joblib
+import sklearn  # noqa: F401  (loads the OpenMP runtime that is asked below)
+import threadpoolctl
+
+
+@functools.cache
+def _openmp_runtimes() -> list[Any]:
+    return list(threadpoolctl.ThreadpoolController().select(user_api="openmp").lib_controllers)
+
+
+def thread_count(n_threads: int | None = None) -> int:
+    """Resolve an `n_threads` parameter. Negative counts go back from all CPUs, as in joblib.
+
+    The core has threads of its own, but obeys the limit that threadpoolctl sets on OpenMP.
+    """
+    if n_threads is not None and n_threads > 0:
+        return int(n_threads)
+    cpus: int = joblib.cpu_count()  # asked each time: a container's quota can change
+    if n_threads is not None:
+        return max(1, cpus + 1 + int(n_threads))
+    limits = [cpus, *(runtime.num_threads for runtime in _openmp_runtimes())]
+    if (asked := os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()).isdecimal():
+        limits.append(int(asked))
+    return max(1, min(limits))

@@ -1,0 +1,1 @@
+"""Rows as users hold them: arrays, frames, maps and Dask collections."""

@@ -1,0 +1,63 @@
+"""Arrays that the core can read where they lie."""
+
+import mmap
+import numbers
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from growelm._base.types import Array, Floats
+
+
+def unmasked(data: Any) -> Any:
+    """NumPy drops a mask silently on conversion; a masked value is a missing one."""
+    if np.ma.is_masked(data):
+        return data.astype(np.float64 if data.dtype.kind in "fiub" else object).filled(np.nan)
+    return data
+
+
+def readable(array: Array, name: str) -> Array:
+    """The array itself if the core can read it in place, or else a float64 copy."""
+    kind = array.dtype.kind
+    if array.dtype.isnative and (kind in "iub" or array.dtype.char in "fd"):
+        return array
+    if kind not in "fiuO":
+        raise ValueError(f"{name} must hold real numbers; got dtype {array.dtype}.")
+    return array.astype(np.float64)
+
+
+def numeric_array(data: Any, name: str, **options: Any) -> Array:
+    """As `check_array`. The core finds NaN and infinity as it reads, which spares a pass."""
+    checked = check_array(unmasked(data), ensure_all_finite=False, input_name=name, **options)
+    return readable(checked, name)
+
+
+def is_mapped(array: Array) -> bool:
+    """Whether the array lies in a file, so that the system may drop its pages once read."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    is_shared = isinstance(array, np.memmap) and array.mode in ("r", "r+", "w+")
+    return is_shared and isinstance(array.base, mmap.mmap)
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Floats = check_array(
+        unmasked(sample_weight), ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
+    if weights.min() < 0:
+        raise ValueError("Negative values in sample_weight: a weight must be at least zero.")
+    return weights
+
+
+def check_total_weight(total: float) -> None:
+    if total == 0:
+        raise ValueError("There is nothing to fit: every row's weight is zero.")
+    if not 1e-300 < total < 1e300:
+        raise ValueError(f"The sample weights sum to {total}; rescale them.")

@@ -1,0 +1,79 @@
+"""Where training rows come from, and their moments.
+
+A source runs a function on each of its chunks and merges the answers. Every summary is written
+once, for rows in memory, in a mapped file or on Dask workers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+from growelm._base.types import Array, Floats
+from growelm._core import core
+from growelm._data.arrays import is_mapped
+
+Summary = TypeVar("Summary")
+ColumnMoments = tuple[float, Floats, Floats]  # total weight, means, standard deviations
+
+
+class Chunk(NamedTuple):
+    """Checked rows. For a classifier, `y` holds labels at first, and then class indices."""
+
+    X: Array
+    y: Array
+    weights: Floats | None
+
+
+class Source(Protocol):
+    @property
+    def y_shape(self) -> tuple[int, ...]:
+        """Of one row."""
+
+    def reduce(
+        self,
+        summarise: Callable[[Chunk, int], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        """`summarise` takes a chunk and a number of threads."""
+
+    def map(self, change: Callable[[Chunk], Chunk]) -> "Source": ...
+
+
+@dataclass(frozen=True)
+class LocalSource:
+    chunk: Chunk
+    threads: int
+
+    @property
+    def y_shape(self) -> tuple[int, ...]:
+        return self.chunk.y.shape[1:]
+
+    def reduce(
+        self,
+        summarise: Callable[[Chunk, int], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+    ) -> Summary:
+        return summarise(self.chunk, self.threads)
+
+    def map(self, change: Callable[[Chunk], Chunk]) -> "LocalSource":
+        return LocalSource(change(self.chunk), self.threads)
+
+
+class Moments(NamedTuple):
+    n_rows: int
+    x: ColumnMoments
+    y: ColumnMoments
+
+    @classmethod
+    def of(cls, source: Source) -> "Moments":
+        return source.reduce(_chunk_moments, _merge_moments)
+
+
+def _chunk_moments(chunk: Chunk, threads: int) -> Moments:
+    x = core.column_moments(chunk.X, chunk.weights, "X", threads, mapped=is_mapped(chunk.X))
+    y = core.column_moments(chunk.y, chunk.weights, "y", threads)
+    return Moments(len(chunk.X), x, y)
+
+
+def _merge_moments(a: Moments, b: Moments) -> Moments:
+    return Moments(a.n_rows + b.n_rows, core.merge_moments(a.x, b.x), core.merge_moments(a.y, b.y))

@@ -1,0 +1,33 @@
+"""A text column's mean targets, as features that give away no row's own target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+
+_PRIOR_ROWS = 10  # a category's mean is shrunk as if it had so many average rows more
+_PARTS = 5
+
+
+@dataclass(frozen=True)
+class CategoryMeans:
+    feature: int  # its place among the encoded features
+    slot: Array  # each row's category; `n_known` for a missing or forgotten one
+    n_known: int
+    target: Floats
+
+    def learn(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Each slot's centred mean, and each row's without the part that the row is in."""
+        cell = self.slot * np.int64(_PARTS) + np.arange(len(self.slot)) % _PARTS
+
+        def by_part(values: Floats) -> Floats:
+            sums = np.bincount(cell, values, _PARTS * (self.n_known + 1))
+            return sums.astype(np.float64).reshape(-1, _PARTS)
+
+        mass = by_part(weights)
+        sums = by_part(weights * (self.target - np.average(self.target, weights=weights)))
+        sums[-1] = 0
+        whole_sums, whole_mass = sums.sum(1, keepdims=True), mass.sum(1, keepdims=True)
+        others = (whole_sums - sums) / (whole_mass - mass + _PRIOR_ROWS)
+        return (whole_sums / (whole_mass + _PRIOR_ROWS))[:, 0], others.take(cell)

@@ -1,0 +1,1 @@
+"""What the plain and the automatic estimators share."""

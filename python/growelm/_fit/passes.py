@@ -1,0 +1,71 @@
+"""Sums over rows that the core cannot reach itself. cpp/growelm/passes/passes.hpp defines each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from growelm._base.types import Floats
+from growelm._core import core
+from growelm._data.sources import Chunk, LocalSource, Source
+from growelm._model.problem import Problem
+
+Nodes = tuple[str, Floats, Floats, str]  # activation, [weights; biases], shifts, precision
+Parts = tuple[Floats, ...]
+
+
+class Passes(Protocol):
+    """What a source of rows gives to `core.fit_plain`."""
+
+    def products(self, nodes: Nodes, n_columns: int, /) -> Parts: ...
+    def reduce(self, nodes: Nodes, /) -> Parts: ...
+    def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts: ...
+    def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts: ...
+
+
+def passes_over(source: Source, problem: Problem) -> core.Rows | Passes:
+    """The core walks rows in this process by itself, and can then hold their hidden layer."""
+    return (
+        problem.rows(source.chunk)
+        if isinstance(source, LocalSource)
+        else ChunkPasses(source, problem)
+    )
+
+
+@dataclass(frozen=True)
+class ChunkPasses:
+    """Runs the core's own pass on each chunk of a source, and merges the answers."""
+
+    source: Source
+    problem: Problem
+
+    def products(self, nodes: Nodes, n_columns: int, /) -> Parts:
+        return self._run(_add, "products", nodes, n_columns)
+
+    def reduce(self, nodes: Nodes, /) -> Parts:
+        return self._run(partial(_stack, self.problem), "reduce", nodes)
+
+    def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts:
+        return self._run(_add, "scores", nodes, loss, weights, steps)
+
+    def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts:
+        return self._run(_add, "descent", nodes, loss, weights, momentum)
+
+    def _run(self, merge: Callable[[Parts, Parts], Parts], name: str, *arguments: Any) -> Parts:
+        return self.source.reduce(partial(_on_chunk, name, self.problem, arguments), merge)
+
+
+def _on_chunk(name: str, problem: Problem, arguments: Any, chunk: Chunk, threads: int) -> Parts:
+    return tuple(getattr(core, name)(problem.rows(chunk), threads, *arguments))
+
+
+def _add(a: Parts, b: Parts) -> Parts:
+    return tuple(map(np.add, a, b))
+
+
+def _stack(problem: Problem, a: Parts, b: Parts) -> Parts:
+    total, more = (core.Factor(problem.to_core(), R, Z, rss, 0, 0) for R, Z, rss in (a, b))
+    total.absorb(more)
+    return total.arrays()

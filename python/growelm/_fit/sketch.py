@@ -1,0 +1,56 @@
+"""A sample of the distinct rows that does not depend on their order or their chunks."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from growelm._base.types import Array
+from growelm._core import core
+from growelm._data.arrays import is_mapped
+from growelm._data.sources import Chunk, Source
+from growelm._model.problem import Problem
+
+SKETCH_SIZE = 1024
+_NO_HASH = np.iinfo(np.uint64).max
+
+
+class Sketch(NamedTuple):
+    """The distinct rows with the smallest hashes, each with the weight of all its repeats."""
+
+    hashes: Array
+    rows: Chunk
+
+    @classmethod
+    def of(cls, source: Source, problem: Problem) -> "Sketch":
+        return source.reduce(partial(_chunk_sketch, problem), _merge_sketches)
+
+
+def _chunk_sketch(problem: Problem, chunk: Chunk, threads: int) -> Sketch:
+    hashes, rows, weights = problem.rows(chunk).sketch(SKETCH_SIZE, threads)
+    X = core.take_rows(chunk.X, rows.tolist(), is_mapped(chunk.X))
+    return Sketch(hashes, Chunk(X, np.asarray(chunk.y[rows]), weights * problem.weight_unit))
+
+
+def _merge_sketches(a: Sketch, b: Sketch) -> Sketch:
+    pairs: Iterable[Any] = zip(a.rows, b.rows, strict=True)
+    X, y, weights = map(np.concatenate, pairs)
+    both = np.concatenate([a.hashes, b.hashes])
+    hashes, first, group = np.unique(both, return_index=True, return_inverse=True)
+    first, totals = first[:SKETCH_SIZE], np.bincount(group, weights)[:SKETCH_SIZE]
+    return Sketch(hashes[:SKETCH_SIZE], Chunk(X[first], y[first], totals.astype(np.float64)))
+
+
+def smallest_hashes(*hashes: Array) -> Array:
+    """Always `SKETCH_SIZE` long, so that a model's size says nothing of the number of rows."""
+    ordered = np.sort(np.concatenate(hashes))  # several times faster than np.unique
+    smallest = np.concatenate([ordered[:1], ordered[1:][np.diff(ordered) > 0]])[:SKETCH_SIZE]
+    return np.concatenate([smallest, np.full(SKETCH_SIZE - len(smallest), _NO_HASH, np.uint64)])
+
+
+def count_distinct(hashes: Array) -> float:
+    """Exact while the sketch has room; beyond that, within about 3%."""
+    if hashes[-1] == _NO_HASH:
+        return float(np.count_nonzero(hashes != _NO_HASH))
+    return max(SKETCH_SIZE, (SKETCH_SIZE - 1) * 2.0**64 / float(hashes[-1]))

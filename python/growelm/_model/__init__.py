@@ -1,0 +1,1 @@
+"""What a fit leaves: immutable records, read by predictions, files, exports and plots."""

@@ -1,0 +1,85 @@
+"""The fitted state of an estimator: one immutable record, which a fit replaces whole."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from growelm._base.types import Array, Floats, Record
+from growelm._core import core
+from growelm._data.sources import Chunk
+from growelm._model.head import ClassHead, Head, ValueHead
+from growelm._model.network import Layers, network_from
+from growelm._model.problem import Factor, Problem
+from growelm._targets import Classes
+
+
+@dataclass(frozen=True, eq=False)
+class Growth(Record):
+    """What a plain estimator needs to shrink, grow on and learn on. O(L²) in size."""
+
+    problem: Problem
+    factor: Factor  # under the ridge used while growing
+    error_path: Floats  # likewise
+    ridge: float  # of the output weights
+    seed: int
+    draws_used: Array  # the position in the stream of draws after each node
+    hashes: Array  # the smallest of the distinct rows, which count them
+    unforgotten_weight: float  # what the total weight would be without forgetting
+    sharpness: Floats  # classes only: a row (value, curvature) for each of core.calibrated_sizes
+    stop_reason: str
+    solver: str
+    # A stream's first rows, kept until there are enough to fix the scaling and the nodes.
+    provisional_rows: Chunk | None = None
+
+    def head(self) -> Head:
+        if isinstance(targets := self.problem.targets, Classes):
+            return ClassHead(targets, float(self.sharpness[-1, 0]))
+        return ValueHead(targets)
+
+    def final_factor(self) -> core.Factor:
+        return self.factor.to_core(self.problem, self.ridge)
+
+    def attributes(self) -> dict[str, Any]:
+        alpha, path = self.ridge * self.problem.weight_unit, self.error_path.copy()
+        return {"solver_": self.solver, "alpha_": alpha, "train_error_path_": path}
+
+
+@dataclass(frozen=True, eq=False)
+class Validation(Record):
+    """What an automatic estimator saw on its held-back rows."""
+
+    stop_reason: str
+    error: float
+    rounds: Floats  # network, nodes, training error, held-back error, whether this size was kept
+
+    def attributes(self) -> dict[str, Any]:
+        return {"validation_error_": self.error}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    layers: Layers
+    head: Head
+    history: Growth | Validation | None = None  # None for a bare Network
+    feature_names: tuple[str, ...] | None = None
+
+    @property
+    def growth(self) -> Growth:
+        assert isinstance(self.history, Growth)
+        return self.history
+
+    def attributes(self) -> dict[str, Any]:
+        """What scikit-learn's conventions show to users. The package never reads these back."""
+        assert self.history is not None
+        shown = {
+            "network_": network_from(self.layers),
+            "n_nodes_": len(self.layers.biases),
+            "n_features_in_": self.layers.encoding.n_columns,
+            "stop_reason_": self.history.stop_reason,
+        }
+        if self.feature_names is not None:
+            shown["feature_names_in_"] = np.array(self.feature_names, dtype=object)
+        if isinstance(self.head, ClassHead):
+            shown["classes_"] = self.head.targets.labels.copy()
+        return shown | self.history.attributes()

@@ -1,0 +1,149 @@
+"""A finished network: all that prediction needs."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+from growelm._core import core
+from growelm._core.threads import thread_count
+from growelm._data.arrays import is_mapped
+from growelm._features.encoding import Encoding
+
+_ROWS_WORTH_THREADS = 384  # two of the core's tiles
+
+
+class Layers:
+    """A network as the package sees it. `Network` is the face that users see."""
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        activation: str,
+        nodes: Floats,
+        coef: Floats,
+        intercept: Floats,
+        dtype: str = "float64",
+    ) -> None:
+        """`nodes` is [weights; biases]."""
+        self.encoding, self.activation, self.dtype = encoding, activation, dtype
+        # Copies on bytes objects, whose flag cannot be set back to writeable.
+        self.nodes, self.coef, self.intercept = (
+            np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
+            for values in (nodes, coef, intercept)
+        )
+        self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
+        self.compiled = core.Network(
+            encoding.to_core(), activation, nodes, coef, intercept, getattr(core.Precision, dtype)
+        )
+
+    def run(
+        self,
+        what: Literal["predict", "hidden", "encode"],
+        numbers: Array,
+        n_threads: int | None = None,
+    ) -> Floats:
+        """`numbers` are what the encoding makes of X."""
+        threads = thread_count(n_threads) if len(numbers) >= _ROWS_WORTH_THREADS else 1
+        return np.asarray(getattr(self.compiled, what)(numbers, is_mapped(numbers), threads))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # NumPy state only, so that any SIMD build can read it.
+        return Layers, (
+            self.encoding,
+            self.activation,
+            self.nodes,
+            self.coef,
+            self.intercept,
+            self.dtype,
+        )
+
+
+class Network:
+    """An immutable one-hidden-layer network, from an estimator's `network_` or from `load`.
+
+    X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
+    classifier these are the decision scores.
+
+    Attributes
+    ----------
+    weights : array of shape (encoded features, L)
+        For "gaussian" nodes, their centres.
+    biases : array of shape (L,)
+        For "gaussian" nodes, the b of exp(-b * ||x - w||**2).
+    coef : array of shape (L, m)
+    intercept : array of shape (m,)
+    activation : str
+    dtype : str
+        The precision of the hidden layer. Results are float64 either way.
+    """
+
+    weights: Floats
+    biases: Floats
+    coef: Floats
+    intercept: Floats
+    activation: str
+    dtype: str
+    _layers: Layers
+    _predict_few: Callable[[object], Floats | None]
+
+    def __init__(self) -> None:
+        raise TypeError("A Network comes from a fitted estimator's network_, or from growelm.load.")
+
+    def predict(self, X: Any) -> Floats:
+        """The outputs, (N, m). A few rows in a float array take microseconds."""
+        outputs = self._predict_few(X)
+        return self._run("predict", X) if outputs is None else outputs
+
+    def hidden(self, X: Any) -> Floats:
+        """The nodes' values, (N, L)."""
+        return self._run("hidden", X)
+
+    def encode(self, X: Any) -> Floats:
+        """The scaled and encoded features, (N, encoded features)."""
+        return self._run("encode", X)
+
+    def codes(self, X: Any) -> Floats:
+        """X as the numbers that exported code takes, (N, d).
+
+        A text cell becomes its index in `categories`: -1 if it is not there, NaN if missing.
+        """
+        return np.array(self._layers.encoding.numbers(X), dtype=np.float64, order="C")
+
+    @property
+    def categories(self) -> tuple[tuple[str, ...] | None, ...]:
+        """For each input column, the categories that the network knows; None if it is numeric."""
+        return self._layers.encoding.categories or (None,) * self._layers.encoding.n_columns
+
+    def _run(self, what: Literal["predict", "hidden", "encode"], X: Any) -> Floats:
+        return self._layers.run(what, self._layers.encoding.numbers(X))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return network_from, (self._layers,)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Network is immutable.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("A Network is immutable.")
+
+    def __repr__(self) -> str:
+        d, (L, m) = self._layers.encoding.n_columns, self.coef.shape
+        return f"<Network: {d} inputs, {L} {self.activation} nodes, {m} outputs>"
+
+
+def network_from(layers: Layers) -> Network:
+    network = object.__new__(Network)
+    public = "weights", "biases", "coef", "intercept", "activation", "dtype"
+    vars(network).update(
+        {name: getattr(layers, name) for name in public},
+        _layers=layers,
+        # Numbers in a text column are categories, which must be looked up first.
+        _predict_few=(lambda X: None) if layers.encoding.has_text else layers.compiled.predict_few,
+    )
+    return network
+
+
+def layers_of(network: Network) -> Layers:
+    return network._layers  # noqa: SLF001

@@ -1,0 +1,1 @@
+"""The estimators that grow to a size or a target, on numbers."""

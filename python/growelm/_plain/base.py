@@ -1,0 +1,230 @@
+"""What `ELMRegressor` and `ELMClassifier` share: parameters, fitted state and their life cycle."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils import check_consistent_length
+
+from growelm._base import checks
+from growelm._base.types import Array, Floats, Seed
+from growelm._core import core
+from growelm._core.threads import thread_count
+from growelm._data import dask
+from growelm._data.arrays import check_weights, numeric_array
+from growelm._data.sources import Chunk, LocalSource, Source
+from growelm._fit.estimator import Estimator, adopt, fitted_of
+from growelm._model.network import Layers
+from growelm._model.stages import staged_outputs, truncated
+from growelm._plain.fitting import Settings, grow
+from growelm._plain.stream import add_batch, check_activation
+from growelm._targets import Targets
+from growelm._targets.classes import check_class_weight
+
+Model = TypeVar("Model", bound="PlainELM")
+
+PARAMETERS = """
+    Parameters
+    ----------
+    max_nodes : int, default=100
+        The most hidden nodes; the intercept is not one.
+    n_candidates : int, default=10
+        Each step adds the best of this many random nodes.
+    target_error : float, default=None
+        Stop at this training error: RMSE in y's units, or the share of rows misclassified.
+    step : int, default=1
+        Nodes added between checks of `target_error`.
+    solver : {"auto", "greville", "schur", "qr", "cholesky"}, default="auto"
+        "auto" takes the fastest that stays accurate. One seed gives the same nodes under each.
+    alpha : float or "auto", default="auto"
+        Ridge on the output weights, as in `Ridge`. "auto" is chosen from the data after growth.
+    activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"
+    sampler : {"auto", "uniform", "data"}, default="auto"
+        Blind draws scaled to the number of features; U[-1, 1]; or draws guided by the rows.
+    scale_inputs : bool, default=True
+        Standardise the features.
+    fit_intercept : bool, default=True
+        The intercept is never penalised.
+    dtype : {"float64", "float32"}, default="float64"
+        The precision of the hidden layer.
+    warm_start : bool, default=False
+        Keep the scaling and the nodes of the last fit, solve on the new X, and grow on.
+    random_state : int, RandomState or None, default=None
+    n_threads : int, default=None
+        None follows OMP_NUM_THREADS, threadpoolctl and the CPUs allowed; -1 takes all CPUs.
+    verbose : bool, default=False
+        Show a progress bar.
+    forgetting : float, default=1.0
+        Each `partial_fit` first multiplies the weight of all earlier rows by this.
+"""
+
+ATTRIBUTES = """
+    Attributes
+    ----------
+    network_ : Network
+    n_nodes_ : int
+    stop_reason_ : {"max_nodes", "target_error", "rank"}
+    solver_ : str
+        The solver that finished the last `fit` or `partial_fit`.
+    alpha_ : float
+    train_error_path_ : array of shape (n_nodes_,)
+        Entry i is the training RMSE with i + 1 nodes, under the ridge used while growing.
+"""
+
+
+def _with_targets(check_y: Callable[[Any], Array], X: Array, y: Any, weights: Any) -> Chunk:
+    check_consistent_length(X, y := check_y(y))
+    return Chunk(X, y, check_weights(weights, len(X)))
+
+
+def _check_chunk(check_y: Callable[[Any], Array], X: Any, y: Any, weights: Any) -> Chunk:
+    return _with_targets(check_y, numeric_array(X, "X"), y, weights)
+
+
+def _predict_block(layers: Layers, convert: Callable[[Floats], Array], X: Array) -> Array:
+    return convert(layers.run("predict", X, 1))
+
+
+class PlainELM(Estimator):
+    _most_target_error: float | None = None
+
+    def __init__(
+        self,
+        max_nodes: int = 100,
+        *,
+        n_candidates: int = 10,
+        target_error: float | None = None,
+        step: int = 1,
+        solver: str = "auto",
+        alpha: float | str = "auto",
+        activation: str = "sigmoid",
+        sampler: str = "auto",
+        scale_inputs: bool = True,
+        fit_intercept: bool = True,
+        dtype: str = "float64",
+        warm_start: bool = False,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: bool = False,
+        forgetting: float = 1.0,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
+        """Grow a network. X may be an array, a frame, a memory map or a Dask collection.
+
+        If this raises or is interrupted, the estimator stays as it was.
+        """
+        with self._turn():
+            settings = self._check_parameters()
+            kept = getattr(self, "_fitted", None) if self.warm_start else None
+            if kept:
+                n_kept = len(kept.layers.biases)
+                check_activation(settings, kept, "warm_start")
+                if self.max_nodes < n_kept:
+                    raise ValueError(
+                        f"With warm_start, max_nodes={self.max_nodes} must be at least the "
+                        f"{n_kept} nodes grown so far. Use truncate for a smaller model."
+                    )
+            source: Source
+            if dask.is_dask(X):
+                names = self._check_columns(X, y, reset=not kept)
+                source = dask.DaskSource.of(
+                    X, y, sample_weight, partial(_check_chunk, self._check_y)
+                )
+            else:
+                chunk, names = self._read_rows(X, y, sample_weight, reset=not kept)
+                source = LocalSource(chunk, settings.threads)
+            seed = kept.growth.seed if kept else checks.draw_seed(self.random_state)
+            targets, coding = self._find_targets(source, None)
+            self._adopt(grow(settings, source.map(coding), targets, names, seed, kept))
+        return self
+
+    def truncate(self: Model, n_nodes: int) -> Model:
+        """A new fitted model: the first `n_nodes` nodes, with their least-squares weights.
+
+        It keeps `alpha_`, and needs no data.
+        """
+        now = self._snapshot()
+        fitted = fitted_of(now)
+        checks.check_count(n_nodes, "n_nodes", 0, len(fitted.layers.biases))
+        smaller = copy.deepcopy(now, {id(fitted): None, id(now.network_): None})
+        smaller.max_nodes = max(int(n_nodes), 1)
+        adopt(smaller, truncated(fitted, int(n_nodes)))
+        return smaller
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """Yield the prediction of `truncate(n)` for n = 1, 2, ..., `n_nodes_`."""
+        fitted, numbers = self._numbers(X)
+        return map(fitted.head.targets.predictions, staged_outputs(fitted, numbers, self.n_threads))
+
+    def _check_parameters(self) -> Settings:
+        for name in ("max_nodes", "n_candidates", "step"):
+            checks.check_count(getattr(self, name), name)
+        for name in ("scale_inputs", "fit_intercept", "warm_start"):
+            checks.check_flag(getattr(self, name), name)
+        dtype = self.dtype
+        if not isinstance(dtype, str) and dtype in (np.float32, np.float64):
+            dtype = np.dtype(dtype).name
+        checks.check_choice(dtype, "dtype", ("float64", "float32"))
+        checks.check_choice(self.solver, "solver", core.SOLVERS)
+        checks.check_choice(self.activation, "activation", core.ACTIVATIONS)
+        checks.check_choice(self.sampler, "sampler", core.SAMPLERS)
+        if not isinstance(self.alpha, str):
+            checks.check_real(self.alpha, "alpha", most=1e100)
+        elif self.alpha != "auto":
+            raise ValueError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
+        if self.target_error is not None:
+            checks.check_real(self.target_error, "target_error", most=self._most_target_error)
+        checks.check_real(self.forgetting, "forgetting", positive=True, most=1)
+        checks.check_threads(self.n_threads)
+        check_class_weight(getattr(self, "class_weight", None))
+        options = core.FitOptions(
+            activation=self.activation,
+            precision=getattr(core.Precision, dtype),
+            max_nodes=int(self.max_nodes),
+            solver=self.solver,
+            sampler=self.sampler,
+            candidates=int(self.n_candidates),
+            step=int(self.step),
+        )
+        return Settings(
+            options,
+            alpha=None if self.alpha == "auto" else float(self.alpha),
+            target_error=None if self.target_error is None else float(self.target_error),
+            scale_inputs=bool(self.scale_inputs),
+            fit_intercept=bool(self.fit_intercept),
+            forgetting=float(self.forgetting),
+            threads=thread_count(self.n_threads),
+            verbose=bool(self.verbose),
+        )
+
+    def _read(self, X: Any) -> Array:
+        return numeric_array(X, "X", estimator=self)
+
+    def _read_rows(
+        self, X: Any, y: Any, weights: Any, *, reset: bool
+    ) -> tuple[Chunk, tuple[str, ...] | None]:
+        X, y, weights = map(dask.in_memory, (X, y, weights))
+        numbers = self._read(X)
+        names = self._check_columns(X, y, reset=reset)
+        return _with_targets(self._check_y, numbers, y, weights), names
+
+    def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
+        if not dask.is_dask(X):
+            return super()._answer(X, method_of)
+        fitted = fitted_of(self)
+        self._check_columns(X, "no_validation", reset=False)
+        return dask.map_rows(partial(_predict_block, fitted.layers, method_of(fitted.head)), X)
+
+    def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: list[Targets]) -> Model:
+        with self._turn():
+            settings, earlier = self._check_parameters(), getattr(self, "_fitted", None)
+            chunk, names = self._read_rows(X, y, weights, reset=not earlier)
+            known = [earlier.head.targets, *announced] if earlier else announced
+            targets, coding = self._find_targets(LocalSource(chunk, 1), known)
+            seed = earlier.growth.seed if earlier else checks.draw_seed(self.random_state)
+            self._adopt(add_batch(settings, chunk, targets, coding, names, seed, earlier))
+        return self

@@ -1,0 +1,169 @@
+"""One plain fit: pose the problem, sketch the rows, run the core, and record what it found."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from growelm._base.types import Array
+from growelm._core import core
+from growelm._data.arrays import check_total_weight
+from growelm._data.sources import Moments, Source
+from growelm._features.encoding import Encoding
+from growelm._fit.passes import passes_over
+from growelm._fit.progress import progress_bar
+from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, smallest_hashes
+from growelm._model.fitted import Fitted, Growth
+from growelm._model.network import Layers
+from growelm._model.problem import Factor, Problem
+from growelm._targets import Classes, Targets
+
+
+@dataclass(frozen=True)
+class Settings:
+    """An estimator's parameters, checked. Those outside `options` depend on the rows' units."""
+
+    options: core.FitOptions
+    alpha: float | None  # None for "auto"
+    target_error: float | None
+    scale_inputs: bool
+    fit_intercept: bool
+    forgetting: float
+    threads: int
+    verbose: bool
+
+    def options_for(self, problem: Problem, seed: int) -> core.FitOptions:
+        options, alpha, target = self.options, self.alpha, self.target_error
+        options.seed = seed
+        options.ridge = None if alpha is None else alpha / problem.weight_unit
+        options.target_error = None if target is None else target / problem.error_unit
+        return options
+
+
+def grow(
+    settings: Settings,
+    source: Source,
+    targets: Targets,
+    names: tuple[str, ...] | None,
+    seed: int,
+    kept: Fitted | None = None,
+) -> Fitted:
+    """`kept` gives the scaling and the first nodes."""
+    moments = Moments.of(source)
+    weight, mean, deviation = moments.x
+    check_total_weight(weight)
+    if kept:
+        encoding, nodes, draws_used = (
+            kept.layers.encoding,
+            kept.layers.nodes,
+            kept.growth.draws_used.tolist(),
+        )
+    else:
+        encoding, nodes, draws_used = (
+            Encoding.as_given(len(mean), names),
+            np.empty((len(mean) + 1, 0)),
+            [],
+        )
+        if settings.scale_inputs:
+            encoding = Encoding.standardising(mean, deviation, names)
+    offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
+    scale = np.full_like(scales, scales.max() or 1)  # alike, so that shares of the error stay
+    # A power of four: dividing by it, and by its root, rounds nothing.
+    unit = 4.0 ** round(math.log(weight / moments.n_rows, 4))
+    problem = Problem(encoding, targets, offset, scale, settings.fit_intercept, unit)
+
+    start = core.Start(nodes, draws_used, np.empty((0, 2)), None)
+    with progress_bar(
+        settings.verbose, settings.options.max_nodes, "training RMSE", problem.error_unit
+    ) as report:
+        sketch, total = Sketch.of(source, problem), weight / unit
+        rows = _Rows(source, sketch, smallest_hashes(sketch.hashes), total, total)
+        fitted = _run(settings, problem, rows, start, seed, names, report)
+        if report and len(path := fitted.growth.error_path) > 0:
+            report(len(path), path[-1] / problem.error_unit)
+    return fitted
+
+
+def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: Fitted) -> Fitted:
+    """Solve for the same nodes on the earlier rows and these: the growth loop, with all kept."""
+    growth = earlier.growth
+    problem, factor, sharpness = growth.problem, growth.factor, growth.sharpness
+    old = problem.targets
+    if (
+        isinstance(old, Classes)
+        and isinstance(targets, Classes)
+        and len(targets.labels) > len(old.labels)
+    ):
+        factor = factor.with_classes(old.labels, targets.labels, intercept=problem.intercept)
+        sharpness = sharpness * [1, 0.1]
+    moments = Moments.of(source)
+    if targets is not old:
+        offset, scale = targets.units(moments.y, centred=False)
+        problem = replace(problem, targets=targets, target_offset=offset, target_scale=scale)
+
+    factor, weight = factor.reweighted(settings.forgetting), moments.x[0] / problem.weight_unit
+    total = factor.total_weight + weight
+    check_total_weight(total * problem.weight_unit)
+    ridge = settings.options_for(problem, growth.seed).growing_ridge(total)
+    if ridge < factor.ridge * (1 - 1e-9):
+        factor = factor.with_lower_ridge(ridge, intercept=problem.intercept)
+    sketch = Sketch.of(source, problem)
+    # The calibration rests on about the last sketch's worth of rows.
+    sharpness = sharpness * [1, settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE)]
+    start = core.Start(
+        earlier.layers.nodes, growth.draws_used.tolist(), sharpness, factor.to_core(problem)
+    )
+    hashes = smallest_hashes(growth.hashes, sketch.hashes)
+    rows = _Rows(source, sketch, hashes, total, growth.unforgotten_weight + weight)
+    fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
+    return replace(fitted, history=replace(fitted.growth, stop_reason=growth.stop_reason))
+
+
+class _Rows(NamedTuple):
+    source: Source
+    sketch: Sketch
+    hashes: Array  # these three count earlier rows too
+    total_weight: float
+    unforgotten_weight: float
+
+
+def _run(
+    settings: Settings,
+    problem: Problem,
+    rows: _Rows,
+    start: core.Start,
+    seed: int,
+    names: tuple[str, ...] | None,
+    report: Callable[[int, float], None] | None,
+) -> Fitted:
+    options = settings.options_for(problem, seed)
+    fit = core.fit_plain(
+        options,
+        rows=passes_over(rows.source, problem),
+        sample=problem.rows(rows.sketch.rows),
+        total_weight=rows.total_weight,
+        distinct_rows=count_distinct(rows.hashes) * rows.total_weight / rows.unforgotten_weight,
+        start=start,
+        report=report,
+        threads=settings.threads,
+    )
+    growth = Growth(
+        problem=problem,
+        factor=Factor(*fit.factor.arrays(), fit.factor.ridge, rows.total_weight),
+        error_path=problem.error_path(fit.factor),
+        ridge=fit.ridge,
+        seed=seed,
+        draws_used=np.array(fit.draws_used, np.uint64),
+        hashes=rows.hashes,
+        unforgotten_weight=rows.unforgotten_weight,
+        sharpness=fit.sharpness,
+        stop_reason=fit.stop,
+        solver=fit.solver,
+    )
+    output_layer = problem.output_layer(fit.weights)
+    layers = Layers(
+        problem.encoding, options.activation, fit.nodes, *output_layer, options.precision.name
+    )
+    return Fitted(layers, growth.head(), growth, names)

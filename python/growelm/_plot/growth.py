@@ -1,0 +1,143 @@
+"""Error against nodes."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils import check_consistent_length
+
+from growelm._base.extras import require
+from growelm._base.types import Array, Floats
+from growelm._fit.estimator import fitted_of, fitted_with_numbers
+from growelm._model.fitted import Fitted, Validation
+from growelm._model.head import ClassHead
+from growelm._model.stages import staged_outputs
+from growelm._targets import Classes, Targets
+from growelm._targets.classes import check_labels
+from growelm._targets.values import check_values, rmse
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TRAINING, _TEST, _HELD_BACK, _KEPT = "C0", "C1", "C2", "0.3"
+
+
+def plot_growth(
+    model: Any, X_test: Any = None, y_test: Any = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw the training and test error against the nodes, and mark the size kept.
+
+    For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
+    codes, and the share of test rows misclassified gets an axis of its own. For an automatic
+    estimator, each network has a training and a held-back curve, and the test error is that of
+    their average.
+    """
+    fitted = fitted_of(model)
+    if fitted.history is None:
+        raise TypeError("A Network has no record of its growth; pass the estimator.")
+    if (X_test is None) != (y_test is None):
+        raise ValueError("Give both X_test and y_test, or neither.")
+    y = None if y_test is None else _checked_targets(fitted.head.targets, y_test)
+    check_consistent_length(X_test, y)
+    require("matplotlib", "plot")
+    from matplotlib.ticker import LogFormatter, MaxNLocator
+
+    numbers = np.empty(0)
+    if y is not None:
+        fitted, numbers = fitted_with_numbers(model, X_test)
+    if isinstance(fitted.history, Validation):
+        error = (
+            None
+            if y is None
+            else fitted.head.targets.error(
+                fitted.layers.run("predict", numbers, model.n_threads), y
+            )
+        )
+        top = ax = _new_axes() if ax is None else ax
+        _draw_rounds(ax, fitted, fitted.history.rounds, error)
+    else:
+        test = None if y is None else _staged_errors(fitted, numbers, y, model.n_threads)
+        ax = _new_axes() if ax is None else ax
+        top = _draw_path(ax, fitted, test)
+    ax.xaxis.set_major_locator(
+        MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+    )
+    lowest, highest = ax.dataLim.intervaly
+    if 0 < 30 * lowest < highest:
+        ax.set_yscale("log")
+        ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(0, 0)))
+    else:
+        ax.update_datalim([(0, 0)], updatex=False)
+        ax.autoscale_view()
+    ax.grid(alpha=0.25)
+    lines = [*ax.get_lines(), *(() if top is ax else top.get_lines())]
+    top.legend(handles=[line for line in lines if not str(line.get_label()).startswith("_")])
+    return ax
+
+
+def _new_axes() -> "Axes":
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _checked_targets(targets: Targets, y_test: Any) -> Array:
+    if isinstance(targets, Classes):
+        labels = check_labels(y_test)
+        if set(targets.labels.tolist()).isdisjoint(labels.tolist()):
+            raise ValueError(f"y_test has none of the model's classes, {targets.labels}.")
+        return labels
+    values = check_values(y_test)
+    if values[0].size != targets.n_outputs:
+        raise ValueError(
+            f"y_test has {values[0].size} outputs, but the model has {targets.n_outputs}."
+        )
+    return values
+
+
+def _staged_errors(fitted: Fitted, numbers: Array, y: Array, n_threads: int | None) -> Floats:
+    """A row for each size: the RMSE of the outputs, and the error of the predictions."""
+    targets, stages = fitted.head.targets, staged_outputs(fitted, numbers, n_threads)
+    ideal = targets.ideal_outputs(y)
+    return np.reshape([(rmse(stage - ideal), targets.error(stage, y)) for stage in stages], (-1, 2))
+
+
+def _draw_path(ax: "Axes", fitted: Fitted, test: Floats | None) -> "Axes":
+    """Returns the axes that lie on top."""
+    # Not train_error_path_: under alpha="auto" that is of other weights than the test curve.
+    training = fitted.growth.problem.error_path(fitted.growth.final_factor())
+    sizes, has_classes = np.arange(1, len(training) + 1), isinstance(fitted.head, ClassHead)
+    marker = "." if len(sizes) < 20 else ""
+    ax.plot(sizes, training, color=_TRAINING, marker=marker, label="training")
+    if test is not None:
+        ax.plot(sizes, test[:, 0], color=_TEST, marker=marker, label="test")
+    kept = f"kept: {len(sizes)} node{'s' * (len(sizes) != 1)}"
+    ax.axvline(len(sizes), color=_KEPT, linestyle="--", linewidth=1, label=kept)
+    ax.set(xlabel="nodes", ylabel="RMSE on the ±1 codes" if has_classes else "RMSE")
+    if test is None or not has_classes:
+        return ax
+    right: Any = ax.twinx()
+    right.plot(sizes, test[:, 1], ":", color="C3", label="test, misclassified (right axis)")
+    right.set_ylabel("share misclassified", color="C3")
+    right.update_datalim([(0, 0)], updatex=False)
+    right.autoscale_view()
+    right.tick_params(axis="y", colors="C3")
+    return right  # type: ignore[no-any-return]
+
+
+def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: float | None) -> None:
+    # The error with no nodes at all would flatten the rest.
+    shown = (all_rounds[:, 1] > 0) | (all_rounds[:, 4] > 0)
+    network, nodes, training, held_back, is_kept = all_rounds[shown].T
+    for place, index in enumerate(np.unique(network)):
+        rounds, hidden = network == index, "_" * (place > 0)  # one legend entry for all networks
+        for errors, color, label in (
+            (training, _TRAINING, "training"),
+            (held_back, _HELD_BACK, "held back"),
+        ):
+            ax.plot(nodes[rounds], errors[rounds], color=color, alpha=0.6, label=hidden + label)
+    kept = f"kept: {len(fitted.layers.biases)} nodes in all"
+    ax.plot(nodes[is_kept > 0], held_back[is_kept > 0], "o", color=_KEPT, label=kept)
+    if test_error is not None:
+        ax.axhline(test_error, color=_TEST, label="test, of the final model")
+    measure = "share misclassified" if isinstance(fitted.head, ClassHead) else "RMSE"
+    ax.set(xlabel="nodes in each network", ylabel=measure)

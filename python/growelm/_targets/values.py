@@ -1,0 +1,52 @@
+"""Targets that are numbers."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import norm
+from sklearn.utils import assert_all_finite
+
+from growelm._base.types import Array, Floats
+from growelm._core import core
+from growelm._data.arrays import numeric_array
+from growelm._data.sources import ColumnMoments
+
+
+def check_values(y: Any) -> Array:
+    values = numeric_array(y, "y", ensure_2d=False)
+    assert_all_finite(values, input_name="y")
+    return values
+
+
+@dataclass(frozen=True)
+class Values:
+    shape: tuple[int, ...]  # of one row of y: () or (m,)
+
+    @property
+    def n_outputs(self) -> int:
+        return math.prod(self.shape)
+
+    def to_core(self, offset: Floats, scale: Floats) -> core.Targets:
+        return core.Targets(core.TargetKind.values, offset, scale)
+
+    def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
+        """An offset and a scale for each output that bring it near 1."""
+        _, mean, deviation = y
+        return mean * centred, np.hypot(deviation, mean * (not centred))
+
+    def ideal_outputs(self, y: Array) -> Floats:
+        return y.reshape(len(y), self.n_outputs).astype(np.float64)
+
+    def predictions(self, outputs: Floats) -> Array:
+        return outputs.reshape(len(outputs), *self.shape)
+
+    def error(self, outputs: Floats, y: Array, weights: Floats | None = None) -> float:
+        return rmse(outputs - self.ideal_outputs(y), weights)
+
+
+def rmse(errors: Floats, weights: Floats | None = None) -> float:
+    """Of (N, m) errors. Nothing is squared, so nothing overflows."""
+    shares = 1 / len(errors) if weights is None else weights[:, None] / weights.sum()
+    return float(norm((errors * np.sqrt(shares / errors.shape[1])).ravel()))

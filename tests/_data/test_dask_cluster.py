@@ -1,0 +1,70 @@
+"""Fits on real worker processes, on the loopback interface."""
+
+import pickle
+
+import numpy as np
+import pytest
+import reference as ref
+from sklearn.base import clone
+
+from growelm import ELMClassifier, ELMRegressor
+from growelm._data import dask as _dask
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_only_small_summaries_leave_the_workers(client, monkeypatch):
+    X = da.random.default_rng(0).standard_normal((60_000, 8), chunks=(7000, 8)).persist()
+    y = (X[:, 0] * X[:, 1] > 0).persist()
+    sizes, reduce = [], _dask.DaskSource.reduce
+
+    def measured(*arguments):
+        summary = reduce(*arguments)
+        sizes.append(len(pickle.dumps(summary)))
+        return summary
+
+    monkeypatch.setattr(_dask.DaskSource, "reduce", measured)
+    model = ELMClassifier(20, n_candidates=3, random_state=0).fit(X, y)
+    assert sum(sizes) < X.nbytes / 10
+    rows = X.compute()
+    ref.assert_same_model(model, clone(model).fit(rows, y.compute()), rows)
+    np.testing.assert_array_equal(model.predict(X).compute(), model.predict(rows))
+
+
+def test_a_worker_closed_during_a_fit_changes_nothing(client):
+    X, y = ref.regression(4000)
+    lazy = da.from_array(X, chunks=(500, 5)).map_blocks(np.copy).persist()
+    distributed.wait(lazy)
+    victim = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
+
+    class CloseInAPass(distributed.SchedulerPlugin):
+        """Acts as the fourth pass over the rows hands out its first task."""
+
+        finished = 0
+
+        def start(self, scheduler):
+            self.scheduler = scheduler
+
+        def transition(self, key, start, finish, *args, **kwargs):
+            self.finished += finish == "memory" and "merge" in str(key)
+            if self.finished == 3 and finish == "processing":
+                self.finished += 1
+                self.scheduler.close_worker(victim)
+
+    client.register_plugin(CloseInAPass())
+    model = ELMRegressor(100, random_state=0).fit(lazy, y)
+    assert victim not in client.scheduler_info()["workers"]
+    ref.assert_same_model(model, clone(model).fit(X, y), X)

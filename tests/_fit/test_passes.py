@@ -1,0 +1,67 @@
+"""Each pass, over rows in uneven chunks, is the sum that dense algebra gives."""
+
+import dask.array as da
+import numpy as np
+import pytest
+import reference as ref
+from reference import assert_close
+from scipy.special import expit
+
+from growelm._data.dask import DaskSource
+from growelm._data.sources import Chunk, LocalSource
+from growelm._features.encoding import Encoding
+from growelm._fit.passes import ChunkPasses
+from growelm._model.problem import Problem
+from growelm._targets import Classes
+
+X, INDEX = ref.classification(2000)
+W, RNG = ref.row_weights(2000), np.random.default_rng(0)
+PARAMETERS, SHIFTS = RNG.normal(size=(6, 70)) / 3, RNG.random(70)
+NODES = "sigmoid", PARAMETERS, SHIFTS, "float64"
+ROOT = np.sqrt(W)[:, None]
+A = ROOT * np.c_[np.ones(2000), expit(X @ PARAMETERS[:-1] + PARAMETERS[-1]) - SHIFTS]
+T = ROOT * ref.codes(INDEX, range(3))
+SHORTFALLS = {
+    "squared_error": lambda Y: T - Y,
+    "squared_hinge": lambda Y: np.where((T - Y) * T > 0, T - Y, 0),
+}
+
+
+@pytest.fixture(params=["one chunk, three threads", "uneven chunks"])
+def passes(request):
+    source = LocalSource(Chunk(X, INDEX, W), 3)
+    if request.param == "uneven chunks":
+        source = DaskSource.of(da.from_array(X, chunks=((1, 0, 900, 1099), 5)), INDEX, W, Chunk)
+    problem = Problem(Encoding.as_given(5), Classes(np.arange(3)), np.zeros(3), np.ones(3))
+    return ChunkPasses(source, problem)
+
+
+def test_products(passes):
+    products, squares = passes.products(NODES, 9)
+    wanted = np.tri(9, 74, 65, dtype=bool).T  # down to the diagonal
+    assert_close(products[wanted], (np.c_[T, A].T @ A[:, -9:])[wanted], 1e-12)
+    assert_close(squares, np.square(T).sum(0), 1e-12)
+
+
+def test_reduce(passes):
+    R, Z, rss = passes.reduce(NODES)
+    assert_close(np.triu(R).T @ np.c_[np.triu(R), Z], A.T @ np.c_[A, T], 1e-12)
+    assert_close(rss, np.linalg.lstsq(A, T, rcond=None)[1], 1e-10)
+
+
+@pytest.mark.parametrize("loss", SHORTFALLS)
+def test_scores(passes, loss):
+    B, S, steps = (RNG.normal(size=shape) for shape in [(71, 3), (71, 2), (2, 3)])
+    expected = [
+        (np.square(SHORTFALLS[loss](Y)).sum(), W[Y.argmax(1) != INDEX].sum(), W.sum())
+        for Y in (A @ (B + S[:, :stage] @ steps[:stage]) for stage in range(3))
+    ]
+    np.testing.assert_allclose(passes.scores(NODES, loss, np.c_[B, S], steps)[0].T, expected, 1e-12)
+
+
+@pytest.mark.parametrize("loss", SHORTFALLS)
+def test_descent(passes, loss):
+    B, earlier = RNG.normal(size=(2, 60, 3))
+    for weights, Y in (B, A[:, :60] @ B), (np.c_[B, earlier], A[:, :60] @ (1.25 * B - earlier / 4)):
+        found = passes.descent(NODES, loss, weights, 0.25)[0]
+        assert_close(found, A.T @ (Y + SHORTFALLS[loss](Y)), 1e-12)
