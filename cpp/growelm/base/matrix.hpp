@@ -11,6 +11,8 @@
 
 #include "growelm/base/memory.hpp"
 
+static_assert(EIGEN_MAJOR_VERSION == 5, "growelm needs Eigen 5; see docs/development.md.");
+
 // GROWELM_SIMD names the build, so that the builds' types stay apart within one process.
 namespace growelm::GROWELM_SIMD {
 
