@@ -17,7 +17,7 @@ FitOptions reporting_to(py::handle report, FitOptions options) {
 }
 
 PlainFit run_plain(const FitOptions& asked, py::handle rows, const BoundRows& sample,
-                   double total_weight, double distinct_rows, Start start, py::handle report,
+                   double total_weight, double distinct_rows, const Start& start, py::handle report,
                    int threads) {
   const auto* local = py::isinstance<BoundRows>(rows) ? &rows.cast<const BoundRows&>() : nullptr;
   const Factor* earlier = start.earlier_rows;
@@ -26,7 +26,6 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const BoundRows& sa
       kept != static_cast<Index>(start.draws_used.size()) ||
       (earlier && (earlier->nodes() != kept || earlier->Z.cols() != sample.layout().targets())))
     throw std::invalid_argument("The kept nodes do not match the rows or the factor.");
-  start.batch_rows = local ? local->size() : kUnlimited;
   const FitOptions options = reporting_to(report, asked);
   const double work =
       local ? local->multiplications(options.max_nodes) * (earlier ? 1 : options.candidates) : 0;
@@ -76,7 +75,7 @@ void bind_fit(py::module_& module) {
   py::class_<Start>(module, "Start", py::module_local())
       .def(py::init([](Matrix<double> nodes, std::vector<std::uint64_t> draws_used,
                        const SharpnessRows& sharpness, Factor* earlier_rows) {
-             Start start{std::move(nodes), std::move(draws_used), {}, earlier_rows, 0};
+             Start start{std::move(nodes), std::move(draws_used), {}, earlier_rows};
              for (const auto& row : sharpness.rowwise())
                start.sharpness.push_back({row[0], row[1]});
              return start;

@@ -48,6 +48,10 @@ void bind_network(py::module_& module) {
         return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
                                          coef, intercept, precision);
       }))
+      .def("repays_threads",
+           [](const Network& network, Index rows) {
+             return threads_worth_using(2, network.multiplications(rows)) > 1;
+           })
       .def("predict_few", &predict_few)
       .def("predict",
            [](const Network& network, const py::array& x, bool mapped, int threads) {

@@ -62,3 +62,21 @@ def test_a_fitted_model_keeps_nothing_that_grows_with_the_rows(kind):
     X, y = ref.classification(10_000)
     few, many = (len(pickle.dumps(kind(10, random_state=0).fit(X[:n], y[:n]))) for n in (99, 9999))
     assert few == many
+
+
+def test_a_subclass_may_own_resources_and_rename_its_classes():
+    class Named(ELMClassifier):
+        def fit(self, X, y):
+            super().fit(X, y).classes_ = np.array(["a", "b", "c"])
+            return self
+
+        def __del__(self):
+            finalised.append(True)
+
+    (X, y), finalised = ref.classification(), []
+    model, index = (
+        Named(10, random_state=0).fit(X, y),
+        ELMClassifier(10, random_state=0).fit(X, y).predict(X),
+    )
+    np.testing.assert_array_equal(model.predict(X), np.array(["a", "b", "c"])[index])
+    assert finalised == []

@@ -25,6 +25,9 @@ constexpr double kFirstRidge = 0.1, kLeastRidge = 1e-4, kMostRidge = 100;
 // Large rounds are dear, so each must gain much; small ones may go stale a few times.
 constexpr Index kLargeNetwork = 220, kMostStaleRounds = 3;
 constexpr double kLargeGain = 0.05, kSmallGain = 0.005;
+constexpr double kLeastLargeGain = 5e-4, kNoLoss = 1e-12;  // of the scaled targets' loss
+// Under a time limit, growth leaves one of so many parts for the last solve.
+constexpr int kPartsOfTime = 8;
 // The last round whose loss is this near the best is kept: an average gains from slight
 // overfitting.
 constexpr double kSlackAlone = 0.03, kSlackOfValues = 0.2, kSlackOfClasses = 0.4;

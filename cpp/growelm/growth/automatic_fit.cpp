@@ -53,9 +53,10 @@ std::optional<AutomaticFit> fit_fold(const FitOptions& options, const Fold& fold
   Pipeline pipeline(options, plan, recipe::kGrowingRidge * weight, source, training, rows, team);
   auto& [nodes, solver, layer] = pipeline;
 
-  // Growth leaves an eighth of the time for the last solve.
   const auto end_of_growth =
-      turn.deadline == kNever ? kNever : turn.deadline - (turn.deadline - Clock::now()) / 8;
+      turn.deadline == kNever
+          ? kNever
+          : turn.deadline - (turn.deadline - Clock::now()) / recipe::kPartsOfTime;
   if (!turn.must_finish) deadline = end_of_growth;
   const double slack =
       rows.targets.kind == TargetKind::classes ? recipe::kSlackOfClasses : recipe::kSlackOfValues;

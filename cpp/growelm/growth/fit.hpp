@@ -44,7 +44,6 @@ struct Start {
   std::vector<std::uint64_t> draws_used;
   std::vector<Sharpness> sharpness;  // for each of calibrated_sizes
   Factor* earlier_rows;              // if set, the new rows join them, and no node is added
-  Index batch_rows;                  // and these many they are
 };
 
 struct PlainFit : Fit {

@@ -39,12 +39,13 @@ class HeldBackRule final : public StoppingRule {
     report_(nodes.size, error);
 
     const bool gains_too_little =
-        nodes.size >= recipe::kLargeNetwork && loss > (1 - recipe::kLargeGain) * lowest_ - 5e-4;
+        nodes.size >= recipe::kLargeNetwork &&
+        loss > (1 - recipe::kLargeGain) * lowest_ - recipe::kLeastLargeGain;
     lowest_ = std::min(lowest_, loss);
     stale_rounds_ = loss < (1 - recipe::kSmallGain) * last_fresh_ ? 0 : stale_rounds_ + 1;
     if (stale_rounds_ == 0) last_fresh_ = loss;
     if (nodes.size == max_nodes_) return std::nullopt;
-    if (gains_too_little || stale_rounds_ >= recipe::kMostStaleRounds || loss < 1e-12)
+    if (gains_too_little || stale_rounds_ >= recipe::kMostStaleRounds || loss < recipe::kNoLoss)
       return Stop::validation;
     return std::nullopt;
   }

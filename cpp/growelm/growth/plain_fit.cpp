@@ -65,9 +65,9 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Rows& samp
   double ridge = growing_ridge(options, source.total_weight);
   std::optional<Index> batch_rows;
   if (Factor* earlier = start.earlier_rows) {
+    batch_rows = source.local ? source.local->size() : kUnlimited;
     source = with_earlier_rows(source, earlier->reduced(), team);
     ridge = std::max(ridge - earlier->ridge, 0.0);
-    batch_rows = start.batch_rows;
   }
   const std::vector<Plan> plans = plain_plans(options, source, start.nodes.cols(), batch_rows);
   for (auto plan = plans.begin(); std::isfinite(ridge);) {

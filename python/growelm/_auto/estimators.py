@@ -79,7 +79,7 @@ class AutoELM(Estimator):
             started = time.perf_counter()
             self._check_parameters()
             deadline = started + recipe.SHARE_OF_TIME * (self.time_limit or np.inf)
-            columns, names = self._read(X := in_memory(X)), self._check_columns(X, y, reset=True)
+            columns, names = self._read(X := in_memory(X)), self._names(X, y, reset=True)
             n_rows = len(columns[0].index if isinstance(columns[0], Text) else columns[0])
             check_consistent_length(range(n_rows), y := self._check_y(y))
             given = Chunk(np.empty(0), y, check_weights(sample_weight, n_rows))

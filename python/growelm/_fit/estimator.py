@@ -4,7 +4,8 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,6 +40,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_TURNS.clear)
 
 
+@cache
+def _stand_in(name: str) -> Any:
+    """scikit-learn's validation writes on an estimator, and names its class in messages."""
+    return type(name, (RegressorMixin, BaseEstimator), {})
+
+
 class Estimator(BaseEstimator):
     _fitted: Fitted
 
@@ -63,33 +70,47 @@ class Estimator(BaseEstimator):
         return _TURNS[id(self)]
 
     def _adopt(self, fitted: Fitted) -> None:
-        """One assignment: no thread sees half a model, and a failed fit has changed nothing."""
-        kept = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
-        self.__dict__ = kept | fitted.attributes() | {"_fitted": fitted}
+        """One step under the GIL: no thread sees half a model, and a failed fit changes nothing."""
+        self.__dict__.update(fitted.attributes(), _fitted=fitted)
+        if fitted.feature_names is None:
+            self.__dict__.pop("feature_names_in_", None)
 
-    def _snapshot(self: Model) -> Model:
-        twin: Model = object.__new__(type(self))
-        twin.__dict__ = vars(self).copy()
-        return twin
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Classes or a network that a user assigns, as to rename the classes, are then in use."""
+        fitted = vars(self).get("_fitted")
+        if fitted and name == "classes_":
+            self._fitted = replace(
+                fitted, head=replace(fitted.head, targets=Classes(np.array(value)))
+            )
+        elif fitted and name == "network_":
+            self._fitted = replace(fitted, layers=layers_of(value))
+        super().__setattr__(name, value)
 
-    def _check_columns(self, X: Any, y: Any, *, reset: bool) -> tuple[str, ...] | None:
-        """scikit-learn's checks of names and width. Returns the names of training."""
-        twin = self._snapshot()
+    def _check_columns(self, X: Any, y: Any = "no_validation", *, reset: bool = False) -> Any:
+        """scikit-learn's checks of the columns. Returns the copy of the state that they ran on."""
+        state = _stand_in(type(self).__name__)()
+        vars(state).update(vars(self))
         validate_data(
-            twin,
+            state,
             dask.empty_like(X) if dask.is_dask(X) else X,
             y,
             reset=reset,
             skip_check_array=True,
         )
-        return tuple(twin.feature_names_in_) if hasattr(twin, "feature_names_in_") else None
+        return state
+
+    def _names(self, X: Any, y: Any, *, reset: bool) -> tuple[str, ...] | None:
+        names = getattr(self._check_columns(X, y, reset=reset), "feature_names_in_", None)
+        return None if names is None else tuple(names)
 
     def _numbers(self, X: Any) -> tuple[Fitted, Array]:
         """The model as it is now, and X as its layers take it."""
-        now, X = self._snapshot(), dask.in_memory(X)
-        fitted, table = fitted_of(now), self._read(X)
-        validate_data(now, X, reset=False, skip_check_array=True)
-        return fitted, fitted.layers.encoding.numbers_from(table, column_names(X))
+        fitted_of(self)
+        table = self._read(X := dask.in_memory(X))
+        fitted = self._check_columns(X)._fitted
+        # Old scikit-learn can miss the names of a Polars frame.
+        names = column_names(X) if fitted.feature_names is None else None
+        return fitted, fitted.layers.encoding.numbers_from(table, names)
 
     def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
         """X → numbers → the layers' outputs → a method of the head."""

@@ -70,7 +70,7 @@ class Fitted:
         return self.history
 
     def attributes(self) -> dict[str, Any]:
-        """What scikit-learn's conventions show to users. The package never reads these back."""
+        """What scikit-learn's conventions show to users."""
         assert self.history is not None
         shown = {
             "network_": network_from(self.layers),

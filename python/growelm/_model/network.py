@@ -11,8 +11,6 @@ from growelm._core.threads import thread_count
 from growelm._data.arrays import is_mapped
 from growelm._features.encoding import Encoding
 
-_ROWS_WORTH_THREADS = 384  # two of the core's tiles
-
 
 class Layers:
     """A network as the package sees it. `Network` is the face that users see."""
@@ -45,7 +43,7 @@ class Layers:
         n_threads: int | None = None,
     ) -> Floats:
         """`numbers` are what the encoding makes of X."""
-        threads = thread_count(n_threads) if len(numbers) >= _ROWS_WORTH_THREADS else 1
+        threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
         return np.asarray(getattr(self.compiled, what)(numbers, is_mapped(numbers), threads))
 
     def __reduce__(self) -> tuple[Any, ...]:

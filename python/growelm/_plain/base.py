@@ -130,7 +130,7 @@ class PlainELM(Estimator):
                     )
             source: Source
             if dask.is_dask(X):
-                names = self._check_columns(X, y, reset=not kept)
+                names = self._names(X, y, reset=not kept)
                 source = dask.DaskSource.of(
                     X, y, sample_weight, partial(_check_chunk, self._check_y)
                 )
@@ -147,10 +147,9 @@ class PlainELM(Estimator):
 
         It keeps `alpha_`, and needs no data.
         """
-        now = self._snapshot()
-        fitted = fitted_of(now)
+        fitted = fitted_of(self)
         checks.check_count(n_nodes, "n_nodes", 0, len(fitted.layers.biases))
-        smaller = copy.deepcopy(now, {id(fitted): None, id(now.network_): None})
+        smaller = copy.deepcopy(self, {id(fitted): None, id(self.network_): None})
         smaller.max_nodes = max(int(n_nodes), 1)
         adopt(smaller, truncated(fitted, int(n_nodes)))
         return smaller
@@ -209,21 +208,22 @@ class PlainELM(Estimator):
     ) -> tuple[Chunk, tuple[str, ...] | None]:
         X, y, weights = map(dask.in_memory, (X, y, weights))
         numbers = self._read(X)
-        names = self._check_columns(X, y, reset=reset)
+        names = self._names(X, y, reset=reset)
         return _with_targets(self._check_y, numbers, y, weights), names
 
     def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
         if not dask.is_dask(X):
             return super()._answer(X, method_of)
-        fitted = fitted_of(self)
-        self._check_columns(X, "no_validation", reset=False)
+        checks.check_threads(self.n_threads)
+        fitted_of(self)
+        fitted = vars(self._check_columns(X))["_fitted"]
         return dask.map_rows(partial(_predict_block, fitted.layers, method_of(fitted.head)), X)
 
-    def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: list[Targets]) -> Model:
+    def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: Targets | None) -> Model:
         with self._turn():
             settings, earlier = self._check_parameters(), getattr(self, "_fitted", None)
             chunk, names = self._read_rows(X, y, weights, reset=not earlier)
-            known = [earlier.head.targets, *announced] if earlier else announced
+            known = [each for each in (earlier and earlier.head.targets, announced) if each]
             targets, coding = self._find_targets(LocalSource(chunk, 1), known)
             seed = earlier.growth.seed if earlier else checks.draw_seed(self.random_state)
             self._adopt(add_batch(settings, chunk, targets, coding, names, seed, earlier))

@@ -23,7 +23,7 @@ class ELMRegressor(Regressor, PlainELM):
         An earlier `fit` fixes the scaling and the nodes. Without one, both are provisional until
         max(200, 2 * max_nodes) rows have come. A bad batch leaves the model as it was.
         """
-        return self._partial_fit(X, y, sample_weight, [])
+        return self._partial_fit(X, y, sample_weight, None)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as in scikit-learn. Of a Dask X, only the predictions come into memory."""
@@ -79,8 +79,8 @@ class ELMClassifier(Classifier, PlainELM):
                 "class_weight='balanced' is not supported by partial_fit, which never sees all "
                 "rows. Give a dict, for example from sklearn.utils.compute_class_weight."
             )
-        announced = [] if classes is None else [Classes(np.unique(check_labels(classes)))]
-        return self._partial_fit(X, y, sample_weight, [*announced])
+        announced = None if classes is None else Classes(np.unique(check_labels(classes)))
+        return self._partial_fit(X, y, sample_weight, announced)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. Of a Dask X, only the predictions come into memory."""
