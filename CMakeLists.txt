@@ -37,7 +37,7 @@ if(MSVC)
 else()
   # None of these changes a value's meaning, as -ffast-math would; they let loops be vectorised.
   target_compile_options(settings INTERFACE -fno-math-errno -fno-trapping-math -ffp-contract=fast
-                         -Wall -Wextra $<$<BOOL:${GROWELM_WERROR}>:-Werror>)
+                         -Wall -Wextra -Wno-ignored-attributes $<$<BOOL:${GROWELM_WERROR}>:-Werror>)
 endif()
 if(GROWELM_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

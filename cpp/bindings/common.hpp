@@ -17,8 +17,8 @@ using namespace py::literals;
 inline Table as_table(const py::array& array, bool mapped = false) {
   const py::dtype dtype = array.dtype();
   const bool native = dtype.byteorder() == '=' || dtype.byteorder() == '|';
-  const auto reader = native ? Table::reader_for(dtype.kind(), dtype.itemsize()) : nullptr;
-  if (!reader || array.ndim() < 1 || array.ndim() > 2)
+  const auto reader = native ? Table::reader_for(dtype.kind(), dtype.itemsize()) : Table::Reader{};
+  if (!reader.run || array.ndim() < 1 || array.ndim() > 2)
     throw py::type_error("Expected a numeric array of one or two dimensions.");
   const bool flat = array.ndim() == 1;
   return {static_cast<const char*>(array.data()),

@@ -34,7 +34,10 @@ void bind_factor(py::module_& module) {
       .def("arrays",
            [](Factor& factor) {
              const Reduced parts = factor.reduced();
-             return std::tuple(Matrix<double>(parts.R), Matrix<double>(parts.Z), factor.rss);
+             // NumPy's allocator asks for huge pages, which a large R repays.
+             py::array_t<double, py::array::f_style> R({factor.size, factor.size});
+             Eigen::Map<Matrix<double>>(R.mutable_data(), factor.size, factor.size) = parts.R;
+             return std::tuple(R, Matrix<double>(parts.Z), factor.rss);
            })
       .def("solve",
            [](const Factor& factor) {

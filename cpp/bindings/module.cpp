@@ -1,5 +1,6 @@
 #include "bindings/common.hpp"
 #include "growelm/growth/fit.hpp"
+#include "growelm/linalg/simd.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -22,7 +23,7 @@ void bind_all(py::module_& module) {
   module.attr("ACTIVATIONS") = names_in(activations());
   module.attr("SAMPLERS") = names_in(kSamplers);
   module.attr("SOLVERS") = py::make_tuple("auto") + names_in(kSolvers);
-  module.attr("VECTOR_BITS") = 8 * sizeof(Eigen::internal::packet_traits<double>::type);
+  module.attr("VECTOR_BITS") = 64 * kLanes<double>;
   module.attr("EIGEN_VERSION") = EIGEN_VERSION_STRING;
   module.def("memory_limit", &memory_limit);
   py::enum_<Precision>(module, "Precision", py::module_local())

@@ -77,7 +77,10 @@ void bind_rows(py::module_& module) {
       "table"_a, "weights"_a, "name"_a, "threads"_a, py::kw_only(), "mapped"_a = false);
 
   module.def("take_rows", [](const py::array& array, const std::vector<Index>& rows, bool mapped) {
-    return as_table(array, mapped).take(rows);
+    const Table table = as_table(array, mapped);
+    py::array_t<double> out({static_cast<Index>(rows.size()), table.cols});
+    table.take(rows, out.mutable_data());
+    return out;
   });
 
   using MomentsTuple = std::tuple<double, Vector, Vector>;

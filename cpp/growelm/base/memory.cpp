@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <fstream>
+#include <mutex>
 
 #ifdef _WIN32
 #include <windows.h>
@@ -23,6 +24,35 @@ constexpr double kMiB = 1 << 20;
                 "This needs %.1f GiB of memory, more than is available here (%.1f GiB in all). %s",
                 bytes / kMiB / 1024, memory_limit() / kMiB / 1024, advice);
   throw OutOfMemory(message);
+}
+
+// The last blocks that were freed, oldest first. The system would take them back, and to fault
+// their pages in again is a fifth of a small fit, in a stream or a search that repeats its shapes.
+struct Spares {
+  static constexpr std::size_t kLeast = 1 << 15, kMost = 4 << 20, kMostInAll = 32 << 20,
+                               kCount = 64;
+  struct Block {
+    void* address;
+    std::size_t size;
+  };
+
+  void* remove(std::size_t index) {
+    const Block block = blocks[index];
+    std::copy(blocks + index + 1, blocks + count--, blocks + index);
+    bytes -= block.size;
+    return block.address;
+  }
+
+  std::mutex mutex;  // only ever tried, so that a forked child cannot hang on it
+  Block blocks[kCount];
+  std::size_t count, bytes;
+} spares;
+
+void* allocate(std::size_t size) {
+  const std::unique_lock lock(spares.mutex, std::try_to_lock);
+  for (std::size_t i = 0; lock && size >= Spares::kLeast && i < spares.count; ++i)
+    if (spares.blocks[i].size == size) return spares.remove(i);
+  return std::malloc(size);
 }
 
 #ifdef __linux__
@@ -68,11 +98,31 @@ void release_pages([[maybe_unused]] const char* begin, [[maybe_unused]] const ch
 #endif
 }
 
+std::pair<void*, std::size_t> packing_room() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#else
+  constexpr long cache = 0;
+#endif
+  const std::size_t bytes = std::clamp<long>(cache > 0 ? cache / 2 : 256 << 10, 128 << 10, 1 << 20);
+  thread_local const Storage room(static_cast<double>(bytes));
+  return {room.address(), bytes};
+}
+
+void Storage::Free::operator()(void* block) const {
+  const std::unique_lock lock(spares.mutex, std::try_to_lock);
+  if (!lock || size < Spares::kLeast || size > Spares::kMost) return std::free(block);
+  while (spares.count == Spares::kCount || spares.bytes + size > Spares::kMostInAll)
+    std::free(spares.remove(0));
+  spares.blocks[spares.count++] = {block, size};
+  spares.bytes += size;
+}
+
 Storage::Storage(double bytes) {
   constexpr const char* advice = "Use fewer nodes or rows.";
   require_memory(bytes, advice);
   std::size_t size = static_cast<std::size_t>(bytes) + kCacheLine;
-  block_.reset(std::malloc(size));
+  block_ = {allocate(size), Free{size}};
   if (!block_) refuse_memory(bytes, advice);
   aligned_ = block_.get();
   std::align(kCacheLine, size - kCacheLine, aligned_, size);

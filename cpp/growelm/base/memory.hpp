@@ -6,6 +6,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace growelm::GROWELM_SIMD {
 
@@ -25,6 +26,10 @@ void require_memory(double bytes, const char* advice);
 // Tells the system that these pages of a read-only file mapping need not stay resident.
 void release_pages(const char* begin, const char* end);
 
+// This thread's room for the operands of a product: half of the second-level cache. The first call
+// allocates it, so a Team makes that call for each of its threads.
+std::pair<void*, std::size_t> packing_room();
+
 class Storage {
  public:
   explicit Storage(double bytes);
@@ -32,7 +37,8 @@ class Storage {
 
  private:
   struct Free {
-    void operator()(void* block) const { std::free(block); }
+    void operator()(void* block) const;
+    std::size_t size;
   };
   std::unique_ptr<void, Free> block_;
   void* aligned_;

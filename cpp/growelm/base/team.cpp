@@ -22,6 +22,7 @@ int threads_worth_using(int allowed, double multiplications) {
 
 Team::Team(int size, std::function<void()> poll, std::chrono::milliseconds poll_interval)
     : size_(size), poll_(std::move(poll)), poll_interval_(poll_interval) {
+  packing_room();
   try {
     for (int worker = 1; worker < size; ++worker) threads_.emplace_back(&Team::serve, this, worker);
   } catch (...) {
@@ -63,6 +64,7 @@ void Team::record_failure_of(Action&& action) {
 }
 
 void Team::serve(int worker) {
+  record_failure_of(packing_room);
   for (std::uint64_t served = 0;; ++served) {
     const auto called = [&] { return round_ != served; };
     spin_briefly(called);

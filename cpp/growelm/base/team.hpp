@@ -47,6 +47,21 @@ class Team {
     });
   }
 
+  // Calls visit(first, count) for each part of [0, total), on whichever worker is free, so the
+  // parts must not share outputs. Below some `multiplications` in all, sharing costs more than it
+  // saves.
+  template <class Visit>
+  void for_parts(Index total, Index part, double multiplications, Visit&& visit) {
+    std::atomic<Index> next{0};
+    auto work = [&](int) {
+      for (Index first; (first = next.fetch_add(part)) < total;) {
+        checkpoint();
+        visit(first, std::min(part, total - first));
+      }
+    };
+    multiplications < 5e5 ? work(0) : run(work);
+  }
+
   // Long loops call this on any thread; it throws if the work has been abandoned.
   void checkpoint();
 

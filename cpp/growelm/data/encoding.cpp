@@ -60,10 +60,11 @@ void Encoding::apply(const Table& table, Index first_row, Block<T> out,
   // Sums of squares of such features still fit in T.
   constexpr double largest = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
   const Index count = out.rows();
-  double x[kTileRows<float>];
+  alignas(kCacheLine) double x[kTileRows<float>];
+  TileReader reader(table, first_row, count);
   for (Index j = 0; j < size(); ++j) {
     const Feature& feature = features[j];
-    table.read(feature.column, first_row, count, x);
+    reader.read(feature.column, x);
     transform(feature, *this, x, count);
     T* encoded = &out(0, j);
     Index unusable = 0;

@@ -18,8 +18,9 @@ void tile_moments(const Table& table, const Table& weights, const char* name, In
   Index heaviest = 0;
   const bool has_idle_rows = share.minCoeff() == 0;
   if (share.maxCoeff(&heaviest) > 0) share /= moments.weight;
+  TileReader reader(table, first, count);
   for (Index j = 0; j < table.cols; ++j) {
-    table.read(j, first, count, x.data());
+    reader.read(j, x.data());
     if ((x * 0).sum() != 0)
       refuse_value(
           name, *std::find_if(x.begin(), x.end(), [](double v) { return !std::isfinite(v); }), j);
@@ -64,9 +65,20 @@ void hash_tile(const Rows& rows, Index first, Block<double> features, const doub
 }
 
 void keep_smallest(std::vector<DistinctRow>& entries, Index size) {
-  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) {
+  const auto before = [](const auto& a, const auto& b) {
     return a.hash != b.hash ? a.hash < b.hash : a.row < b.row;
-  });
+  };
+  // Unless many rows repeat, all but the first few can go unsorted.
+  const auto cut = entries.begin() + std::min<Index>(entries.size(), size + size / 8 + 1);
+  std::nth_element(entries.begin(), cut, entries.end(), before);
+  std::sort(entries.begin(), cut, before);
+  Index distinct = 0;
+  for (auto entry = entries.begin(); entry != cut; ++entry)
+    distinct += entry == entries.begin() || entry->hash != entry[-1].hash;
+  if (distinct > size)
+    entries.erase(cut, entries.end());
+  else
+    std::sort(cut, entries.end(), before);
   Index kept = 0;
   for (const DistinctRow& entry : entries) {
     if (kept > 0 && entries[kept - 1].hash == entry.hash)

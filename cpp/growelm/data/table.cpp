@@ -2,22 +2,45 @@
 
 #include <cstring>
 
+#include "growelm/linalg/simd.hpp"
+
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 template <class Element>
-void read_elements(const char* first, Index stride, Index count, double* out) {
-  for (Index i = 0; i < count; ++i) {
-    Element element;  // copied, because NumPy's arrays need not be aligned
-    std::memcpy(&element, first + i * stride, sizeof element);
-    out[i] = static_cast<double>(element);
+EIGEN_ALWAYS_INLINE void read_elements(const char* first, Index stride, Index count, double* out) {
+  const auto read = [&](auto step) {
+    for (Index i = 0; i < count; ++i) {
+      Element element;  // copied, because NumPy's arrays need not be aligned
+      std::memcpy(&element, first + i * step, sizeof element);
+      out[i] = static_cast<double>(element);
+    }
+  };
+  stride == sizeof(Element) ? read(std::integral_constant<Index, sizeof(Element)>{}) : read(stride);
+}
+
+template <class Element>
+void read_strip(const char* first, Index stride, Index count, double* out, Index pitch) {
+  constexpr Index side = kLanes<double>, width = Table::kStrip;
+  alignas(kCacheLine) double rows[side * width];
+  for (Index row = 0; row < count; row += side) {
+    GROWELM_UNROLL for (Index i = 0; i < side; ++i) {
+      const char* items = first + std::min(row + i, count - 1) * stride;
+      fetch_ahead(reinterpret_cast<std::uintptr_t>(items) + 3 * width * sizeof(Element));
+      read_elements<Element>(items, sizeof(Element), width, rows + i * width);
+    }
+    GROWELM_UNROLL for (Index j = 0; j < width; j += side)
+        transpose_square(rows + j, width, out + j * pitch + row, pitch);
   }
 }
 
 template <class... Elements>
 Table::Reader reader_of_size(Index item_size) {
-  Table::Reader found = nullptr;
-  ((found = item_size == sizeof(Elements) ? read_elements<Elements> : found), ...);
+  Table::Reader found;
+  ((found = item_size == sizeof(Elements)
+                ? Table::Reader{item_size, read_elements<Elements>, read_strip<Elements>}
+                : found),
+   ...);
   return found;
 }
 
@@ -29,7 +52,7 @@ Table::Reader Table::reader_for(char kind, Index item_size) {
   if (kind == 'i') return reader_of_size<int8_t, int16_t, int32_t, int64_t>(item_size);
   if (kind == 'u' || kind == 'b')
     return reader_of_size<uint8_t, uint16_t, uint32_t, uint64_t>(item_size);
-  return nullptr;
+  return {};
 }
 
 void Table::done_with(Index first_row, Index count) const {
@@ -39,15 +62,24 @@ void Table::done_with(Index first_row, Index count) const {
   if (first_row / period != end / period) release();
 }
 
-Matrix<double> Table::take(const std::vector<Index>& chosen) const {
-  Matrix<double> out(chosen.size(), cols);
-  Vector row(cols);
-  for (Index i = 0; i < out.rows(); ++i) {
-    reader(data + chosen[i] * row_stride, col_stride, cols, row.data());
-    out.row(i) = row;
+void Table::take(const std::vector<Index>& chosen, double* out) const {
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    reader.run(data + chosen[i] * row_stride, col_stride, cols, out + i * cols);
     if (mapped && i % 16 == 15) release();  // the system maps whole runs of pages around each row
   }
-  return out;
+}
+
+void TileReader::read(Index column, double* out) {
+  if (table_.col_stride != table_.reader.item_size || table_.cols < Table::kStrip ||
+      count_ < Table::kStrip)
+    return table_.read(column, first_row_, count_, out);
+  if (column < first_column_ || column >= first_column_ + Table::kStrip) {
+    first_column_ = std::min(column, table_.cols - Table::kStrip);
+    table_.reader.strip(
+        table_.data + first_row_ * table_.row_stride + first_column_ * table_.col_stride,
+        table_.row_stride, count_, strip_, kPitch);
+  }
+  std::copy_n(strip_ + (column - first_column_) * kPitch, count_, out);
 }
 
 void Table::release() const {

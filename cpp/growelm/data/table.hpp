@@ -6,28 +6,51 @@
 namespace growelm::GROWELM_SIMD {
 
 struct Table {
-  using Reader = void (*)(const char* first, Index stride, Index count, double* out);
-  // For NumPy's kind ('f', 'i', 'u' or 'b') and item size; null if there is none.
+  static constexpr Index kStrip = 8;
+  struct Reader {
+    Index item_size = 0;
+    void (*run)(const char* first, Index stride, Index count, double* out) = nullptr;
+    // So many rows of kStrip adjacent items, into columns `pitch` apart.
+    void (*strip)(const char* first, Index stride, Index count, double* out, Index pitch) = nullptr;
+  };
+  // For NumPy's kind ('f', 'i', 'u' or 'b') and item size; empty if there is none.
   static Reader reader_for(char kind, Index item_size);
 
   const char* data = nullptr;
   Index rows = 0, cols = 0;
   Index row_stride = 0, col_stride = 0;  // in bytes
-  Reader reader = nullptr;
+  Reader reader;
   bool mapped = false;  // a read-only file mapping, whose pages may be dropped once read
 
   void read(Index column, Index first_row, Index count, double* out) const {
-    reader(data + first_row * row_stride + column * col_stride, row_stride, count, out);
+    reader.run(data + first_row * row_stride + column * col_stride, row_stride, count, out);
   }
 
   // Called after these rows were read. Keeps the resident part of a mapping small.
   void done_with(Index first_row, Index count) const;
 
-  // A copy of these rows.
-  Matrix<double> take(const std::vector<Index>& chosen) const;
+  // Copies these rows, one after another.
+  void take(const std::vector<Index>& chosen, double* out) const;
 
  private:
   void release() const;
+};
+
+// Reads a tile's columns, as a rule in ascending order. If the rows lie side by side in memory, it
+// reads a strip of columns at a time, so that each cache line is fetched once.
+class TileReader {
+ public:
+  TileReader(const Table& table, Index first_row, Index count)
+      : table_(table), first_row_(first_row), count_(count) {}
+
+  void read(Index column, double* out);
+
+ private:
+  static constexpr Index kPitch = kTileRows<float> + 8;
+  const Table& table_;
+  const Index first_row_, count_;
+  Index first_column_ = -Table::kStrip;
+  alignas(kCacheLine) double strip_[Table::kStrip * kPitch];
 };
 
 }  // namespace growelm::GROWELM_SIMD

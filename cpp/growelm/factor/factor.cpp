@@ -46,7 +46,7 @@ void Factor::solve(Block<double> out) const {
 
 ConstBlock<double> Factor::inverse(Team& team) {
   inverse_.block(inverted_, 0, size - inverted_, inverted_).setZero();
-  invert_upper(R.topLeftCorner(size, size), inverse_.topLeftCorner(size, size), inverted_, &team);
+  invert_upper(R.topLeftCorner(size, size), inverse_.topLeftCorner(size, size), inverted_, team);
   inverted_ = size;
   return inverse_.topLeftCorner(size, size);
 }

@@ -1,42 +1,34 @@
 #include "growelm/linalg/products.hpp"
 
-#include <type_traits>
-
 #include "growelm/linalg/lookahead.hpp"
-
-#if defined(__GNUC__)
-#define GROWELM_UNROLL _Pragma("GCC unroll 8")
-#else
-#define GROWELM_UNROLL
-#endif
+#include "growelm/linalg/packed.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-namespace simd = Eigen::internal;
-
 template <class T>
-using Packet = typename simd::packet_traits<T>::type;
-template <class T>
-constexpr Index kLanes = simd::packet_traits<T>::size;
+struct FloatOps {
+  using Element = T;
+  using Sum = Packet<T>;
+  static constexpr int kTall = 3, kWide = kHas32Registers ? 8 : 4;
+  // With narrow packets, a strip and its columns then fit in the first-level cache.
+  static constexpr Index kDepth = kLanes<double> == 8 ? 384 : 192;
 
-// The sums that a kernel keeps in registers: kTall × kWide for add_cross, and kStripPackets ×
-// kStripCols for multiply.
-constexpr int kTall = 3, kStripCols = 6;
-#if defined(EIGEN_VECTORIZE_AVX512) || defined(__aarch64__)
-constexpr int kWide = 6, kStripPackets = 4;
-#else
-constexpr int kWide = 4, kStripPackets = 2;
-#endif
-
-// Calls body with min(count, Most) as a compile-time constant.
-template <int Most, class Body>
-EIGEN_ALWAYS_INLINE void with_constant(Index count, Body&& body) {
-  if constexpr (Most > 1) {
-    if (count < Most) return with_constant<Most - 1>(count, body);
+  static Sum zero() { return simd::pset1<Sum>(0); }
+  static Sum load(const T* from) { return simd::ploadu<Sum>(from); }
+  static Sum broadcast(const T* from) { return simd::pset1<Sum>(*from); }
+  static void multiply_add(Sum& sum, Sum a, Sum b) { sum = simd::pmadd(a, b, sum); }
+  static void widen(Sum sum, double* out) {
+    T lanes[kLanes<T>];
+    simd::pstoreu(lanes, sum);
+    for (Index i = 0; i < kLanes<T>; ++i) out[i] = lanes[i];
   }
-  body(std::integral_constant<int, Most>{});
-}
+};
+
+// The sums that a kernel keeps in registers: kTall × kWide for add_cross on a thin operand, and
+// kStripPackets × kStripCols for multiply.
+constexpr int kTall = 3, kWide = kHas32Registers ? 6 : 4;
+constexpr int kStripPackets = kHas32Registers ? 4 : 2, kStripCols = 6;
 
 // The panel to the right of this one, or else the first of the next tile.
 template <class T, class Tall>
@@ -156,11 +148,48 @@ void multiply_panel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
                        into);
 }
 
+// For a deep product with many columns, whose rows are whole packets: a block of A is copied into
+// strips, which stay in the second-level cache while B's columns pass by.
+template <class T>
+void multiply_packed(const ConstBlock<T>& A, Operand<T> b, Block<T> C, Into into) {
+  constexpr Index strip = kStripPackets * kLanes<T>;
+  const auto [room, bytes] = packing_room();
+  const Index depth_step = ceil_div(A.cols(), ceil_div(A.cols(), 256));
+  const Index most = std::max<Index>(bytes / (strip * depth_step * sizeof(T)), 1) * strip;
+  const Index block = round_up(ceil_div(C.rows(), ceil_div(C.rows(), most)), strip);
+  for (Index first = 0; first < C.rows(); first += block)
+    for (Index k = 0; k < A.cols(); k += depth_step) {
+      const Index depth = std::min(depth_step, A.cols() - k),
+                  last = std::min(first + block, C.rows());
+      const auto packed = [&, room = room](Index i) {
+        return static_cast<T*>(room) + (i - first) * depth;
+      };
+      for (Index at = 0; at < depth; ++at)
+        for (Index i = first; i < last; i += kLanes<T>)
+          simd::pstore(packed(i - (i - first) % strip) + at * strip + (i - first) % strip,
+                       simd::ploadu<Packet<T>>(&A.coeffRef(i, k + at)));
+      for (Index j = 0; j < C.cols(); j += kStripCols)
+        for (Index i = first; i < last; i += strip)
+          with_constant<kStripPackets>((last - i) / kLanes<T>, [&](auto I) {
+            Lookahead ahead(&C(i, j) + kStripCols * C.outerStride(), C.outerStride(), strip,
+                            std::min<Index>(kStripCols, C.cols() - j - kStripCols), 1);
+            for (int column = 1; column < kStripCols; ++column) ahead.step();
+            multiply_strip<T, I()>(
+                packed(i), strip, {b.data + k * b.down + j * b.across, b.down, b.across}, depth,
+                &C(i, j), C.outerStride(), std::min<Index>(kStripCols, C.cols() - j),
+                k > 0 && into == Into::assign ? Into::add : into, ahead);
+          });
+    }
+}
+
 }  // namespace
 
 template <class T>
 void add_cross(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<double> C, double sign,
                Index diagonal) {
+  if (std::min(A.cols(), B.cols()) >= 2 * kLanes<T> && std::min(A.cols(), B.cols()) >= 12 &&
+      A.rows() >= 8)
+    return packed::add_cross<FloatOps<T>>(A, B, C, sign, diagonal);
   for (Index row = 0; row < A.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, A.rows() - row);
     for (Index first = 0; first < A.cols(); first += kPanel) {
@@ -189,7 +218,11 @@ void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into i
   if (A.cols() == 0 && into == Into::assign) C.setZero();
   const Index down = second == Second::as_is ? 1 : B.outerStride();
   const Index across = second == Second::as_is ? B.outerStride() : 1;
-  for (Index row = 0; row < C.rows(); row += kTileRows<T>) {
+  const Index packed =
+      A.cols() > kPanel && C.cols() >= 2 * kPanel ? C.rows() / kLanes<T> * kLanes<T> : 0;
+  if (packed > 0)
+    multiply_packed<T>(A.topRows(packed), {B.data(), down, across}, C.topRows(packed), into);
+  for (Index row = packed; row < C.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, C.rows() - row);
     for (Index k = 0; k < A.cols(); k += kPanel)
       for (Index j = 0; j < C.cols(); j += kPanel) {
@@ -214,5 +247,14 @@ template void multiply<float>(const ConstBlock<float>&, const ConstBlock<float>&
                               Into, Second);
 template void multiply<double>(const ConstBlock<double>&, const ConstBlock<double>&, Block<double>,
                                Into, Second);
+
+void update_lower(const ConstBlock<double>& A, const ConstBlock<double>& B, Block<double> C,
+                  Into into, Team& team) {
+  const Index size = C.cols();
+  team.for_parts(size, kPanel, 0.5 * size * size * A.cols(), [&](Index first, Index width) {
+    multiply<double>(A.bottomRows(size - first), B.middleRows(first, width),
+                     C.block(first, first, size - first, width), into, Second::transposed);
+  });
+}
 
 }  // namespace growelm::GROWELM_SIMD

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "growelm/base/matrix.hpp"
+#include "growelm/base/team.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -25,5 +25,9 @@ enum class Second { as_is, transposed };
 template <class T>
 void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into into = Into::assign,
               Second second = Second::as_is);
+
+// C += ABᵀ or C −= ABᵀ, in the lower half of a square C and in its diagonal blocks of kPanel.
+void update_lower(const ConstBlock<double>& A, const ConstBlock<double>& B, Block<double> C,
+                  Into into, Team& team);
 
 }  // namespace growelm::GROWELM_SIMD

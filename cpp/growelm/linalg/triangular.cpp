@@ -1,6 +1,7 @@
 #include "growelm/linalg/triangular.hpp"
 
 #include "growelm/linalg/products.hpp"
+#include "growelm/linalg/simd.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -8,17 +9,27 @@ namespace {
 // Substitution runs on diagonal blocks of this size; the rest is matrix products.
 constexpr Index kDiagonalBlock = 12;
 
-// Rows [first, last) of B ← R⁻ᵀB, once the earlier rows' share has been subtracted.
-void substitute_forward(const ConstBlock<double>& R, Block<double> B, Index first, Index last) {
-  for (Index i = first; i < last; ++i) {
-    const double* r = &R.coeffRef(0, i);
-    const double reciprocal = 1 / r[i];
-    for (Index j = 0; j < B.cols(); ++j) {
-      double* b = &B(0, j);
-      double value = b[i];
-      for (Index k = first; k < i; ++k) value -= r[k] * b[k];
-      b[i] = value * reciprocal;
+// The larger sizes are halved, at whole blocks and if possible whole panels.
+Index first_half(Index size) {
+  return round_up(size / 2, size > 2 * kPanel ? kPanel : kDiagonalBlock);
+}
+
+// B ← R⁻ᵀB for one diagonal block, with B's columns along the lanes.
+void substitute_forward(const ConstBlock<double>& R, Block<double> B) {
+  constexpr Index width = 16;
+  double reciprocal[kDiagonalBlock];
+  for (Index i = 0; i < R.cols(); ++i) reciprocal[i] = 1 / R(i, i);
+  Eigen::Array<double, width, kDiagonalBlock> rows;
+  rows.setZero();
+  for (Index first = 0; first < B.cols(); first += width) {
+    auto part = B.middleCols(first, std::min(width, B.cols() - first));
+    rows.topLeftCorner(part.cols(), R.cols()) = part.transpose();
+    for (Index i = 0; i < R.cols(); ++i) {
+      Eigen::Array<double, width, 1> row = rows.col(i);
+      for (Index k = 0; k < i; ++k) row -= R(k, i) * rows.col(k);
+      rows.col(i) = row * reciprocal[i];
     }
+    part = rows.topLeftCorner(part.cols(), R.cols()).transpose();
   }
 }
 
@@ -38,63 +49,69 @@ void solve_upper(const ConstBlock<double>& R, Block<double> B) {
 }
 
 void solve_upper_transposed(const ConstBlock<double>& R, Block<double> B) {
-  for (Index first = 0; first < R.cols(); first += kDiagonalBlock) {
-    const Index width = std::min(kDiagonalBlock, R.cols() - first);
-    add_cross<double>(R.block(0, first, first, width), B.topRows(first), B.middleRows(first, width),
-                      -1);
-    substitute_forward(R, B, first, first + width);
-  }
+  if (R.cols() <= kDiagonalBlock) return substitute_forward(R, B);
+  const Index half = first_half(R.cols()), rest = R.cols() - half;
+  solve_upper_transposed(R.topLeftCorner(half, half), B.topRows(half));
+  add_cross<double>(R.topRightCorner(half, rest), B.topRows(half), B.bottomRows(rest), -1);
+  solve_upper_transposed(R.bottomRightCorner(rest, rest), B.bottomRows(rest));
 }
 
 template <class T>
 void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B) {
-  constexpr Index step = 6;
-  for (Index first = 0; first < R.cols(); first += step) {
-    const Index width = std::min(step, R.cols() - first);
-    multiply<T>(B.leftCols(first), R.block(0, first, first, width), B.middleCols(first, width),
-                Into::subtract);
-    for (Index j = first; j < first + width; ++j) {
-      for (Index k = first; k < j; ++k) B.col(j) -= R(k, j) * B.col(k);
-      B.col(j) *= 1 / R(j, j);
-    }
+  if (R.cols() > kDiagonalBlock / 2) {
+    const Index half = R.cols() > kDiagonalBlock ? first_half(R.cols()) : kDiagonalBlock / 2,
+                rest = R.cols() - half;
+    solve_upper_from_right<T>(R.topLeftCorner(half, half), B.leftCols(half));
+    multiply<T>(B.leftCols(half), R.topRightCorner(half, rest), B.rightCols(rest), Into::subtract);
+    return solve_upper_from_right<T>(R.bottomRightCorner(rest, rest), B.rightCols(rest));
+  }
+  for (Index j = 0; j < R.cols(); ++j) {
+    for (Index k = 0; k < j; ++k) B.col(j) -= R(k, j) * B.col(k);
+    B.col(j) *= 1 / R(j, j);
   }
 }
 template void solve_upper_from_right<float>(const ConstBlock<float>&, Block<float>);
 template void solve_upper_from_right<double>(const ConstBlock<double>&, Block<double>);
 
-// From SR = I: the new columns are ([0; I] − S_old·R_above)·R_diagonal⁻¹.
-void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team* team) {
-  constexpr Index step = kPanel / 2, band = 2 * kPanel;
-  for (; first < R.cols(); first += step) {
-    if (team) team->checkpoint();
-    const Index width = std::min(step, R.cols() - first);
-    auto fresh = S.middleCols(first, width);
-    fresh.setZero();
-    fresh.middleRows(first, width).diagonal().setOnes();
-    for (Index row = 0; row < first; row += band) {
-      const Index rows = std::min(band, first - row);
-      multiply<double>(S.block(row, row, rows, first - row),
-                       R.block(row, first, first - row, width), fresh.middleRows(row, rows),
-                       Into::subtract);
-    }
-    solve_upper_from_right<double>(R.block(first, first, width, width),
-                                   fresh.topRows(first + width));
-  }
+// From SR = I, a band of rows at a time: its new columns are (I − S_old·R_above)·R_diagonal⁻¹.
+void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team& team) {
+  const Index size = R.cols();
+  if (first == size) return;
+  team.for_parts(size, 2 * kPanel, size * size * (size - first) / 6.0, [&](Index row, Index rows) {
+    const Index start = std::max(first, row), rest = size - start;
+    S.block(row, first, rows, size - first).setZero();
+    for (Index i = start; i < row + rows; ++i) S(i, i) = 1;
+    auto fresh = S.block(row, start, rows, rest);
+    multiply<double>(S.block(row, row, rows, start - row), R.block(row, start, start - row, rest),
+                     fresh, Into::subtract);
+    solve_upper_from_right<double>(R.bottomRightCorner(rest, rest), fresh);
+  });
+}
+
+void mirror_upper(Block<double> G) {
+  constexpr Index side = kLanes<double>;
+  const Index whole = G.cols() / side * side;
+  for (Index j = 0; j < whole; j += side)
+    for (Index i = 0; i < j; i += side)
+      transpose_square(&G(i, j), G.outerStride(), &G(j, i), G.outerStride());
+  for (Index j = 0; j < G.cols(); ++j)
+    for (Index i = j < whole ? j / side * side : 0; i < j; ++i) G(j, i) = G(i, j);
 }
 
 bool cholesky_in_place(Block<double> G, double least_pivot) {
-  const Index size = G.cols();
-  for (Index first = 0; first < size; first += kDiagonalBlock) {
-    const Index width = std::min(kDiagonalBlock, size - first), last = first + width;
-    add_cross<double>(G.block(0, first, first, width), G.block(0, first, first, size - first),
-                      G.block(first, first, width, size - first), -1);
-    for (Index j = first; j < last; ++j) {
-      substitute_forward(G, G.middleCols(j, 1), first, j);
-      const double remaining = G(j, j) - G.col(j).segment(first, j - first).squaredNorm();
-      if (!(remaining > square(least_pivot))) return false;
-      G(j, j) = std::sqrt(remaining);
-    }
-    substitute_forward(G, G.rightCols(size - last), first, last);
+  if (G.cols() > kDiagonalBlock) {
+    const Index half = first_half(G.cols()), rest = G.cols() - half;
+    if (!cholesky_in_place(G.topLeftCorner(half, half), least_pivot)) return false;
+    auto above = G.topRightCorner(half, rest);
+    solve_upper_transposed(G.topLeftCorner(half, half), above);
+    add_cross<double>(above, above, G.bottomRightCorner(rest, rest), -1, 0);
+    return cholesky_in_place(G.bottomRightCorner(rest, rest), least_pivot);
+  }
+  for (Index j = 0; j < G.cols(); ++j) {
+    substitute_forward(G.topLeftCorner(j, j), G.col(j).head(j));
+    const double remaining = G(j, j) - G.col(j).head(j).squaredNorm();
+    if (!(remaining > square(least_pivot))) return false;
+    G(j, j) = std::sqrt(remaining);
   }
   return true;
 }

@@ -17,7 +17,10 @@ void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B);
 
 // Fills the columns of S = R⁻¹ from `first` on, given those before it. S's lower half is zeroed
 // in those columns, and must be zero in the earlier ones.
-void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team* team = nullptr);
+void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team& team);
+
+// Copies the upper half of G to the lower.
+void mirror_upper(Block<double> G);
 
 // The upper half of G ← R with RᵀR = G. False if a pivot falls to `least_pivot`.
 bool cholesky_in_place(Block<double> G, double least_pivot = 0);

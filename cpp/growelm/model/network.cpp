@@ -1,6 +1,7 @@
 #include "growelm/model/network.hpp"
 
 #include "growelm/linalg/products.hpp"
+#include "growelm/linalg/simd.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -48,7 +49,7 @@ Network::Layers<T> Network::make_layers(const ConstBlock<double>& nodes,
     throw std::invalid_argument("The network's arrays have shapes that do not match.");
   Matrix<double> lifted(activation_.lifted_size(encoding_.size()), nodes_);
   activation_.lift_nodes(nodes, lifted);
-  const Index padded = round_up(nodes_, Eigen::internal::packet_traits<T>::size);
+  const Index padded = round_up(nodes_, kLanes<T>);
   Layers<T> layers{{padded, lifted.rows()}, {padded, outputs()}};
   layers.lifted.setZero();
   layers.coef.setZero();

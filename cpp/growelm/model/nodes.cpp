@@ -54,8 +54,10 @@ void evaluate_nodes(const Activation& activation, const ConstBlock<T>& inputs,
                     const ConstBlock<T>& lifted, const Buffer<double>* shift, Index first_node,
                     const T* root_weights, Block<T> out) {
   const Index rows = out.rows();
-  for (Index first = 0; first < out.cols(); first += kPanel) {
-    const Index count = std::min(kPanel, out.cols() - first);
+  // A panel is still in cache when it is activated; but wide inputs are best read only once.
+  const Index step = inputs.cols() > kPanel ? out.cols() : kPanel;
+  for (Index first = 0; first < out.cols(); first += step) {
+    const Index count = std::min(step, out.cols() - first);
     multiply<T>(inputs, lifted.middleCols(first, count), out.middleCols(first, count));
     for (Index j = first; j < first + count; ++j) {
       T* h = &out(0, j);

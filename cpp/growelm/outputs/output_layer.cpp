@@ -1,12 +1,13 @@
 #include "growelm/outputs/output_layer.hpp"
 
+#include "growelm/linalg/products.hpp"
 #include "growelm/linalg/triangular.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 // The normal equations serve while no column's ‖h‖² passes the ridge by more than this.
-constexpr double kMostOverRidge = 1e6;
+constexpr double kMostOverRidge = 1e10;
 
 bool needs_reflections(const Factor& factor, double ridge) {
   for (Index j = factor.layout.intercept; j < factor.size && ridge > factor.ridge; ++j)
@@ -65,10 +66,21 @@ bool OutputLayer::try_ridge(double ridge) {
     equations_.follow(grown_);
     if (!equations_.factorise(size_, ridge, *trial_)) return false;
   }
-  if (loss.is_least_squares())
-    trial_->solve(trial_weights_.topRows(size_));
-  else
-    solve_descent(*trial_, trial_weights_.topRows(size_));
+  auto B = trial_weights_.topRows(size_);
+  if (!loss.is_least_squares()) return solve_descent(*trial_, B), true;
+  trial_->solve(B);
+  if (ridge <= grown_.ridge) return true;
+
+  // One step of refinement, from the grown factor, wins back the digits of the normal equations.
+  const auto R = grown_.R.topLeftCorner(size_, size_);
+  auto step = weights_.topRightCorner(size_, B.cols()), right_side = right_side_.topRows(size_);
+  step = grown_.Z.topLeftCorner(size_, B.cols());
+  multiply<double>(R, B, step, Into::subtract);
+  right_side = (grown_.ridge - ridge) * B;
+  right_side.topRows(layout().intercept).setZero();
+  add_cross<double>(R, step, right_side);
+  solve_descent(*trial_, step);
+  B += step;
   return true;
 }
 

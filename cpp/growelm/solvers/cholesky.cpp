@@ -15,7 +15,7 @@ class CholeskySolver final : public Solver {
   explicit CholeskySolver(const SolverSetup& setup)
       : Solver(setup),
         targets_(factor_.layout.targets()),
-        pool_(setup.pool, targets_),
+        pool_(setup.pool, targets_, setup.team),
         products_(targets_ + 1 + setup.nodes.parameters.cols(), setup.pool),
         squares_(targets_),
         offered_diagonal_(setup.pool),
@@ -84,13 +84,15 @@ class CholeskySolver final : public Solver {
     auto overlaps = products_.topLeftCorner(targets_, count);
     auto above = products_.block(targets_, 0, size, count);
     auto gram = products_.block(targets_ + size, 0, count, count);
-    // Sharing out so little would cost more than it saves.
-    const Index share = size * size * count < 1'000'000 ? count : 12;
-    const auto solve = [&](int, Index first, Index width) {
+    const Index part = count > 4 * kPanel ? 2 * kPanel : (count > kPanel ? kPanel : kPanel / 2);
+    setup_.team.for_parts(count, part, 0.5 * size * size * count, [&](Index first, Index width) {
       solve_upper_transposed(factor_.R.topLeftCorner(size, size), above.middleCols(first, width));
-    };
-    share == count ? solve(0, 0, count) : setup_.team.for_tiles(count, share, solve);
-    add_cross<double>(above, above, gram, -1, 0);
+    });
+    setup_.team.for_parts(
+        count, 4 * kPanel, 0.5 * size * count * count, [&](Index first, Index width) {
+          add_cross<double>(above.middleCols(first, width), above.rightCols(count - first),
+                            gram.block(first, first, width, count - first), -1, 0);
+        });
     add_cross<double>(factor_.Z.topRows(size), above, overlaps, -1);
     pool_.reset(gram, overlaps, factor_.rss);
   }

@@ -30,7 +30,7 @@ template <class T>
 void Greville<T>::set_to_pseudoinverse(Block<T> g, const ConstBlock<T>& c,
                                        const ConstBlock<double>& R, Team& team) {
   auto inverse = this->other_small_.topLeftCorner(R.rows(), R.cols());
-  invert_upper(R, inverse, 0);
+  invert_upper(R, inverse, 0, team);
   this->product(g, Into::assign, c, inverse, Second::transposed, team);
 }
 

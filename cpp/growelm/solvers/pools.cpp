@@ -1,23 +1,26 @@
 #include "growelm/solvers/pools.hpp"
 
 #include "growelm/linalg/products.hpp"
+#include "growelm/linalg/triangular.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
-GramPool::GramPool(Index capacity, Index targets)
+GramPool::GramPool(Index capacity, Index targets, Team& team)
     : Pool(capacity),
+      team_(team),
       gram_(nullptr, 0, 0, Eigen::OuterStride<>(0)),
-      overlaps_(gram_),
+      overlaps_(capacity, targets),
       remaining_(capacity),
       rss_(targets),
       rows_(capacity, capacity),
-      z_(targets, capacity) {}
+      z_(capacity, targets) {}
 
-void GramPool::reset(Block<double> gram, Block<double> overlaps, const Vector& rss) {
+void GramPool::reset(Block<double> gram, const ConstBlock<double>& overlaps, const Vector& rss) {
   // Placement new is Eigen's way to point a Map elsewhere.
-  for (auto [map, block] : {std::pair{&gram_, &gram}, std::pair{&overlaps_, &overlaps}})
-    new (map) Mapped<double>(block->data(), block->rows(), block->cols(),
-                             Eigen::OuterStride<>(block->outerStride()));
+  new (&gram_) Mapped<double>(gram.data(), gram.rows(), gram.cols(),
+                              Eigen::OuterStride<>(gram.outerStride()));
+  mirror_upper(gram);  // a row of the upper half is then a column, and quick to read
+  overlaps_.topRows(gram.cols()) = overlaps.transpose();
   remaining_.head(gram.cols()) = gram.diagonal();
   rss_ = rss;
   folded_ = 0;
@@ -28,38 +31,34 @@ void GramPool::eliminate(Index j, Index first) {
   const Index step = n_taken(), count = gram_.cols() - first;
   const double pivot = std::sqrt(remaining_[j]);
   auto row = rows_.col(step).segment(first, count);
-  for (Index k = first; k < gram_.cols(); ++k)
-    rows_(k, step) = gram_(std::min(j, k), std::max(j, k));
+  row.head(j - first) = gram_.row(j).segment(first, j - first).transpose();
+  row.tail(gram_.cols() - j) = gram_.col(j).tail(gram_.cols() - j);
   row.noalias() -= rows_.block(first, folded_, count, step - folded_) *
                    rows_.row(j).segment(folded_, step - folded_).transpose();
   row *= 1 / pivot;
   rows_(j, step) = pivot;
-  z_.col(step) = overlaps_.col(j) / pivot;
-  rss_ -= z_.col(step).cwiseAbs2();
+  z_.row(step) = overlaps_.row(j) / pivot;
+  rss_ -= z_.row(step).cwiseAbs2().transpose();
   remaining_.segment(first, count) -= row.cwiseAbs2();
-  for (Index k = first; k < gram_.cols(); ++k)
-    for (Index i = 0; i < z_.rows(); ++i) overlaps_(i, k) -= z_(i, step) * rows_(k, step);
+  for (Index i = 0; i < z_.cols(); ++i) overlaps_.col(i).segment(first, count) -= z_(step, i) * row;
   taken_.push_back(j);
 }
 
 // Subtracting many rows' share from the Gram matrix at once is a matrix product, and so faster.
 void GramPool::take(Index j) {
-  constexpr Index batch = kPanel;
   eliminate(j, j);
-  if (n_taken() - folded_ < batch) return;
-  const auto rows = rows_.middleCols(folded_, batch);
-  for (Index first = j + 1; first < gram_.cols(); first += batch) {
-    const Index width = std::min(batch, gram_.cols() - first), height = first + width - j - 1;
-    multiply<double>(rows.middleRows(j + 1, height), rows.middleRows(first, width),
-                     gram_.block(j + 1, first, height, width), Into::subtract, Second::transposed);
-  }
+  if (n_taken() - folded_ < kPanel) return;
+  const Index rest = gram_.cols() - j - 1;
+  const auto rows = rows_.block(j + 1, folded_, rest, kPanel);
+  update_lower(rows, rows, gram_.bottomRightCorner(rest, rest), Into::subtract, team_);
   folded_ = n_taken();
 }
 
 void GramPool::write(Reduced out) const {
-  for (Index t = 0; t < n_taken(); ++t)
-    for (Index s = 0; s <= t; ++s) out.R(s, t) = rows_(taken_[t], s);
-  out.Z = z_.leftCols(n_taken()).transpose();
+  for (Index first = 0; first < n_taken(); first += 16)
+    for (Index t = first; t < n_taken(); ++t)
+      for (Index s = first; s < std::min(first + 16, t + 1); ++s) out.R(s, t) = rows_(taken_[t], s);
+  out.Z = z_.topRows(n_taken());
   out.rss = rss_.cwiseMax(0);
 }
 

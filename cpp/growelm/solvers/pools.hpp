@@ -33,14 +33,14 @@ class Pool {
 // From the candidates' Gram matrix, by Cholesky steps: cheap, but it squares the condition number.
 class GramPool final : public Pool {
  public:
-  GramPool(Index capacity, Index targets);
+  GramPool(Index capacity, Index targets, Team& team);
 
-  // `gram` is CᵀC (upper half) and `overlaps` is EᵀC. The pool works in these two, in place.
-  void reset(Block<double> gram, Block<double> overlaps, const Vector& rss);
+  // `gram` is CᵀC (upper half) and `overlaps` is EᵀC. The pool works in the first, in place.
+  void reset(Block<double> gram, const ConstBlock<double>& overlaps, const Vector& rss);
 
   double remaining(Index j) const override { return remaining_[j]; }
   double overlap(Index j, Index outputs) const override {
-    return overlaps_.col(j).head(outputs).squaredNorm();
+    return overlaps_.row(j).head(outputs).squaredNorm();
   }
   void take(Index j) override;
   // As take, but the earlier candidates stay on offer too.
@@ -50,10 +50,12 @@ class GramPool final : public Pool {
  private:
   void eliminate(Index j, Index first);
 
-  Mapped<double> gram_, overlaps_;
+  Team& team_;
+  Mapped<double> gram_;
+  Buffer<double> overlaps_;  // CᵀE
   Vector remaining_, rss_;
   Index folded_ = 0;         // rows of R whose share is out of gram_ already
-  Buffer<double> rows_, z_;  // column s: row s of R over all candidates, and row s of Z
+  Buffer<double> rows_, z_;  // column s of rows_ is row s of R, over all candidates
 };
 
 // From the candidates' own QR reduction, by Householder steps: no digits are lost.
