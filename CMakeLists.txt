@@ -56,7 +56,7 @@ if(MSVC)
   set(flags_avx512 /arch:AVX512)
 else()
   set(flags_avx2 -mavx2 -mfma)
-  set(flags_avx512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
+  set(flags_avx512 -mavx512f -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC's own AVX-512 headers set these off (its bug 105593).

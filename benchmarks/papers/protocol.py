@@ -24,6 +24,7 @@ def grown(table, nodes, solver, *, intercept, k=1, stop=None):
         scale_inputs=False,
         fit_intercept=intercept,
         n_threads=1,
+        screening=None,
     )
 
 

@@ -8,12 +8,13 @@
 
 namespace {
 
-// 0: baseline only; 1: AVX2 and FMA; 2: AVX-512 F and DQ too.
+// 0: baseline only; 1: AVX2 and FMA; 2: AVX-512 F, DQ and BW too.
 long simd_level() {
 #if defined(__x86_64__) && !defined(_MSC_VER)
   // These built-ins also check that the system saves the wide registers.
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
-  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") ? 2 : 1;
+  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq")) return 1;
+  return __builtin_cpu_supports("avx512bw") ? 2 : 1;
 #elif defined(_M_X64)
   int basic[4], extended[4];
   __cpuid(basic, 1);

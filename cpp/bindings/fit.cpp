@@ -16,9 +16,9 @@ FitOptions reporting_to(py::handle report, FitOptions options) {
   return options;
 }
 
-PlainFit run_plain(const FitOptions& asked, py::handle rows, const BoundRows& sample,
-                   double total_weight, double distinct_rows, const Start& start, py::handle report,
-                   int threads) {
+PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& survey,
+                   double total_weight, const Start& start, py::handle report, int threads) {
+  const Rows& sample = survey.sample;
   const auto* local = py::isinstance<BoundRows>(rows) ? &rows.cast<const BoundRows&>() : nullptr;
   const Factor* earlier = start.earlier_rows;
   const Index kept = start.nodes.cols();
@@ -33,7 +33,7 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const BoundRows& sa
     const Activation& activation = find_named(activations(), options.activation);
     const RowSource source = local ? local_source(*local, activation, total_weight, team)
                                    : remote_source(rows, sample.layout(), total_weight);
-    return fit_plain(options, source, sample, distinct_rows, start, team);
+    return fit_plain(options, source, survey, start, team);
   });
 }
 
@@ -65,12 +65,26 @@ void bind_fit(py::module_& module) {
       .def_readwrite("solver", &FitOptions::solver)
       .def_readwrite("sampler", &FitOptions::sampler)
       .def_readwrite("candidates", &FitOptions::candidates)
+      .def_readwrite("screening", &FitOptions::screening)
       .def_readwrite("ridge", &FitOptions::ridge)
       .def_readwrite("target_error", &FitOptions::target_error)
       .def_readwrite("step", &FitOptions::step)
       .def_readwrite("effort", &FitOptions::effort)
       .def_readwrite("seconds", &FitOptions::seconds)
-      .def("growing_ridge", &growing_ridge);
+      .def("growing_ridge", &growing_ridge)
+      .def("far_sample_size", &far_sample_size)
+      .def("__copy__", [](const FitOptions& options) { return options; });
+
+  py::class_<Survey>(module, "Survey", py::module_local())
+      .def(py::init([](const BoundRows& sample, const BoundRows& far,
+                       std::vector<std::uint64_t> far_hashes, double distinct_rows,
+                       double feature_size) {
+             if (far.size() != static_cast<Index>(far_hashes.size()))
+               throw std::invalid_argument("There must be one hash a row.");
+             return Survey{sample, {far, std::move(far_hashes)}, distinct_rows, feature_size};
+           }),
+           "sample"_a, "far"_a, "far_hashes"_a, py::kw_only(), "distinct_rows"_a, "feature_size"_a,
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>());
 
   py::class_<Start>(module, "Start", py::module_local())
       .def(py::init([](Matrix<double> nodes, std::vector<std::uint64_t> draws_used,
@@ -90,6 +104,7 @@ void bind_fit(py::module_& module) {
       .def_readonly("factor", &PlainFit::factor)
       .def_readonly("ridge", &PlainFit::ridge)
       .def_readonly("solver", &PlainFit::solver)
+      .def_readonly("precision", &PlainFit::precision)
       .def_readonly("draws_used", &PlainFit::draws_used)
       .def_property_readonly("sharpness", [](const PlainFit& fit) {
         SharpnessRows rows(fit.sharpness.size(), 2);
@@ -101,8 +116,8 @@ void bind_fit(py::module_& module) {
       .def_readonly("held_outputs", &AutomaticFit::held_outputs)
       .def_readonly("rounds", &AutomaticFit::rounds);
 
-  module.def("fit_plain", &run_plain, "options"_a, py::kw_only(), "rows"_a, "sample"_a,
-             "total_weight"_a, "distinct_rows"_a, "start"_a, "report"_a, "threads"_a);
+  module.def("fit_plain", &run_plain, "options"_a, py::kw_only(), "rows"_a, "survey"_a,
+             "total_weight"_a, "start"_a, "report"_a, "threads"_a);
   module.def("fit_automatic", &run_automatic, "options"_a, "folds"_a, py::kw_only(), "report"_a,
              "threads"_a);
 }

@@ -24,11 +24,13 @@ void bind_all(py::module_& module) {
   module.attr("SAMPLERS") = names_in(kSamplers);
   module.attr("SOLVERS") = py::make_tuple("auto") + names_in(kSolvers);
   module.attr("VECTOR_BITS") = 64 * kLanes<double>;
+  module.attr("HAS_VNNI") = has_vnni();
   module.attr("EIGEN_VERSION") = EIGEN_VERSION_STRING;
   module.def("memory_limit", &memory_limit);
   py::enum_<Precision>(module, "Precision", py::module_local())
       .value("float64", Precision::float64)
-      .value("float32", Precision::float32);
+      .value("float32", Precision::float32)
+      .value("int16", Precision::int16);
   bind_rows(module);
   bind_network(module);
   bind_factor(module);

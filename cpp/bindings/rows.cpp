@@ -34,9 +34,7 @@ BoundRows make_rows(const Problem& problem, const py::array& x, const py::array&
   return rows;
 }
 
-py::tuple sketch(const BoundRows& rows, Index size, int threads) {
-  const auto found = run_released(threads, rows.multiplications(0),
-                                  [&](Team& team) { return sketch_rows(rows, size, team); });
+py::tuple as_columns(const std::vector<DistinctRow>& found) {
   const auto column = [&](const auto& member) {
     using Value = std::decay_t<decltype(DistinctRow{}.*member)>;
     py::array_t<Value> out(static_cast<Index>(found.size()));
@@ -45,6 +43,13 @@ py::tuple sketch(const BoundRows& rows, Index size, int threads) {
   };
   return py::make_tuple(column(&DistinctRow::hash), column(&DistinctRow::row),
                         column(&DistinctRow::weight));
+}
+
+py::tuple sketch(const BoundRows& rows, Index uniform_size, Index far_size, int threads) {
+  const Sketches found = run_released(threads, rows.multiplications(0), [&](Team& team) {
+    return sketch_rows(rows, uniform_size, far_size, team);
+  });
+  return py::make_tuple(as_columns(found.uniform), as_columns(found.far));
 }
 
 }  // namespace

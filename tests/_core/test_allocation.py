@@ -40,7 +40,14 @@ VARIANTS = {
     "mapped": {"n_candidates": 3},
     "large": {"n_candidates": 1, "max_nodes": 400},
 }
+AUTO_VARIANTS = {
+    "int16": {"dtype": "int16", "alpha": 1.0, "n_threads": 2},
+    "screened": {"max_nodes": 300, "n_candidates": 3},
+    "screened in int16": {"dtype": "int16", "alpha": 1.0, "n_threads": 2},
+    "screened past a pass": {"max_nodes": 10, "n_candidates": 400, "sampler": "data"},
+}
 CASES = [f"{solver}, {variant}" for solver, variant in itertools.product(ref.SOLVERS, VARIANTS)]
+CASES += [f"auto, {variant}" for variant in AUTO_VARIANTS]
 
 
 def start_counting():
@@ -74,9 +81,12 @@ def main(folder):
     for case in CASES:
         solver, variant = case.split(", ")
         kind = ELMClassifier if variant == "classes" else ELMRegressor
-        model = kind(60, solver=solver, random_state=0).set_params(**VARIANTS[variant])
+        model = kind(60, solver=solver, random_state=0)
+        model.set_params(**(VARIANTS | AUTO_VARIANTS)[variant])
         rows = np.load(folder / "X.npy", mmap_mode="r") if variant == "mapped" else X
         targets = np.digitize(y, [2, 4]) if variant == "classes" else y
+        if variant.startswith("screened"):
+            rows, targets = ref.regression(6000, features=12)
         counts[case] = allocations_by_block(allocations, model, rows, targets)
     network = ELMRegressor(2).fit(X, y).network_
     for name, allocate in {

@@ -23,6 +23,7 @@ def fit_a_spread_of_models():
             (ELMClassifier, {}),
             (ELMRegressor, {"sampler": "data", "alpha": 0}),
             (ELMRegressor, {"dtype": "float32", "n_candidates": 1, "alpha": 0.1}),
+            (ELMRegressor, {"dtype": "int16", "n_candidates": 1, "alpha": 0.1}),
         ]
     ]
 
@@ -32,7 +33,7 @@ def assert_agrees_with_this_build(build, file, **how):
     models, outputs = pickle.loads(file.read_bytes())
     X, expected = fit_a_spread_of_models()
     for theirs, their_outputs, ours in zip(models, outputs, expected, strict=True):
-        tolerance = 1e-4 if ours.dtype == "float32" else 1e-8
+        tolerance = {"float64": 1e-8, "float32": 1e-4, "int16": 1e-4}[ours.dtype]
         ref.assert_same_model(theirs, ours, X, tolerance)
         ref.assert_close(their_outputs, ours.network_.predict(X), tolerance)
 

@@ -197,7 +197,7 @@ def test_a_bad_parameter_is_named(table, name, value):
 @pytest.mark.parametrize("solver", ref.SOLVERS)
 def test_more_nodes_than_memory_holds_are_refused_with_the_size(table, solver):
     with pytest.raises(MemoryError, match=r"GiB.*smaller max_nodes"):
-        ELMRegressor(2**31 - 1, solver=solver).fit(*table)
+        ELMRegressor(2**31 - 1, solver=solver, alpha=1.0).fit(*table)
 
 
 def test_a_hidden_layer_too_large_to_hold_names_the_solvers_that_hold_none():

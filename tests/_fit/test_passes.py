@@ -43,6 +43,39 @@ def test_products(passes):
     assert_close(squares, np.square(T).sum(0), 1e-12)
 
 
+@pytest.mark.parametrize("n_nodes", [0, 70])
+def test_overlaps(passes, n_nodes):
+    nodes = "sigmoid", PARAMETERS[:, :n_nodes], SHIFTS[:n_nodes], "float64"
+    B, candidates = RNG.normal(size=(min(1 + n_nodes, 60), 3)), RNG.normal(size=(6, 101))
+    E, C = T - A[:, : len(B)] @ B, ROOT * expit(X @ candidates[:-1] + candidates[-1])
+    of_nodes, of_candidates = np.split(passes.overlaps(nodes, B, candidates)[0], [1 + n_nodes])
+    assert_close(of_nodes, A[:, : 1 + n_nodes].T @ E, 1e-12)
+    assert_close(of_candidates, C.T @ E, 1e-6)
+
+
+def test_extremes(passes):
+    largest, n_rows = passes.extremes(("sigmoid", PARAMETERS[:, :0], SHIFTS[:0], "float64"))
+    assert_close(largest, np.full(4, ROOT.max()), 1e-15)
+    assert n_rows.tolist() == [2000]
+
+
+def test_integer_products(passes):
+    """Few levels, so that float32 and float64 round nearly every value of H alike."""
+    scales = np.array([1000, 900, 800, 700, 20.0])
+    scaled = np.c_[T, ROOT].astype(np.float32) * scales[:4]
+    coarse = np.rint(scaled)
+    split = np.stack([coarse, np.rint((scaled - coarse) * 4094)], axis=2).reshape(2000, 8)
+    H = np.rint(20 * A[:, 1:])
+    wanted = np.tri(9, 78, 69, dtype=bool).T
+    found = passes.integer_products((*NODES[:3], "int16"), scales, 9)[0][wanted]
+    assert np.mean(found == (np.c_[split, H].T @ H[:, -9:])[wanted]) > 0.95
+
+    ones, squares = passes.integer_products(("sigmoid", A[:6, :0], SHIFTS[:0], "int16"), scales, 2)
+    np.testing.assert_array_equal(ones, split.T @ split[:, 6:])
+    coarse, fine = split[:, :6:2], split[:, 1:6:2]
+    np.testing.assert_array_equal(squares, np.sum([coarse**2, coarse * fine, fine**2], axis=1))
+
+
 def test_reduce(passes):
     R, Z, rss = passes.reduce(NODES)
     assert_close(np.triu(R).T @ np.c_[np.triu(R), Z], A.T @ np.c_[A, T], 1e-12)

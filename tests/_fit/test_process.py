@@ -240,7 +240,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 X, y = ref.regression(2000)
 for solver, threads in zip(ref.SOLVERS, [1, 2, 1, 2, 2]):
     model = ELMRegressor(5, solver=solver, n_threads=threads).fit(X, y)
-    before = pickle.dumps(model.set_params(max_nodes=100, n_candidates=10**9))
+    before = pickle.dumps(model.set_params(max_nodes=100, n_candidates=10**6))
     print(is_interrupted(model.fit, X[:, :4], y) and pickle.dumps(model) == before)
 print(is_interrupted(GrowingPseudoinverse(y, 1).gains, np.broadcast_to(X[:, :1], (2000, 10**9))))
 """

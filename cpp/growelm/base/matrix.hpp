@@ -37,7 +37,11 @@ constexpr Index kTileRows = 3072 / sizeof(T);
 constexpr Index kPanel = 48;
 
 // Of the hidden layer. Sums over tiles, the factor and the weights are float64 either way.
-enum class Precision { float64, float32 };
+enum class Precision {
+  float64,
+  float32,
+  int16,  // computed in float32, and rounded for its products
+};
 
 constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }

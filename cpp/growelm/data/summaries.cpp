@@ -89,6 +89,36 @@ void keep_smallest(std::vector<DistinctRow>& entries, Index size) {
   entries.resize(kept);
 }
 
+// One worker's rows with the smallest hashes.
+struct Smallest {
+  void offer(const DistinctRow& row) {
+    if (size == 0 || row.hash > ceiling) return;
+    entries.push_back(row);
+    if (static_cast<Index>(entries.size()) < 4 * size) return;
+    keep_smallest(entries, size);
+    if (static_cast<Index>(entries.size()) == size) ceiling = entries.back().hash;
+  }
+
+  Index size;
+  std::uint64_t ceiling = ~std::uint64_t{0};
+  std::vector<DistinctRow> entries = {};
+};
+
+std::vector<DistinctRow> merged(std::vector<Smallest>& found) {
+  auto& all = found[0].entries;
+  for (auto more = found.begin() + 1; more != found.end(); ++more)
+    all.insert(all.end(), more->entries.begin(), more->entries.end());
+  keep_smallest(all, found[0].size);
+  return std::move(all);
+}
+
+// 4·(1 + ‖x‖² / d), as whole numbers, so that rounding in the features changes nothing.
+TileColumn priorities(const ConstBlock<double>& features) {
+  TileColumn squares = TileColumn::Zero(features.rows());
+  for (Index j = 0; j < features.cols(); ++j) squares += features.col(j).array().square();
+  return (4.2137 + squares * (4.0 / static_cast<double>(features.cols()))).min(0x1p20).floor();
+}
+
 }  // namespace
 
 void Moments::merge(const Moments& other) {
@@ -116,27 +146,37 @@ Moments column_moments(const Table& table, const Table& weights, const char* nam
   return totals[0];
 }
 
-std::vector<DistinctRow> sketch_rows(const Rows& rows, Index size, Team& team) {
+Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, Team& team) {
   auto features = make_buffers<double>(team.size(), kSummaryRows, rows.encoding.size());
-  std::vector<std::vector<DistinctRow>> found(team.size());
-  std::vector<std::uint64_t> ceiling(team.size(), ~std::uint64_t{0});
+  std::vector<Smallest> uniform(team.size(), {uniform_size}), far(team.size(), {far_size});
   team.for_tiles(rows.size(), kSummaryRows, [&](int worker, Index first, Index count) {
     double weights[kSummaryRows];
     std::uint64_t hashes[kSummaryRows];
     rows.read_weights(first, count, weights);
     hash_tile(rows, first, features[worker].topRows(count), weights, hashes);
-    auto& entries = found[worker];
     for (Index i = 0; i < count; ++i)
-      if (weights[i] > 0 && hashes[i] <= ceiling[worker])
-        entries.push_back({hashes[i], first + i, weights[i]});
-    if (static_cast<Index>(entries.size()) < 4 * size) return;
-    keep_smallest(entries, size);
-    if (static_cast<Index>(entries.size()) == size) ceiling[worker] = entries.back().hash;
+      if (weights[i] > 0) uniform[worker].offer({hashes[i], first + i, weights[i]});
+    if (far_size == 0) return;
+    const TileColumn priority = priorities(features[worker].topRows(count));
+    for (Index i = 0; i < count; ++i)
+      if (weights[i] > 0)
+        far[worker].offer(
+            {hashes[i] / static_cast<std::uint64_t>(priority[i]), first + i, weights[i]});
   });
-  for (int worker = 1; worker < team.size(); ++worker)
-    found[0].insert(found[0].end(), found[worker].begin(), found[worker].end());
-  keep_smallest(found[0], size);
-  return found[0];
+  return {merged(uniform), merged(far)};
+}
+
+Vector FarSample::weights_for_table(Index size) const {
+  const double ceiling = size < rows.size() ? static_cast<double>(hashes[size]) * 0x1p-64 : 1;
+  Vector weights(std::min(size, rows.size()));
+  Buffer<double> features(kSummaryRows, rows.encoding.size());
+  for (Index first = 0; first < weights.size(); first += kSummaryRows) {
+    const Index count = std::min(kSummaryRows, weights.size() - first);
+    rows.read_weights(first, count, &weights[first]);
+    rows.encoding.apply<double>(rows.x, first, features.topRows(count));
+    weights.segment(first, count).array() /= (ceiling * priorities(features.topRows(count))).min(1);
+  }
+  return weights;
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -27,8 +27,26 @@ struct DistinctRow {
   double weight;
 };
 
-// The `size` distinct rows of positive weight with the smallest hashes, in that order: a uniform
-// sample, whose largest hash also tells how many distinct rows there are.
-std::vector<DistinctRow> sketch_rows(const Rows& rows, Index size, Team& team);
+// Distinct rows of positive weight, in the order of their hashes. Any leading part is a sample too.
+struct Sketches {
+  // The smallest hashes: a uniform sample, whose largest also tells how many distinct rows there
+  // are.
+  std::vector<DistinctRow> uniform;
+  // The same, after each hash is divided by a priority that grows with the row's ‖x‖². A few far
+  // rows can be most of a node's part outside the network's span, so a sample must not miss them.
+  std::vector<DistinctRow> far;
+};
+
+Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, Team& team);
+
+// The rows of Sketches::far, with their hashes.
+struct FarSample {
+  const Rows& rows;
+  std::vector<std::uint64_t> hashes;
+
+  // The weights under which the first `size` rows, or all if there are fewer, stand for the whole
+  // table: each row's own, over its chance to be among them.
+  Vector weights_for_table(Index size) const;
+};
 
 }  // namespace growelm::GROWELM_SIMD

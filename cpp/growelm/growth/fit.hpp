@@ -24,7 +24,7 @@ struct Pipeline {
             plan.solver.make({source, passes, nodes, team, plan.growth.max_nodes, plan.passes.pool,
                               ridge, plan.tolerance, plan.passes.precision, plan.most_inflation})),
         layer(find_named(losses(), options.loss), nodes, solver->factor(), passes, team) {
-    nodes.centre_on(sample);
+    nodes.centre_on(sample, plan.passes.precision);
   }
 
   Nodes nodes;
@@ -50,13 +50,13 @@ struct PlainFit : Fit {
   Factor factor;  // under the ridge used while growing
   double ridge;   // of the weights
   const char* solver;
+  Precision precision;
   std::vector<std::uint64_t> draws_used;
   std::vector<Sharpness> sharpness;
 };
 
-// `sample` is a few distinct training rows in random order, of `distinct_rows` in all.
-PlainFit fit_plain(const FitOptions& options, RowSource source, const Rows& sample,
-                   double distinct_rows, const Start& start, Team& team);
+PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& survey,
+                   const Start& start, Team& team);
 
 // One automatic network's rows, with weights near 1.
 struct Fold {

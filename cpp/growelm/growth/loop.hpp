@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "growelm/samplers/sampler.hpp"
-#include "growelm/solvers/solver.hpp"
+#include "growelm/growth/screen.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -21,19 +20,14 @@ class StoppingRule {
   virtual std::optional<Stop> check(const Nodes& nodes, Factor& factor, bool last) = 0;
 };
 
-// Thrown when a node that must be kept is dependent on these rows.
-struct KeptNodeIsDependent {};
-
 struct GrowthPlan {
   Index max_nodes;
   Index candidates;  // k
   Index kept = 0;    // the first nodes are given, and stand in `nodes` already
 };
 
-// Each step reads the stream of draws until it has seen k independent candidates, and takes the
-// best. Several steps' draws are offered to the solver at once, which changes no choice.
-// draws_used[i] becomes the stream's position after node i, from where a warm start goes on.
+// With a `screen`, that chooses the nodes, and the solver only solves for them.
 Stop grow(const GrowthPlan& plan, Sampler& sampler, Nodes& nodes, Solver& solver,
-          StoppingRule& rule, std::vector<std::uint64_t>& draws_used);
+          StoppingRule& rule, std::vector<std::uint64_t>& draws_used, Screen* screen = nullptr);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -18,6 +18,7 @@ struct FitOptions {
   // For a plain fit.
   std::string solver = "auto", sampler = "auto";
   Index candidates = 1;
+  bool screening = false;              // whether gains may be estimated
   std::optional<double> ridge;         // none: chosen after growth
   std::optional<double> target_error;  // RMSE of the scaled targets, or the share misclassified
   Index step = 1;  // only sizes that are multiples of this are checked against it, and the last

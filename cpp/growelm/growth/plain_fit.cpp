@@ -24,8 +24,9 @@ RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& pass
 
 // `ridge` is what the solver adds to that of the earlier rows.
 PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
-                   const RowSource& source, const Rows& sample, double distinct_rows, Start start,
-                   Team& team) {
+                   const RowSource& source, const Survey& survey,
+                   const std::optional<Rounding>& rounding, Start start, Team& team) {
+  const Rows& sample = survey.sample;
   require_room(plan, source, team);
   const auto passes = source.open(plan.passes);
   Pipeline pipeline(options, plan, ridge, source, *passes, sample, team);
@@ -38,15 +39,27 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
                            .make({nodes.activation, sample, L, options.seed});
   TargetRule rule(start.earlier_rows ? FitOptions{} : options, plan.growth, source.layout, *passes,
                   team);
-  const Stop stop = grow(plan.growth, *sampler, nodes, *solver, rule, start.draws_used);
-  start.draws_used.resize(nodes.size);
-
   Factor& factor = solver->factor();
+  std::optional<Screen> screen;
+  if (plan.passes.screens)
+    screen.emplace(ScreenSetup{options.candidates, L, survey.far, *sampler, *passes, nodes, factor,
+                               start.draws_used, team});
+  Stop stop = grow(plan.growth, *sampler, nodes, *solver, rule, start.draws_used,
+                   screen ? &*screen : nullptr);
+  screen.reset();
+  start.draws_used.resize(nodes.size);
+  const bool rounded = plan.passes.precision == Precision::int16;
+  if (rounded && stop == Stop::rank) throw LostDigits{};  // floats may tell more nodes apart
+  if (stop == Stop::max_nodes && L < options.max_nodes) stop = Stop::rank;
+
   const double wanted = growing_ridge(options, source.total_weight);
   // A sum that is the wanted ridge but for rounding is given out as that ridge.
   if (start.earlier_rows) factor.ridge += start.earlier_rows->ridge;
   if (std::abs(factor.ridge - wanted) <= 1e-9 * wanted) factor.ridge = wanted;
-  layer.solve(ridge_rule(options, pipeline, *passes, stop, distinct_rows, team));
+  layer.solve(ridge_rule(options, pipeline, *passes, stop, survey.distinct_rows, team));
+  if (rounded &&
+      !rounding_was_harmless(factor, layer.weights(), layer.factor().ridge, rounding->noise))
+    throw LostDigits{};
   if (source.layout.kind == TargetKind::classes)
     calibrate_sizes(layer.factor(), nodes, sample, start.sharpness, team);
 
@@ -54,28 +67,42 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
                 nodes.unshifted(layer.weights(), source.layout.intercept), stop};
   const double output_ridge = layer.factor().ridge;
   factor.undo_shift(nodes.shift);
-  return {
-      fit, std::move(factor), output_ridge, plan.solver.name, start.draws_used, start.sharpness};
+  return {fit,
+          std::move(factor),
+          output_ridge,
+          plan.solver.name,
+          plan.passes.precision,
+          start.draws_used,
+          start.sharpness};
 }
 
 }  // namespace
 
-PlainFit fit_plain(const FitOptions& options, RowSource source, const Rows& sample,
-                   double distinct_rows, const Start& start, Team& team) {
+PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& survey,
+                   const Start& start, Team& team) {
   double ridge = growing_ridge(options, source.total_weight);
+  const double earlier_weight = start.earlier_rows ? start.earlier_rows->total_weight : 0;
+  const auto rounding =
+      plan_rounding(options, source, survey, source.total_weight - earlier_weight);
+  if (rounding) source = with_rounding(source, *rounding);
   std::optional<Index> batch_rows;
   if (Factor* earlier = start.earlier_rows) {
     batch_rows = source.local ? source.local->size() : kUnlimited;
     source = with_earlier_rows(source, earlier->reduced(), team);
     ridge = std::max(ridge - earlier->ridge, 0.0);
   }
-  const std::vector<Plan> plans = plain_plans(options, source, start.nodes.cols(), batch_rows);
-  for (auto plan = plans.begin(); std::isfinite(ridge);) {
+  const std::vector<Plan> plans =
+      plain_plans(options, source, survey, start.nodes.cols(), batch_rows, rounding.has_value());
+  for (auto plan = plans.begin(); plan != plans.end() && std::isfinite(ridge);) {
     try {
-      return carry_out(*plan, ridge, options, source, sample, distinct_rows, start, team);
+      return carry_out(*plan, ridge, options, source, survey, rounding, start, team);
     } catch (const LostDigits&) {
-      ++plan;  // the last one never throws this
+      ++plan;
     } catch (const KeptNodeIsDependent&) {
+      if (plan->passes.precision != Precision::float64 && options.precision == Precision::int16) {
+        ++plan;
+        continue;
+      }
       // Kept nodes that these rows cannot tell apart share their weight through a tiny ridge.
       const double tiny = std::max(1e-12, square(plan->tolerance.beside_h));
       ridge = std::max(100 * ridge, tiny * source.total_weight);

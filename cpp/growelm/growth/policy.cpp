@@ -7,17 +7,44 @@ namespace {
 
 constexpr SolverEntry kStreamedQr{"qr", make_streamed_qr, 0};
 // Unless a solver needs H by its nature, H is held only up to this size.
-constexpr double kMostHeldBytes = 256.0 * (1 << 20);
+constexpr double kMostHeldBytes = 512.0 * (1 << 20);
 // While growing, as a share of the total weight, if the real ridge is to be chosen afterwards.
 constexpr double kNegligibleRidge = 1e-10;
 // The limits on "cholesky": in float32, under "auto", if a larger ridge is to come, and by name.
 constexpr double kInflationInFloat32 = 1e4, kInflation = 1e8, kInflationBeforeRidge = 1e10,
                  kInflationByName = 1e12;
 constexpr Index kMostInPool = 1024;
+// A ridge that is chosen afterwards has no use for more nodes than rows. So few cost nothing.
+constexpr double kNodesAlwaysAllowed = 256;
+
+// Screening and int16 compute nodes in float32, which features of this size still allow.
+constexpr double kLargestFeatureSize = 32;
+// With fewer distinct rows, a sample saves little.
+constexpr Index kLeastRowsToScreen = 5000;
+// Of the total weight. Under a smaller ridge, a winner could be dependent on all rows.
+constexpr double kLeastRidgeToScreen = 1e-12;
+// Of the total weight. One row some 500 times as heavy as the rest leaves those 7 bits.
+constexpr double kMostRoundingNoise = 2.5e-6;
+
+bool allows_cholesky(const FitOptions& options) {
+  return options.solver == "auto" || options.solver == kCholesky.name;
+}
+
+// The smallest sample must have about the table's weight, and not in a few of its rows.
+bool can_screen(const FitOptions& options, const RowSource& source, const Survey& survey) {
+  if (survey.far.rows.size() == 0 || survey.distinct_rows < kLeastRowsToScreen ||
+      !(survey.feature_size <= kLargestFeatureSize) ||
+      growing_ridge(options, source.total_weight) < kLeastRidgeToScreen * source.total_weight)
+    return false;
+  const Vector weights = survey.far.weights_for_table(Screen::sample_size(1));
+  const double effective_rows = square(weights.sum()) / weights.squaredNorm();
+  return std::abs(weights.sum() / source.total_weight - 1) < 0.2 &&
+         effective_rows > 0.25 * static_cast<double>(weights.size());
+}
 
 double tall_bytes(const Rows& rows, Index columns, Precision precision) {
   return static_cast<double>(rows.size()) * static_cast<double>(columns) *
-         (precision == Precision::float32 ? 4 : 8);
+         (precision == Precision::float64 ? 8 : 4);
 }
 
 bool can_hold(const RowSource& source, Index max_nodes, Precision precision) {
@@ -46,14 +73,58 @@ double growing_ridge(const FitOptions& options, double total_weight) {
   return options.ridge.value_or(kNegligibleRidge * total_weight);
 }
 
-std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source, Index kept,
-                              std::optional<Index> batch_rows) {
+Index far_sample_size(const FitOptions& options, Index rows) {
+  const bool may_screen = options.screening && options.solver == "auto" && options.candidates > 1 &&
+                          options.ridge != 0 && rows >= kLeastRowsToScreen;
+  // One more, whose hash tells the others' chances.
+  return may_screen ? Screen::sample_size(std::min(options.max_nodes, rows)) + 1 : 0;
+}
+
+std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource& source,
+                                      const Survey& survey, double weight) {
+  const Activation& activation = find_named(activations(), options.activation);
+  if (options.precision != Precision::int16 || !allows_cholesky(options) ||
+      std::isinf(activation.most) || !(survey.feature_size <= kLargestFeatureSize) || weight <= 0)
+    return std::nullopt;
+  Rounding rounding = Rounding::of(source, activation);
+  rounding.noise *= source.total_weight / weight;  // earlier rows were rounded likewise
+  if (!(rounding.noise <= kMostRoundingNoise * source.total_weight)) return std::nullopt;
+  return rounding;
+}
+
+// Rounding adds noise·‖B‖² to the squared error. Beside a much larger ridge that hardly moves the
+// weights, and it leaves the predictions, which are not rounded. Without one, it also hides the
+// directions that are as small as itself, and the weights that those would have had.
+bool rounding_was_harmless(const Factor& grown, const ConstBlock<double>& weights, double ridge,
+                           double noise) {
+  constexpr double kMuchLarger = 10, kMostShare = 0.005, kMostShareBesideRidge = 0.04;
+  const Index L = grown.nodes();
+  const auto pivots = grown.R.diagonal().segment(grown.layout.intercept, L).array();
+  if (ridge < kMuchLarger * noise && 2 * (pivots.square() < 4 * noise).count() > L) return false;
+  Matrix<double> while_growing(grown.size, weights.cols());
+  grown.solve(while_growing);
+  const double share = ridge < kMuchLarger * noise ? kMostShare : kMostShareBesideRidge;
+  for (Index j = 0; j < weights.cols(); ++j) {
+    const double rss = grown.rss[j] - grown.ridge * while_growing.col(j).tail(L).squaredNorm();
+    if (!(noise * weights.col(j).tail(L).squaredNorm() <= share * rss)) return false;
+  }
+  return true;
+}
+
+std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source,
+                              const Survey& survey, Index kept, std::optional<Index> batch_rows,
+                              bool rounds) {
   GrowthPlan growth{options.max_nodes, options.candidates, kept};
   if (batch_rows) growth = {kept, 1, kept};
   // Without a ridge there are no more independent columns than rows.
   if (options.ridge == 0 && source.local)
     growth.max_nodes = std::min(growth.max_nodes, std::max(kept, source.local->size() + 1));
+  if (!options.ridge) {
+    const auto useful = static_cast<Index>(std::max(survey.distinct_rows, kNodesAlwaysAllowed));
+    growth.max_nodes = std::min(growth.max_nodes, std::max(kept, useful));
+  }
   const Index L = growth.max_nodes;
+  const bool screens = kept < L && can_screen(options, source, survey);
 
   const auto plan = [&](const SolverEntry& solver, Precision precision, double inflation = 0) {
     const bool many_passes =
@@ -61,19 +132,26 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
     const bool holds =
         solver.make == make_cholesky && many_passes && can_hold(source, L, precision);
     const Hold hold = holds ? Hold::all_tiles : Hold::one_tile;
-    const Index pool = pool_size(growth, solver, hold, source.local);
-    return Plan{growth,
-                solver,
-                {L + (kept < L ? pool : 0), pool, precision, hold},
-                Tolerance::of(options.precision),
-                inflation};
+    // For the same bits, int16's blocks must not depend on where the rows are.
+    Index pool = precision == Precision::int16 ? pool_size(growth, solver, Hold::one_tile, true)
+                                               : pool_size(growth, solver, hold, source.local);
+    if (screens && solver.tall_matrices == 0) pool = Screen::kMostInRound;
+    return Plan{
+        growth,
+        solver,
+        {L + (kept < L ? pool : 0), pool, precision, hold, screens},
+        Tolerance::of(options.precision == Precision::int16 ? precision : options.precision),
+        inflation};
   };
   const Plan streamed = plan(kStreamedQr, Precision::float64);
 
   if (batch_rows && *batch_rows < L) return {streamed};
-  if (options.solver == "auto" || options.solver == kCholesky.name) {
+  if (allows_cholesky(options)) {
     std::vector<Plan> plans;
-    if (options.precision == Precision::float32)
+    if (rounds)
+      plans.push_back(plan(kCholesky, Precision::int16, kInflationBeforeRidge));
+    else if (options.precision == Precision::float32 ||
+             (options.precision == Precision::int16 && survey.feature_size <= kLargestFeatureSize))
       plans.push_back(plan(kCholesky, Precision::float32, kInflationInFloat32));
     const double inflation = options.ridge ? kInflation : kInflationBeforeRidge;
     plans.push_back(plan(kCholesky, Precision::float64,
@@ -85,8 +163,9 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
   }
   if (batch_rows || (options.solver == kQr.name && (!source.local || source.local->x.mapped)))
     return {streamed};
-  if (source.local)
-    return {plan(find_named(kSolvers, options.solver), options.precision), streamed};
+  const Precision floats =
+      options.precision == Precision::int16 ? Precision::float64 : options.precision;
+  if (source.local) return {plan(find_named(kSolvers, options.solver), floats), streamed};
   throw std::invalid_argument("solver=\"" + options.solver + "\" keeps all rows of H in one " +
                               "process. Use solver=\"auto\", \"cholesky\" or \"qr\".");
 }
@@ -103,7 +182,7 @@ Plan automatic_plan(Index max_nodes) {
 void require_room(const Plan& plan, const RowSource& source, const Team& team) {
   const auto size = static_cast<double>(plan.passes.nodes);
   const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
-  require_memory(8 * size * ((5 + team.size()) * size + width),
+  require_memory(8 * size * ((5 + 4 * plan.passes.screens + team.size()) * size + width),
                  "The factor alone has max_nodes squared values: use a smaller max_nodes.");
   if (const int tall = plan.solver.tall_matrices)
     require_memory(tall * tall_bytes(*source.local, plan.passes.nodes, plan.passes.precision),

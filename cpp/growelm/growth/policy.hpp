@@ -3,6 +3,7 @@
 
 #include "growelm/growth/loop.hpp"
 #include "growelm/growth/options.hpp"
+#include "growelm/passes/rounding.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -25,12 +26,31 @@ struct Plan {
   double most_inflation;
 };
 
+// What is known of the training rows before a plain fit.
+struct Survey {
+  const Rows& sample;  // a few distinct rows, in random order
+  FarSample far;       // of far_sample_size rows, or all that there are
+  double distinct_rows;
+  double feature_size;  // the features' root mean square
+};
+
+// 0 if these options, or so few rows, rule screening out.
+Index far_sample_size(const FitOptions& options, Index rows);
+
+// How to round, if int16 is asked for and can serve. `weight` leaves out that of earlier rows.
+std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource& source,
+                                      const Survey& survey, double weight);
+// Whether a fit in int16 is as good as one in floats. `weights` are those under the final `ridge`.
+bool rounding_was_harmless(const Factor& grown, const ConstBlock<double>& weights, double ridge,
+                           double noise);
+
 double growing_ridge(const FitOptions& options, double total_weight);
 
 // Each keeps more digits than the one before, and takes over if that one runs out of them.
 // `batch_rows` is the size of a batch that comes on top of earlier rows, if this is one.
-std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source, Index kept,
-                              std::optional<Index> batch_rows);
+std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source,
+                              const Survey& survey, Index kept, std::optional<Index> batch_rows,
+                              bool rounds);
 Plan automatic_plan(Index max_nodes);
 
 void require_room(const Plan& plan, const RowSource& source, const Team& team);

@@ -20,10 +20,16 @@ void apply_relu(T* z, Index count) {
   for (Index i = 0; i < count; ++i) z[i] = std::max<T>(0, z[i]);
 }
 
+// In whole packets, so that a value's rounding does not depend on its place.
 template <class T>
 void apply_sine(T* z, Index count) {
-  Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> values(z, count);
-  values = values.sin();
+  Eigen::Array<T, 16, 1> values;
+  for (Index first = 0; first < count; first += values.size()) {
+    const Index part = std::min(values.size(), count - first);
+    for (Index i = 0; i < values.size(); ++i) values[i] = i < part ? z[first + i] : 0;
+    values = values.sin();
+    std::copy_n(values.data(), part, z + first);
+  }
 }
 
 // Rounding can leave z = −b·‖x − w‖² just above zero.
@@ -36,11 +42,11 @@ void apply_gaussian(T* z, Index count) {
 
 std::initializer_list<Activation> activations() {
   static const std::initializer_list<Activation> list{
-      {"sigmoid", false, 1.0, apply_sigmoid<float>, apply_sigmoid<double>},
-      {"tanh", false, 0.5, apply_tanh<float>, apply_tanh<double>},
-      {"relu", false, 0.5, apply_relu<float>, apply_relu<double>},
-      {"sine", false, 0.5, apply_sine<float>, apply_sine<double>},
-      {"gaussian", true, 0.5, apply_gaussian<float>, apply_gaussian<double>},
+      {"sigmoid", false, 1.0, 0, 1, apply_sigmoid<float>, apply_sigmoid<double>},
+      {"tanh", false, 0.5, -1, 1, apply_tanh<float>, apply_tanh<double>},
+      {"relu", false, 0.5, 0, HUGE_VAL, apply_relu<float>, apply_relu<double>},
+      {"sine", false, 0.5, -1, 1, apply_sine<float>, apply_sine<double>},
+      {"gaussian", true, 0.5, 0, 1, apply_gaussian<float>, apply_gaussian<double>},
   };
   return list;
 }

@@ -19,15 +19,24 @@ Nodes::Nodes(const Activation& activation, const ConstBlock<double>& given)
   prepare(0, size);
 }
 
-void Nodes::centre_on(const Rows& sample) {
-  anchor_count_ = sample.intercept ? std::min(kAnchors, sample.size()) : 0;
-  if (anchor_count_ > 0)
+Nodes::Nodes(const Nodes& other, Index capacity)
+    : Nodes(other.activation, other.parameters.rows() - 1, capacity) {
+  middle_ = other.middle_;
+  anchor_count_ = other.anchor_count_;
+  anchors_.topRows(anchor_count_) = other.anchors_.topRows(anchor_count_);
+}
+
+void Nodes::centre_on(const Rows& sample, Precision precision) {
+  if (!sample.intercept) return;
+  if (precision == Precision::int16)
+    middle_ = (activation.least + activation.most) / 2;
+  else if ((anchor_count_ = std::min(kAnchors, sample.size())) > 0)
     activation.read_inputs<double>(sample.encoding, sample.x, 0, anchors_.topRows(anchor_count_));
 }
 
 void Nodes::prepare(Index first, Index count) {
   activation.lift_nodes(parameters.middleCols(first, count), lifted.middleCols(first, count));
-  shift.middleCols(first, count).setZero();
+  shift.middleCols(first, count).setConstant(middle_);
   for (Index done = 0; done < count && anchor_count_ > 0; done += kPanel) {
     auto values = on_anchors_.topLeftCorner(anchor_count_, std::min(kPanel, count - done));
     evaluate_nodes<double>(activation, anchors_.topRows(anchor_count_),

@@ -12,9 +12,13 @@ class Nodes {
   // These nodes, all kept, with no shift.
   Nodes(const Activation& activation, const ConstBlock<double>& given);
 
+  // No nodes yet, but centred as `other` is.
+  Nodes(const Nodes& other, Index capacity);
+
   // With an intercept, solvers see each node less its mean over the first few rows of `sample`.
   // That changes no fit, and saves the Gram matrix the digits that a large mean would take.
-  void centre_on(const Rows& sample);
+  // Integers reach furthest from the middle of the activation's range, so they take that instead.
+  void centre_on(const Rows& sample, Precision precision);
 
   // Derives `lifted` and `shift` after the parameters of these nodes were written.
   void prepare(Index first, Index count);
@@ -34,6 +38,7 @@ class Nodes {
  private:
   static constexpr Index kAnchors = 16;
   Index anchor_count_ = 0;
+  double middle_ = 0;
   Buffer<double> anchors_, on_anchors_;
 };
 

@@ -6,10 +6,10 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-class WithEarlierRows final : public Passes {
+class WithEarlierRows final : public ForwardingPasses {
  public:
   WithEarlierRows(std::unique_ptr<Passes> fresh, const Reduced& earlier, bool intercept, Team& team)
-      : fresh_(std::move(fresh)),
+      : ForwardingPasses(std::move(fresh)),
         earlier_(earlier),
         intercept_(intercept),
         team_(team),
@@ -17,7 +17,7 @@ class WithEarlierRows final : public Passes {
         scratch_(earlier.R.cols(), earlier.Z.cols()) {}
 
   void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override {
-    fresh_->products(nodes, count, out, squares);
+    ForwardingPasses::products(nodes, count, out, squares);
     const Reduced old = leading_part(nodes, count);
     const auto wanted = old.R.rightCols(out.cols());
     add_cross<double>(old.Z, wanted, out.topRows(old.Z.cols()));
@@ -36,7 +36,7 @@ class WithEarlierRows final : public Passes {
 
   void reduce(const Nodes& nodes, Index count, Reduced out) override {
     Reduced batch = scratch_.leading(out.R.cols());
-    fresh_->reduce(nodes, count, batch);
+    ForwardingPasses::reduce(nodes, count, batch);
     out.assign(leading_part(nodes, count));
     absorb_reduced(out, batch, team_);
   }
@@ -49,6 +49,11 @@ class WithEarlierRows final : public Passes {
   void descent(const Nodes&, Index, const Loss&, const ConstBlock<double>&, double,
                Block<double>) override {
     throw std::logic_error("Rows that are gone can be fitted only by least squares.");
+  }
+
+  void overlaps(const Nodes&, Index, const ConstBlock<double>&, const ConstBlock<double>&,
+                Block<double>) override {
+    throw std::logic_error("Rows that are gone cannot screen candidates.");
   }
 
  private:
@@ -64,7 +69,6 @@ class WithEarlierRows final : public Passes {
     return part;
   }
 
-  const std::unique_ptr<Passes> fresh_;
   const Reduced earlier_;
   const bool intercept_;
   Team& team_;

@@ -12,11 +12,17 @@ LocalPasses<T>::LocalPasses(const Rows& rows, const Activation& activation, cons
       tiles_(rows, activation, plan.nodes, plan.hold, team),
       weights_(plan.nodes + 1, 2 * targets_.outputs() + kMostStages),
       outputs_(make_buffers<T>(team.size(), kTileRows<T>, weights_.cols())),
-      squares_(rows.layout().targets(), team.size()) {
-  for (int worker = 1; worker < team.size(); ++worker) {
-    shares_.emplace_back(squares_.rows() + plan.nodes + kSums,
+      column_sums_(
+          make_buffers<double>(team.size(), Rounding::kSquares, rows.layout().targets() + 1)),
+      candidates_(activation.lifted_size(rows.layout().features), plan.screens * kMostScreened) {
+  const Index targets = rows.layout().targets(), columns = 2 * (targets + 1) + plan.nodes;
+  for (int worker = 0; worker < team.size(); ++worker) {
+    if (plan.precision == Precision::int16) integers_.emplace_back(kTileRows<float> / 2, columns);
+    if (plan.screens) overlap_rooms_.emplace_back(candidates_.rows(), targets_.outputs());
+    if (worker == 0) continue;
+    shares_.emplace_back(columns + kSums + candidates_.cols(),
                          std::max(plan.pool, weights_.cols()));
-    reductions_.emplace_back(plan.nodes + 1, squares_.rows());
+    reductions_.emplace_back(plan.nodes + 1, targets);
   }
 }
 
@@ -27,18 +33,74 @@ Block<double> LocalPasses<T>::share(int worker, Block<double> out) {
 }
 
 template <class T>
+void LocalPasses<T>::clear_shares(Block<double> out) {
+  team_.run([&](int worker) {
+    share(worker, out).setZero();
+    column_sums_[worker].setZero();
+  });
+}
+
+template <class T>
+void LocalPasses<T>::add_shares(Block<double> out) {
+  if (team_.size() == 1) return;
+  // Each addition waits on memory for as long as some 16 multiplications take.
+  team_.for_parts(out.cols(), kPanel, 16.0 * out.size(), [&](Index first, Index count) {
+    for (int worker = 1; worker < team_.size(); ++worker)
+      out.middleCols(first, count) += share(worker, out).middleCols(first, count);
+  });
+}
+
+template <class T>
 void LocalPasses<T>::products(const Nodes& nodes, Index count, Block<double> out,
                               VectorBlock squares) {
-  team_.run([&](int worker) { share(worker, out).setZero(); });
-  squares_.setZero();
+  clear_shares(out);
   tiles_.visit(nodes, 0, count, [&](int worker, const Tile<T>& tile) {
     add_cross<T>(tile.columns, tile.basis.rightCols(out.cols()), share(worker, out), 1,
                  out.rows() - out.cols());
     for (Index j = 0; j < squares.size(); ++j)
-      squares_(j, worker) += tile.targets.col(j).squaredNorm();
+      column_sums_[worker](0, j) += tile.targets.col(j).squaredNorm();
   });
-  for (int worker = 1; worker < team_.size(); ++worker) out += share(worker, out);
-  for (Index j = 0; j < squares.size(); ++j) squares[j] = squares_.row(j).sum();
+  add_shares(out);
+  squares.setZero();
+  for (const auto& sums : column_sums_) squares += sums.row(0).head(squares.size());
+}
+
+template <class T>
+void LocalPasses<T>::integer_products(const Nodes& nodes, Index count,
+                                      const ConstBlock<double>& scales, Block<double> out,
+                                      Block<double> squares) {
+  if (integers_.empty()) throw std::logic_error("These passes were not opened for int16.");
+  clear_shares(out);
+  if constexpr (std::is_same_v<T, float>)
+    tiles_.visit(nodes, 0, count, [&](int worker, const Tile<T>& tile) {
+      add_integer_products(tile, count, scales, integers_[worker], share(worker, out),
+                           column_sums_[worker].leftCols(squares.cols()));
+    });
+  add_shares(out);
+  if (count > 0) return;
+  squares.setZero();
+  for (const auto& sums : column_sums_) squares += sums.leftCols(squares.cols());
+}
+
+template <class T>
+double LocalPasses<T>::extremes(const Nodes& nodes, VectorBlock largest) {
+  const Index ones = largest.size() - 1;
+  for (auto& found : column_sums_) found.setZero();
+  tiles_.visit(nodes, 0, 0, [&](int worker, const Tile<T>& tile) {
+    const Eigen::Map<const Eigen::ArrayX<T>> roots(tile.root_weights, tile.targets.rows());
+    auto& found = column_sums_[worker];
+    for (Index j = 0; j <= ones; ++j)
+      found(0, j) = std::max<double>(
+          found(0, j), j < ones ? tile.targets.col(j).cwiseAbs().maxCoeff() : roots.maxCoeff());
+    found(1, 0) += static_cast<double>((roots > 0).count());
+  });
+  double rows = 0;
+  largest.setZero();
+  for (const auto& found : column_sums_) {
+    largest = largest.cwiseMax(found.row(0).transpose());
+    rows += found(1, 0);
+  }
+  return rows;
 }
 
 template <class T>
@@ -68,9 +130,9 @@ void LocalPasses<T>::sum_over_outputs(const Nodes& nodes, Index count,
   tiles_.visit(nodes, 0, count, [&](int worker, const Tile<T>& tile) {
     auto Y = outputs_[worker].topLeftCorner(tile.basis.rows(), weights.cols());
     multiply<T>(tile.basis.leftCols(weights.rows()), narrow, Y);
-    visit(tile, Y, outputs_[worker].rightCols(1).data(), share(worker, out));
+    visit(worker, tile, Y, share(worker, out));
   });
-  for (int worker = 1; worker < team_.size(); ++worker) out += share(worker, out);
+  add_shares(out);
 }
 
 template <class T>
@@ -81,7 +143,8 @@ void LocalPasses<T>::scores(const Nodes& nodes, Index count, const Loss& loss,
   out.setZero();
   sum_over_outputs(
       nodes, count, weights, out,
-      [&](const Tile<T>& tile, Block<T> Y, T* scratch, Block<double> sums) {
+      [&](int worker, const Tile<T>& tile, Block<T> Y, Block<double> sums) {
+        T* scratch = outputs_[worker].rightCols(1).data();
         sums.row(kWeight).array() +=
             Eigen::Map<const Eigen::VectorX<T>>(tile.root_weights, Y.rows()).squaredNorm();
         for (Index stage = 0; stage < sums.cols(); ++stage) {
@@ -102,7 +165,8 @@ void LocalPasses<T>::descent(const Nodes& nodes, Index count, const Loss& loss,
   const Index m = targets_.outputs();
   const auto push = static_cast<T>(momentum);
   sum_over_outputs(nodes, count, weights, out,
-                   [&](const Tile<T>& tile, Block<T> Y, T* scratch, Block<double> sums) {
+                   [&](int worker, const Tile<T>& tile, Block<T> Y, Block<double> sums) {
+                     T* scratch = outputs_[worker].rightCols(1).data();
                      for (Index j = 0; j < m; ++j) {
                        T *y = &Y(0, j), *earlier = &Y(0, Y.cols() - m + j);
                        for (Index i = 0; i < Y.rows(); ++i)
@@ -114,13 +178,30 @@ void LocalPasses<T>::descent(const Nodes& nodes, Index count, const Loss& loss,
                    });
 }
 
+template <class T>
+void LocalPasses<T>::overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                              const ConstBlock<double>& lifted, Block<double> out) {
+  if (lifted.cols() > candidates_.cols() || overlap_rooms_.empty())
+    throw std::logic_error("These passes have no room for so many candidates.");
+  tiles_.read_inputs_always();
+  auto narrow = candidates_.leftCols(lifted.cols());
+  narrow = lifted.cast<float>();
+  out.setZero();
+  sum_over_outputs(nodes, count, weights, out,
+                   [&](int worker, const Tile<T>& tile, Block<T> E, Block<double> sums) {
+                     E = tile.targets.leftCols(E.cols()) - E;
+                     auto& room = overlap_rooms_[worker];
+                     room.template add<T>(nodes.activation, tile, E, narrow, sums);
+                   });
+}
+
 template class LocalPasses<float>;
 template class LocalPasses<double>;
 
 RowSource local_source(const Rows& rows, const Activation& activation, double total_weight,
                        Team& team) {
   return {rows.layout(), total_weight, &rows, [&](const PassPlan& plan) -> std::unique_ptr<Passes> {
-            if (plan.precision == Precision::float32)
+            if (plan.precision != Precision::float64)
               return std::make_unique<LocalPasses<float>>(rows, activation, plan, team);
             return std::make_unique<LocalPasses<double>>(rows, activation, plan, team);
           }};

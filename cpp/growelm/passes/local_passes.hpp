@@ -1,8 +1,8 @@
 // Passes over rows in this process: each worker sums its tiles, and the sums are then added.
 #pragma once
 
-#include "growelm/passes/passes.hpp"
-#include "growelm/passes/tiles.hpp"
+#include "growelm/passes/overlaps.hpp"
+#include "growelm/passes/rounding.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -17,18 +17,25 @@ class LocalPasses final : public Passes {
               const ConstBlock<double>& steps, Block<double> out) override;
   void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
                double momentum, Block<double> out) override;
+  void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                const ConstBlock<double>& lifted, Block<double> out) override;
+  double extremes(const Nodes& nodes, VectorBlock largest) override;
+  void integer_products(const Nodes& nodes, Index count, const ConstBlock<double>& scales,
+                        Block<double> out, Block<double> squares) override;
   void keep(Index first, const std::vector<Index>& chosen) override { tiles_.keep(first, chosen); }
 
   Tiles<T>& tiles() { return tiles_; }
 
  private:
-  // Calls visit(tile, Y, a spare column, sums) with Y = A·weights, and adds the workers' sums to
+  // Calls visit(worker, tile, Y, sums) with Y = A·weights, and adds the workers' sums to
   // `out`.
   template <class Visit>
   void sum_over_outputs(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
                         Block<double> out, Visit visit);
   // Worker 0 sums straight into the answer, and the others into room of their own.
   Block<double> share(int worker, Block<double> out);
+  void clear_shares(Block<double> out);
+  void add_shares(Block<double> out);
 
   const Targets& targets_;
   Team& team_;
@@ -37,7 +44,10 @@ class LocalPasses final : public Passes {
   std::vector<Buffer<T>> outputs_;
   std::vector<Buffer<double>> shares_;
   std::vector<ReducedBuffer> reductions_;
-  Buffer<double> squares_;  // a column a worker
+  std::vector<Buffer<double>> column_sums_;  // a few numbers for each column of [T, 1]
+  std::vector<Buffer<IntegerPair>> integers_;
+  std::vector<OverlapRoom> overlap_rooms_;
+  Buffer<float> candidates_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

@@ -14,7 +14,7 @@ namespace growelm::GROWELM_SIMD {
 // Below, A = √w·[1, H] is the basis with the first `count` nodes, and T is weighted likewise.
 class Passes {
  public:
-  static constexpr Index kMostStages = 64;
+  static constexpr Index kMostStages = 64, kMostScreened = 1536;
   enum Sum { kLoss, kError, kWeight, kSums };
 
   virtual ~Passes() = default;
@@ -38,8 +38,57 @@ class Passes {
   virtual void descent(const Nodes& nodes, Index count, const Loss& loss,
                        const ConstBlock<double>& weights, double momentum, Block<double> out) = 0;
 
+  // out = [A, √w·C]ᵀ(T − A·B), where `weights` is B, which may lack the last nodes. C is the values
+  // of the `lifted` candidates, with no shift. They are computed in float32, but summed in float64.
+  virtual void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                        const ConstBlock<double>& lifted, Block<double> out) = 0;
+
+  // The largest magnitude in each column of √w·[T, 1]. Returns how many rows have any weight.
+  virtual double extremes(const Nodes& nodes, VectorBlock largest) = 0;
+
+  // As `products`, but for the integers that Rounding describes. `scales` has one for each column
+  // of [T, 1], then one for the nodes. `squares` is filled only if there are no nodes.
+  virtual void integer_products(const Nodes& nodes, Index count, const ConstBlock<double>& scales,
+                                Block<double> out, Block<double> squares) = 0;
+
   // Follows Nodes::keep, for passes that hold columns.
   virtual void keep(Index /*first*/, const std::vector<Index>& /*chosen*/) {}
+};
+
+// Leaves to other passes whatever a subclass does not answer itself.
+class ForwardingPasses : public Passes {
+ public:
+  explicit ForwardingPasses(std::unique_ptr<Passes> inner) : inner_(std::move(inner)) {}
+
+  void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override {
+    inner_->products(nodes, count, out, squares);
+  }
+  void reduce(const Nodes& nodes, Index count, Reduced out) override {
+    inner_->reduce(nodes, count, out);
+  }
+  void scores(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+              const ConstBlock<double>& steps, Block<double> out) override {
+    inner_->scores(nodes, count, loss, weights, steps, out);
+  }
+  void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+               double momentum, Block<double> out) override {
+    inner_->descent(nodes, count, loss, weights, momentum, out);
+  }
+  void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                const ConstBlock<double>& lifted, Block<double> out) override {
+    inner_->overlaps(nodes, count, weights, lifted, out);
+  }
+  double extremes(const Nodes& nodes, VectorBlock largest) override {
+    return inner_->extremes(nodes, largest);
+  }
+  void integer_products(const Nodes& nodes, Index count, const ConstBlock<double>& scales,
+                        Block<double> out, Block<double> squares) override {
+    inner_->integer_products(nodes, count, scales, out, squares);
+  }
+  void keep(Index first, const std::vector<Index>& chosen) override { inner_->keep(first, chosen); }
+
+ private:
+  const std::unique_ptr<Passes> inner_;
 };
 
 enum class Hold {
@@ -53,6 +102,7 @@ struct PassPlan {
   Index pool;   // the most columns in one answer of `products`
   Precision precision;
   Hold hold = Hold::one_tile;
+  bool screens = false;  // whether `overlaps` is asked for
 };
 
 // Where the training rows are.

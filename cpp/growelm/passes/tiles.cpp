@@ -26,7 +26,7 @@ Tile<T> Tiles<T>::fill(int worker, Index row, const Nodes& nodes, Index first, I
   if (!held_rows_) {
     rows_.read_targets<T>(row, slot.middleCols(inputs.cols() + 1, targets + 1));
     root_weights = slot.col(inputs.cols() + 1 + targets);
-    if (hold_ || count > 0)
+    if (always_reads_inputs_ || count > 0)
       nodes.activation.read_inputs<T>(rows_.encoding, rows_.x, row, inputs, root_weights.data());
   }
   evaluate_nodes<T>(nodes.activation, inputs, lifted_.middleCols(known, count - known),

@@ -33,6 +33,9 @@ class Tiles {
     held_nodes_ = std::max(held_nodes_, count);
   }
 
+  // From now on, a tile has its inputs even if it has no nodes.
+  void read_inputs_always() { always_reads_inputs_ = true; }
+
   // Follows Nodes::keep: of the held columns from `first` on, only the chosen stay.
   void keep(Index first, const std::vector<Index>& chosen);
 
@@ -42,7 +45,7 @@ class Tiles {
   const Rows& rows_;
   Team& team_;
   const bool hold_;
-  bool held_rows_ = false;
+  bool always_reads_inputs_ = hold_, held_rows_ = false;
   Index held_nodes_ = 0;
   Buffer<T> lifted_;
   // A slot's columns are [inputs, √w, targets, ones, nodes]; slots lie one after another.

@@ -13,7 +13,7 @@ Solver::Solver(const SolverSetup& setup)
 void Solver::measure(Index j, double squares, double sum) {
   norm_[j] = spread_[j] = squares;
   if (!factor_.layout.intercept) return;
-  const double mean = sum / factor_.total_weight;
+  const double mean = sum / square(factor_.R(0, 0));  // the total weight, rounded as `sum` was
   spread_[j] = std::max(squares - sum * mean, 0.0);
   norm_[j] = spread_[j] +
              factor_.total_weight * square(mean + setup_.nodes.shift(0, setup_.nodes.size + j));

@@ -14,6 +14,7 @@ struct Tolerance {
   double beside_h, beside_d;
 
   static constexpr Tolerance of(Precision precision) {
+    if (precision == Precision::int16) return {1e-6, 1e-11};  // its columns are not centred
     return precision == Precision::float32 ? Tolerance{1e-4, 1e-5} : Tolerance{1e-9, 1e-11};
   }
   bool is_independent(const Pool& pool, Index j, double norm) const {

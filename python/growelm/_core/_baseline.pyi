@@ -8,6 +8,7 @@ ACTIVATIONS: tuple[str, ...]
 SAMPLERS: tuple[str, ...]
 SOLVERS: tuple[str, ...]
 VECTOR_BITS: int
+HAS_VNNI: bool
 EIGEN_VERSION: str
 
 class Encoding:
@@ -18,6 +19,7 @@ class Encoding:
 class Precision(enum.Enum):
     float64 = ...
     float32 = ...
+    int16 = ...
 
 class TargetKind(enum.Enum):
     values = ...
@@ -35,7 +37,9 @@ class Rows:
     def __init__(
         self, problem: Problem, x: Array, y: Array, weights: Array | None, *, mapped: bool
     ) -> None: ...
-    def sketch(self, size: int, threads: int, /) -> tuple[Array, Array, Floats]: ...
+    def sketch(
+        self, uniform_size: int, far_size: int, threads: int, /
+    ) -> tuple[tuple[Array, Array, Floats], ...]: ...
 
 class Network:
     def __init__(
@@ -88,10 +92,23 @@ class FitOptions:
     precision: Precision
     max_nodes: int
     seed: int
+    candidates: int
     ridge: float | None
     target_error: float | None
     def __init__(self, **fields: object) -> None: ...  # those of cpp/growelm/growth/options.hpp
     def growing_ridge(self, total_weight: float, /) -> float: ...
+    def far_sample_size(self, rows: int, /) -> int: ...
+
+class Survey:
+    def __init__(
+        self,
+        sample: Rows,
+        far: Rows,
+        far_hashes: Sequence[int],
+        *,
+        distinct_rows: float,
+        feature_size: float,
+    ) -> None: ...
 
 class Start:
     def __init__(
@@ -107,6 +124,7 @@ class PlainFit(Fit):
     factor: Factor
     ridge: float
     solver: str
+    precision: Precision
     draws_used: list[int]
     sharpness: Floats
 
@@ -118,9 +136,8 @@ def fit_plain(
     options: FitOptions,
     *,
     rows: object,
-    sample: Rows,
+    survey: Survey,
     total_weight: float,
-    distinct_rows: float,
     start: Start,
     report: Callable[[int, float], None] | None,
     threads: int,

@@ -13,7 +13,7 @@ def show_config() -> None:
     """Print the versions, the SIMD build in use and the default number of threads."""
     facts = {
         "growelm": __version__,
-        "SIMD build": f"{BUILD} ({core.VECTOR_BITS}-bit vectors)",
+        "SIMD build": f"{BUILD} ({core.VECTOR_BITS}-bit vectors{', VNNI' * core.HAS_VNNI})",
         "runnable builds": ", ".join(RUNNABLE_BUILDS),
         "threads": thread_count(),
         "Eigen": core.EIGEN_VERSION,

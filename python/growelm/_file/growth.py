@@ -21,6 +21,7 @@ def describe(growth: Growth) -> dict[str, Any]:
     return {
         "stop_reason": growth.stop_reason,
         "solver": growth.solver,
+        "dtype": growth.dtype,
         "train_error_path": growth.error_path,
         "seed": growth.seed,
         "draws_used": growth.draws_used,
@@ -66,6 +67,7 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         sharpness=fields.array("sharpness", n_calibrated, 2, least=0),
         stop_reason=fields.choice("stop_reason", ("max_nodes", "target_error", "rank")),
         solver=fields.choice("solver", core.SOLVERS),
+        dtype=fields.choice("dtype", core.Precision.__members__),
         provisional_rows=None
         if fields.is_null("provisional_rows")
         else _restore_rows(problem, fields.section("provisional_rows")),

@@ -10,6 +10,7 @@ from growelm._fit.estimator import check_parameters
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _FLOATS = ("float16", "float32", "float64")
+_DTYPES = (*_FLOATS, "int16")
 _SCALARS = ("bool", *_INTEGERS, *_FLOATS)
 _TYPES = ("scalar", "scalar_type", "dtype", "dict", "random_state")
 _KEY_LENGTH = 624  # the words of a Mersenne Twister's state
@@ -46,7 +47,7 @@ def _describe_value(name: str, value: Any) -> Any:
     if isinstance(value, dict):
         items = [[_describe_value(name, part) for part in item] for item in value.items()]
         return {"type": "dict", "items": items}
-    if value is np.float32 or value is np.float64:
+    if any(value is kind for kind in (np.float32, np.float64, np.int16)):
         return {"type": "scalar_type", "name": np.dtype(value).name}
     if isinstance(value, np.dtype):
         return {"type": "dtype", "name": value.name}
@@ -72,9 +73,9 @@ def _restore_value(parent: Fields, name: str, value: Any, kinds: tuple[str, ...]
         case "scalar":
             return _restore_scalar(fields)
         case "scalar_type":
-            return np.dtype(fields.choice("name", _FLOATS)).type
+            return np.dtype(fields.choice("name", _DTYPES)).type
         case "dtype":
-            return np.dtype(fields.choice("name", _FLOATS))
+            return np.dtype(fields.choice("name", _DTYPES))
         case "dict":
             items = fields.take("items", list)
             are_pairs = all(type(item) is list and len(item) == 2 for item in items)

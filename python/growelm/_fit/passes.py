@@ -23,6 +23,9 @@ class Passes(Protocol):
     def reduce(self, nodes: Nodes, /) -> Parts: ...
     def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts: ...
     def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts: ...
+    def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts: ...
+    def extremes(self, nodes: Nodes, /) -> Parts: ...
+    def integer_products(self, nodes: Nodes, scales: Floats, n_columns: int, /) -> Parts: ...
 
 
 def passes_over(source: Source, problem: Problem) -> core.Rows | Passes:
@@ -53,6 +56,15 @@ class ChunkPasses:
     def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts:
         return self._run(_add, "descent", nodes, loss, weights, momentum)
 
+    def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts:
+        return self._run(_add, "overlaps", nodes, weights, lifted)
+
+    def extremes(self, nodes: Nodes, /) -> Parts:
+        return self._run(_larger_and_count, "extremes", nodes)
+
+    def integer_products(self, nodes: Nodes, scales: Floats, n_columns: int, /) -> Parts:
+        return self._run(_add, "integer_products", nodes, scales, n_columns)
+
     def _run(self, merge: Callable[[Parts, Parts], Parts], name: str, *arguments: Any) -> Parts:
         return self.source.reduce(partial(_on_chunk, name, self.problem, arguments), merge)
 
@@ -63,6 +75,10 @@ def _on_chunk(name: str, problem: Problem, arguments: Any, chunk: Chunk, threads
 
 def _add(a: Parts, b: Parts) -> Parts:
     return tuple(map(np.add, a, b))
+
+
+def _larger_and_count(a: Parts, b: Parts) -> Parts:
+    return np.maximum(a[0], b[0]), a[1] + b[1]
 
 
 def _stack(problem: Problem, a: Parts, b: Parts) -> Parts:

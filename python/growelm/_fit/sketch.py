@@ -22,24 +22,34 @@ class Sketch(NamedTuple):
     hashes: Array
     rows: Chunk
 
-    @classmethod
-    def of(cls, source: Source, problem: Problem) -> "Sketch":
-        return source.reduce(partial(_chunk_sketch, problem), _merge_sketches)
+
+def sketches(source: Source, problem: Problem, far_size: int = 0) -> list[Sketch]:
+    """A uniform one, and one that leans to far rows: see cpp/growelm/data/summaries.hpp."""
+    sizes = SKETCH_SIZE, far_size
+    return source.reduce(partial(_chunk_sketches, problem, sizes), partial(_merge_each, sizes))
 
 
-def _chunk_sketch(problem: Problem, chunk: Chunk, threads: int) -> Sketch:
-    hashes, rows, weights = problem.rows(chunk).sketch(SKETCH_SIZE, threads)
-    X = core.take_rows(chunk.X, rows.tolist(), is_mapped(chunk.X))
-    return Sketch(hashes, Chunk(X, np.asarray(chunk.y[rows]), weights * problem.weight_unit))
+def _chunk_sketches(
+    problem: Problem, sizes: tuple[int, int], chunk: Chunk, threads: int
+) -> list[Sketch]:
+    found = []
+    for hashes, rows, weights in problem.rows(chunk).sketch(*sizes, threads):
+        X, y = core.take_rows(chunk.X, rows.tolist(), is_mapped(chunk.X)), np.asarray(chunk.y[rows])
+        found.append(Sketch(hashes, Chunk(X, y, weights * problem.weight_unit)))
+    return found
 
 
-def _merge_sketches(a: Sketch, b: Sketch) -> Sketch:
+def _merge_each(sizes: tuple[int, int], a: list[Sketch], b: list[Sketch]) -> list[Sketch]:
+    return list(map(_merge, sizes, a, b))
+
+
+def _merge(size: int, a: Sketch, b: Sketch) -> Sketch:
     pairs: Iterable[Any] = zip(a.rows, b.rows, strict=True)
     X, y, weights = map(np.concatenate, pairs)
     both = np.concatenate([a.hashes, b.hashes])
     hashes, first, group = np.unique(both, return_index=True, return_inverse=True)
-    first, totals = first[:SKETCH_SIZE], np.bincount(group, weights)[:SKETCH_SIZE]
-    return Sketch(hashes[:SKETCH_SIZE], Chunk(X[first], y[first], totals.astype(np.float64)))
+    first, totals = first[:size], np.bincount(group, weights)[:size]
+    return Sketch(hashes[:size], Chunk(X[first], y[first], totals.astype(np.float64)))
 
 
 def smallest_hashes(*hashes: Array) -> Array:

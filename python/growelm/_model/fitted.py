@@ -29,6 +29,7 @@ class Growth(Record):
     sharpness: Floats  # classes only: a row (value, curvature) for each of core.calibrated_sizes
     stop_reason: str
     solver: str
+    dtype: str  # in which the solver finished
     # A stream's first rows, kept until there are enough to fix the scaling and the nodes.
     provisional_rows: Chunk | None = None
 
@@ -42,7 +43,12 @@ class Growth(Record):
 
     def attributes(self) -> dict[str, Any]:
         alpha, path = self.ridge * self.problem.weight_unit, self.error_path.copy()
-        return {"solver_": self.solver, "alpha_": alpha, "train_error_path_": path}
+        return {
+            "solver_": self.solver,
+            "dtype_": self.dtype,
+            "alpha_": alpha,
+            "train_error_path_": path,
+        }
 
 
 @dataclass(frozen=True, eq=False)

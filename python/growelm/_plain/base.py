@@ -31,7 +31,7 @@ PARAMETERS = """
     max_nodes : int, default=100
         The most hidden nodes; the intercept is not one.
     n_candidates : int, default=10
-        Each step adds the best of this many random nodes.
+        Each step adds the best of this many random nodes, at most a million.
     target_error : float, default=None
         Stop at this training error: RMSE in y's units, or the share of rows misclassified.
     step : int, default=1
@@ -47,8 +47,9 @@ PARAMETERS = """
         Standardise the features.
     fit_intercept : bool, default=True
         The intercept is never penalised.
-    dtype : {"float64", "float32"}, default="float64"
-        The precision of the hidden layer.
+    dtype : {"float64", "float32", "int16"}, default="float64"
+        The precision of the hidden layer. "int16" rounds it only while fitting, and gives the same
+        bits on any number of threads or chunks.
     warm_start : bool, default=False
         Keep the scaling and the nodes of the last fit, solve on the new X, and grow on.
     random_state : int, RandomState or None, default=None
@@ -58,6 +59,9 @@ PARAMETERS = """
         Show a progress bar.
     forgetting : float, default=1.0
         Each `partial_fit` first multiplies the weight of all earlier rows by this.
+    screening : "auto" or None, default="auto"
+        "auto" may rank a step's candidates by estimated gains, which is several times as fast. None
+        ranks them by exact gains. The output weights are exact least squares either way.
 """
 
 ATTRIBUTES = """
@@ -68,6 +72,8 @@ ATTRIBUTES = """
     stop_reason_ : {"max_nodes", "target_error", "rank"}
     solver_ : str
         The solver that finished the last `fit` or `partial_fit`.
+    dtype_ : str
+        The precision that it finished in: a wider one than `dtype`, if that lost digits.
     alpha_ : float
     train_error_path_ : array of shape (n_nodes_,)
         Entry i is the training RMSE with i + 1 nodes, under the ridge used while growing.
@@ -109,6 +115,7 @@ class PlainELM(Estimator):
         n_threads: int | None = None,
         verbose: bool = False,
         forgetting: float = 1.0,
+        screening: str | None = "auto",
     ) -> None:
         self._store_parameters(locals())
 
@@ -165,9 +172,13 @@ class PlainELM(Estimator):
         for name in ("scale_inputs", "fit_intercept", "warm_start"):
             checks.check_flag(getattr(self, name), name)
         dtype = self.dtype
-        if not isinstance(dtype, str) and dtype in (np.float32, np.float64):
+        if not isinstance(dtype, str) and dtype in (np.float32, np.float64, np.int16):
             dtype = np.dtype(dtype).name
-        checks.check_choice(dtype, "dtype", ("float64", "float32"))
+        checks.check_choice(dtype, "dtype", ("float64", "float32", "int16"))
+        if not (
+            self.screening is None or (isinstance(self.screening, str) and self.screening == "auto")
+        ):
+            raise ValueError(f"screening must be 'auto' or None; got {self.screening!r}.")
         checks.check_choice(self.solver, "solver", core.SOLVERS)
         checks.check_choice(self.activation, "activation", core.ACTIVATIONS)
         checks.check_choice(self.sampler, "sampler", core.SAMPLERS)
@@ -187,6 +198,7 @@ class PlainELM(Estimator):
             solver=self.solver,
             sampler=self.sampler,
             candidates=int(self.n_candidates),
+            screening=self.screening is not None,
             step=int(self.step),
         )
         return Settings(

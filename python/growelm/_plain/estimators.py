@@ -62,6 +62,7 @@ class ELMClassifier(Classifier, PlainELM):
         verbose: bool = False,
         forgetting: float = 1.0,
         class_weight: ClassWeight = None,
+        screening: str | None = "auto",
     ) -> None:
         self._store_parameters(locals())
 

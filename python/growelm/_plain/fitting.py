@@ -1,5 +1,6 @@
 """One plain fit: pose the problem, sketch the rows, run the core, and record what it found."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,11 +15,14 @@ from growelm._data.sources import Moments, Source
 from growelm._features.encoding import Encoding
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
-from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, smallest_hashes
+from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, sketches, smallest_hashes
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.network import Layers
 from growelm._model.problem import Factor, Problem
+from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Targets
+
+_MOST_CANDIDATES = 10**6
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,23 @@ class Settings:
     verbose: bool
 
     def options_for(self, problem: Problem, seed: int) -> core.FitOptions:
-        options, alpha, target = self.options, self.alpha, self.target_error
+        options, alpha, target = copy.copy(self.options), self.alpha, self.target_error
         options.seed = seed
         options.ridge = None if alpha is None else alpha / problem.weight_unit
         options.target_error = None if target is None else target / problem.error_unit
         return options
+
+    def moments(self, source: Source) -> Moments:
+        moments = Moments.of(source)
+        return steady_moments(moments) if self._in_integers else moments
+
+    def sketches(self, source: Source, problem: Problem, far_size: int = 0) -> list[Sketch]:
+        found = sketches(source, problem, far_size)
+        return list(map(steady_sketch, found)) if self._in_integers else found
+
+    @property
+    def _in_integers(self) -> bool:
+        return self.options.precision == core.Precision.int16
 
 
 def grow(
@@ -51,7 +67,9 @@ def grow(
     kept: Fitted | None = None,
 ) -> Fitted:
     """`kept` gives the scaling and the first nodes."""
-    moments = Moments.of(source)
+    if (k := settings.options.candidates) > _MOST_CANDIDATES:
+        raise ValueError(f"n_candidates must be at most {_MOST_CANDIDATES:,}; got {k:,}.")
+    moments = settings.moments(source)
     weight, mean, deviation = moments.x
     check_total_weight(weight)
     if kept:
@@ -78,8 +96,9 @@ def grow(
     with progress_bar(
         settings.verbose, settings.options.max_nodes, "training RMSE", problem.error_unit
     ) as report:
-        sketch, total = Sketch.of(source, problem), weight / unit
-        rows = _Rows(source, sketch, smallest_hashes(sketch.hashes), total, total)
+        far_size = settings.options_for(problem, seed).far_sample_size(moments.n_rows)
+        (sketch, far), total = settings.sketches(source, problem, far_size), weight / unit
+        rows = _Rows(source, moments, sketch, far, smallest_hashes(sketch.hashes), total, total)
         fitted = _run(settings, problem, rows, start, seed, names, report)
         if report and len(path := fitted.growth.error_path) > 0:
             report(len(path), path[-1] / problem.error_unit)
@@ -98,7 +117,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     ):
         factor = factor.with_classes(old.labels, targets.labels, intercept=problem.intercept)
         sharpness = sharpness * [1, 0.1]
-    moments = Moments.of(source)
+    moments = settings.moments(source)
     if targets is not old:
         offset, scale = targets.units(moments.y, centred=False)
         problem = replace(problem, targets=targets, target_offset=offset, target_scale=scale)
@@ -109,24 +128,33 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     ridge = settings.options_for(problem, growth.seed).growing_ridge(total)
     if ridge < factor.ridge * (1 - 1e-9):
         factor = factor.with_lower_ridge(ridge, intercept=problem.intercept)
-    sketch = Sketch.of(source, problem)
+    sketch, far = settings.sketches(source, problem)
     # The calibration rests on about the last sketch's worth of rows.
     sharpness = sharpness * [1, settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE)]
     start = core.Start(
         earlier.layers.nodes, growth.draws_used.tolist(), sharpness, factor.to_core(problem)
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
-    rows = _Rows(source, sketch, hashes, total, growth.unforgotten_weight + weight)
+    rows = _Rows(source, moments, sketch, far, hashes, total, growth.unforgotten_weight + weight)
     fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
     return replace(fitted, history=replace(fitted.growth, stop_reason=growth.stop_reason))
 
 
 class _Rows(NamedTuple):
     source: Source
+    moments: Moments
     sketch: Sketch
+    far: Sketch
     hashes: Array  # these three count earlier rows too
     total_weight: float
     unforgotten_weight: float
+
+
+def _feature_size(encoding: Encoding, moments: Moments) -> float:
+    """The root mean square of the features, which are linear in the columns."""
+    (center, width), (_, mean, deviation) = encoding.features[:, 2:4].T, moments.x
+    with np.errstate(over="ignore"):
+        return float(np.sqrt(np.mean(np.square(np.hypot(mean - center, deviation) / width))))
 
 
 def _run(
@@ -139,12 +167,18 @@ def _run(
     report: Callable[[int, float], None] | None,
 ) -> Fitted:
     options = settings.options_for(problem, seed)
+    survey = core.Survey(
+        problem.rows(rows.sketch.rows),
+        problem.rows(rows.far.rows),
+        rows.far.hashes.tolist(),
+        distinct_rows=count_distinct(rows.hashes) * rows.total_weight / rows.unforgotten_weight,
+        feature_size=_feature_size(problem.encoding, rows.moments),
+    )
     fit = core.fit_plain(
         options,
         rows=passes_over(rows.source, problem),
-        sample=problem.rows(rows.sketch.rows),
+        survey=survey,
         total_weight=rows.total_weight,
-        distinct_rows=count_distinct(rows.hashes) * rows.total_weight / rows.unforgotten_weight,
         start=start,
         report=report,
         threads=settings.threads,
@@ -161,9 +195,9 @@ def _run(
         sharpness=fit.sharpness,
         stop_reason=fit.stop,
         solver=fit.solver,
+        dtype=fit.precision.name,
     )
     output_layer = problem.output_layer(fit.weights)
-    layers = Layers(
-        problem.encoding, options.activation, fit.nodes, *output_layer, options.precision.name
-    )
+    dtype = "float32" if options.precision == core.Precision.float32 else "float64"
+    layers = Layers(problem.encoding, options.activation, fit.nodes, *output_layer, dtype)
     return Fitted(layers, growth.head(), growth, names)
