@@ -103,7 +103,7 @@ X, Y = ref.regression(1000, noise=0.3)
 HARD = {
     "no noise": ({}, *ref.sine_wave(), None),
     "no noise or ridge": ({"alpha": 0}, *ref.sine_wave(), None),
-    "one output without noise": ({"nodes": 80}, X[:, :2], np.c_[Y, 1e-3 * X[:, 0]], None),
+    "one output without noise": ({"nodes": 30, "alpha": 1e-4}, X[:, :2], np.c_[Y, 1e-3 * X[:, 0]], None),
     "large features": ({"activation": "sine", "scale_inputs": False}, X / 4 + 1e6, Y, None),
     "faint features": ({"scale_inputs": False, "alpha": 0, "nodes": 5}, X * 1e-6, Y, None),
     "one heavy row": ({}, X, Y, np.r_[1e7, np.ones(999)]),
