@@ -7,7 +7,7 @@ import numpy as np
 from growelm._auto import recipe
 from growelm._auto.rows import spread_classes_evenly, training_rows, unit_free
 from growelm._base.types import Array, Floats
-from growelm._data.frames import Column, Text
+from growelm._data.frames import Codebook, Column, Text
 from growelm._data.sources import Chunk
 from growelm._features import mixed
 from growelm._features.encoding import Encoding
@@ -102,7 +102,7 @@ def prepare_table(
             continue
         known = mixed.frequent_categories(column.values, column.index[rows])
         categories.append(known)
-        codes = numbers[:, j] = column.codes(known)[rows]
+        codes = numbers[:, j] = Codebook(known).codes(column)[rows]
         mixed.add_one_hot(features, j, codes, len(known), weights / weights.sum())
         mixed.add_target_means(features, j, codes, len(known), targets, weights)
 

@@ -23,13 +23,7 @@ class Text:
     values: list[str]
     index: Array
 
-    def codes(self, known: tuple[str, ...]) -> Floats:
-        """Each row's place in `known`: -1 if it is not there, and NaN if missing."""
-        code_of = {value: code for code, value in enumerate(known)}
-        codes: Floats = np.array([*(code_of.get(value, -1) for value in self.values), np.nan])
-        return codes[self.index]
-
-    def among(self, rows: Array | slice) -> "Text":
+    def among(self, rows: Array) -> "Text":
         """With only the values that these rows hold; the others become missing."""
         used = np.flatnonzero(np.bincount(self.index[rows] + 1)[1:])
         if len(used) == len(self.values):
@@ -123,11 +117,20 @@ def _from_array(cells: Array) -> Column:
     return _from_objects(cells.tolist(), categorical=False)
 
 
+def _from_categorical(series: Any) -> Text:
+    """Only the levels in use are spelled: one row may declare a million."""
+    index, used = series.cat.codes.factorize()
+    present = used.to_numpy() >= 0
+    levels = _from_objects(list(series.cat.categories.take(used[present])), categorical=True)
+    assert isinstance(levels, Text)
+    places = np.full(len(used), -1)
+    places[present] = levels.index
+    return Text(levels.values, places[index])
+
+
 def _from_pandas(series: Any) -> Column:
     if series.dtype.name == "category":
-        levels = _from_objects([*series.cat.categories, None], categorical=True)
-        assert isinstance(levels, Text)
-        return Text(levels.values, levels.index[series.cat.codes.to_numpy()]).among(slice(None))
+        return _from_categorical(series)
     if series.dtype.name.startswith("period"):
         series = series.dt.start_time
     if series.dtype.kind in "fiub":
@@ -158,6 +161,9 @@ def read_columns(X: Any) -> list[Column]:
     if is_instance(X, "pandas", "DataFrame") and X.size > 0:
         return [_from_pandas(series) for _, series in X.items()]
     if is_instance(X, "polars", "DataFrame") and not X.is_empty():
+        # Merely asking an Enum column for its dtype copies and checks every level.
+        polars = sys.modules["polars"]
+        X = X.with_columns(polars.col(polars.Enum).cast(polars.String))
         return [_from_polars(series) for series in X.get_columns()]
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
@@ -165,19 +171,41 @@ def read_columns(X: Any) -> list[Column]:
     return list(map(_parsed_if_numbers if table.dtype.kind in "US" else _from_array, table.T))
 
 
-def as_codes(column: Column, known: tuple[str, ...]) -> Floats:
-    """As `Text.codes`. A CSV reader makes numbers of "007" and "True" if no other text is there."""
-    if isinstance(column, Text):
-        return column.codes(known)
+def _codes_by_number(known: tuple[str, ...]) -> dict[float, int]:
+    """A CSV reader makes numbers of "007" and "True" if no other text is there."""
     code_of: dict[float, int] = {}
     for code, value in enumerate(known):
         with contextlib.suppress(ValueError):
             number = float({"true": 1, "false": 0}.get(value.lower(), value))
             if number not in code_of or value == _spelling(number):
                 code_of[number] = code
-    distinct, index = np.unique(column, return_inverse=True)
-    codes = np.array([code_of.get(number, -1) for number in distinct.tolist()], np.float64)
-    return np.where(np.isnan(column), np.nan, codes[index])
+    return code_of
+
+
+class Codebook:
+    """A column's known categories. Its tables are built at first use, and kept for later rows."""
+
+    def __init__(self, known: tuple[str, ...]) -> None:
+        self._known = known
+        # Not cached_property: before Python 3.12 it takes a lock, which a fork could inherit held.
+        self._by_text: dict[str, int] | None = None
+        self._by_number: dict[float, int] | None = None
+
+    def codes(self, column: Column) -> Floats:
+        """Each row's place among the categories: -1 if it is not there, and NaN if missing."""
+        if isinstance(column, Text):
+            if self._by_text is None:
+                self._by_text = {value: code for code, value in enumerate(self._known)}
+            codes: Floats = np.array([*(self._by_text.get(v, -1) for v in column.values), np.nan])
+            return codes[column.index]
+        missing = np.isnan(column)
+        if missing.all():  # a lone row's gap reads as a number, and needs no table
+            return np.full(len(column), np.nan)
+        if self._by_number is None:
+            self._by_number = _codes_by_number(self._known)
+        distinct, index = np.unique(column, return_inverse=True)
+        codes = np.array([self._by_number.get(x, -1) for x in distinct.tolist()], np.float64)
+        return np.where(missing, np.nan, codes[index])
 
 
 def as_numbers(column: Column, name: object) -> Floats:

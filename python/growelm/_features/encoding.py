@@ -3,6 +3,7 @@
 import enum
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from growelm._base.types import Array, Floats, Record
 from growelm._core import core
 from growelm._data.arrays import numeric_array
 from growelm._data.frames import (
+    Codebook,
     Table,
     Text,
-    as_codes,
     as_numbers,
     column_names,
     read_columns,
@@ -90,14 +91,23 @@ class Encoding(Record):
             )
         if not isinstance(columns, list):
             return columns
-        assert self.categories is not None
         used = set(self.features[self.features[:, 5] != 0, 1].tolist())
         table = []
-        for j, (column, known) in enumerate(zip(columns, self.categories, strict=True)):
-            if known is not None:
-                table.append(as_codes(column, known))
+        for j, (column, codebook) in enumerate(zip(columns, self._codebooks(), strict=True)):
+            if codebook is not None:
+                table.append(codebook.codes(column))
             elif isinstance(column, Text) and j not in used:  # it may have been empty in training
                 table.append(np.full(len(column.index), np.nan))
             else:
                 table.append(as_numbers(column, self.names[j] if self.names else j))
         return np.array(table).T
+
+    def _codebooks(self) -> list[Codebook | None]:
+        assert self.categories is not None
+        if self not in _CODEBOOKS:
+            _CODEBOOKS[self] = [None if c is None else Codebook(c) for c in self.categories]
+        return _CODEBOOKS[self]
+
+
+# Outside the encodings, so that predicting changes neither a model nor its pickle.
+_CODEBOOKS: WeakKeyDictionary[Encoding, list[Codebook | None]] = WeakKeyDictionary()
