@@ -10,7 +10,7 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-slow lint bench race large-data accuracy papers clean
+.PHONY: demo test test-slow test-aarch64 lint bench race large-data accuracy papers clean
 .NOTPARALLEL:
 
 demo: build/installed
@@ -21,6 +21,9 @@ test: build/installed .venv/group-test
 
 test-slow: build/installed .venv/group-test
 	$(BIN)/pytest -q -m slow $(ARGS)
+
+test-aarch64:
+	.ci/aarch64 $(ARGS)
 
 lint: .venv/group-lint
 	$(BIN)/ruff check .
