@@ -182,7 +182,7 @@ Plan automatic_plan(Index max_nodes) {
 void require_room(const Plan& plan, const RowSource& source, const Team& team) {
   const auto size = static_cast<double>(plan.passes.nodes);
   const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
-  require_memory(8 * size * ((5 + 4 * plan.passes.screens + team.size()) * size + width),
+  require_memory(8 * size * ((5 + 6 * plan.passes.screens + team.size()) * size + width),
                  "The factor alone has max_nodes squared values: use a smaller max_nodes.");
   if (const int tall = plan.solver.tall_matrices)
     require_memory(tall * tall_bytes(*source.local, plan.passes.nodes, plan.passes.precision),

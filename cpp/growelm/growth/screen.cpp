@@ -1,6 +1,9 @@
 #include "growelm/growth/screen.hpp"
 
+#include <optional>
+
 #include "growelm/linalg/triangular.hpp"
+#include "growelm/passes/rounding.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -11,6 +14,8 @@ constexpr Index kSpareRows = 1024;
 // Of the total weight. It keeps the sample's factor positive, and cᵀc above float32's rounding of
 // h.
 constexpr double kLeastRidge = 1e-10;
+// The sample is worked on in int16 while rounding is no more than this share of cᵀc.
+constexpr double kMostNoiseShare = 0.01;
 
 Index round_end(Index start) {
   return start + std::clamp(start / 4, kLeastInRound, Screen::kMostInRound);
@@ -81,11 +86,13 @@ class Screen::Overlaps {
 
   // Makes E the target of the sample's factor. The ridge's rows of E are −√ridge·B, so Z is zero
   // for the nodes before the round, but for the rounding of B, which is thus made good.
-  void retarget(Factor& factor) {
+  void retarget(const Nodes& nodes, Factor& factor) {
     auto Z = factor.Z.topLeftCorner(factor.size, sums_.cols());
     Z = sums_.topRows(factor.size);
     Z.middleRows(ones_, B().rows() - ones_) -=
         setup_.factor.ridge * B().bottomRows(B().rows() - ones_);
+    for (Index i = 0; i < nodes.size; ++i)
+      Z.row(ones_ + i) -= (nodes.shift(0, i) - setup_.nodes.shift(0, i)) * sums_.row(0);
     solve_upper_transposed(factor.R.topLeftCorner(factor.size, factor.size), Z);
   }
 
@@ -99,11 +106,23 @@ class Screen::Overlaps {
   Index count_ = 0;
 };
 
-// The network on a sample of one size. Its solver sees the sample through these passes.
-class Screen::Stage final : ForwardingPasses {
+// The network on the sample. Its solver sees the sample through these passes.
+class Screen::SampleNetwork final : ForwardingPasses {
  public:
-  Stage(const ScreenSetup& setup, Overlaps& overlaps, Index end)
-      : Stage(setup, overlaps, end, std::make_unique<Sample>(setup, end)) {}
+  // `plan.nodes` counts the pool too.
+  SampleNetwork(const ScreenSetup& setup, Overlaps& overlaps, const RowSource& sample,
+                const PassPlan& plan)
+      : ForwardingPasses(sample.open(plan)),
+        setup_(setup),
+        overlaps_(overlaps),
+        nodes_(setup.nodes.activation, sample.layout.features, plan.nodes),
+        solver_(
+            make_cholesky({sample, *this, nodes_, setup.team, plan.nodes - plan.pool, plan.pool,
+                           std::max(setup.factor.ridge, kLeastRidge * setup.factor.total_weight),
+                           Tolerance::of(plan.precision), plan.precision, HUGE_VAL})),
+        growth_(setup.candidates, setup.sampler, nodes_, *solver_, setup.draws_used) {
+    nodes_.centre_on(*sample.local, plan.precision);
+  }
 
   Index choose(Index steps) {
     const Index kept = setup_.nodes.size, missing = kept - nodes_.size;
@@ -111,7 +130,7 @@ class Screen::Stage final : ForwardingPasses {
         setup_.nodes.parameters.middleCols(nodes_.size, missing);
     growth_.add_given(missing);
     overlaps_.measure(growth_.draw_of(0), growth_.draw_of(1), steps, 0);
-    overlaps_.retarget(solver_->factor());
+    overlaps_.retarget(nodes_, solver_->factor());
     for (goal_ = kept + steps; nodes_.size < goal_ && !is_exhausted();)
       growth_.add_block(goal_ - nodes_.size);
     setup_.nodes.parameters.middleCols(kept, nodes_.size - kept) =
@@ -121,40 +140,7 @@ class Screen::Stage final : ForwardingPasses {
 
   bool is_exhausted() const { return growth_.is_exhausted(); }
 
-  const Index end;
-
  private:
-  struct Sample {
-    Sample(const ScreenSetup& setup, Index end)
-        : weights(setup.sample.weights_for_table(kSpareRows + end)),
-          rows(with_weights(setup.sample.rows, weights)),
-          source(local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.team)),
-          max_nodes(std::min(end + kMostInRound, setup.max_nodes)),
-          pool(std::clamp(end / 8, kPanel, 5 * kPanel)) {
-      if (setup.candidates <= pool) pool -= pool % setup.candidates;
-    }
-
-    const Vector weights;
-    const Rows rows;
-    const RowSource source;
-    const Index max_nodes;
-    Index pool;
-  };
-
-  Stage(const ScreenSetup& setup, Overlaps& overlaps, Index end, std::unique_ptr<Sample> sample)
-      : ForwardingPasses(sample->source.open(
-            {sample->max_nodes + sample->pool, sample->pool, Precision::float64, Hold::all_tiles})),
-        end(end),
-        setup_(setup),
-        overlaps_(overlaps),
-        sample_(std::move(sample)),
-        nodes_(setup.nodes, sample_->max_nodes + sample_->pool),
-        solver_(make_cholesky(
-            {sample_->source, *this, nodes_, setup.team, sample_->max_nodes, sample_->pool,
-             std::max(setup.factor.ridge, kLeastRidge * setup.factor.total_weight),
-             Tolerance::of(Precision::float64), Precision::float64, HUGE_VAL})),
-        growth_(setup.candidates, setup.sampler, nodes_, *solver_, setup.draws_used) {}
-
   void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override {
     ForwardingPasses::products(nodes, count, out, squares);
     if (nodes.size >= goal_) return;  // no candidates, but nodes that were chosen before
@@ -167,11 +153,38 @@ class Screen::Stage final : ForwardingPasses {
 
   const ScreenSetup& setup_;
   Overlaps& overlaps_;
-  const std::unique_ptr<Sample> sample_;
   Index goal_ = 0;
   Nodes nodes_;
   const std::unique_ptr<Solver> solver_;
   Growth growth_;
+};
+
+// A sample of one size. Each of its networks catches up with the nodes when its turn comes.
+struct Screen::Stage {
+  Stage(const ScreenSetup& setup, Overlaps& overlaps, Index end)
+      : end(end),
+        weights(setup.sample.weights_for_table(kSpareRows + end)),
+        rows(with_weights(setup.sample.rows, weights)),
+        source(local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.team)) {
+    Index pool = std::clamp(end / 8, kPanel, 5 * kPanel);
+    if (setup.candidates <= pool) pool -= pool % setup.candidates;
+    const Index nodes = std::min(end + kMostInRound, setup.max_nodes) + pool;
+    in_floats.emplace(setup, overlaps, source,
+                      PassPlan{nodes, pool, Precision::float64, Hold::all_tiles});
+    if (std::isinf(setup.nodes.activation.most)) return;
+    const Rounding rounding = Rounding::of(source, setup.nodes.activation);
+    noise = rounding.noise;
+    source = with_rounding(source, rounding);
+    in_integers.emplace(setup, overlaps, source,
+                        PassPlan{nodes, pool, Precision::int16, Hold::all_tiles});
+  }
+
+  const Index end;
+  const Vector weights;
+  const Rows rows;
+  RowSource source;
+  double noise = HUGE_VAL;
+  std::optional<SampleNetwork> in_floats, in_integers;
 };
 
 Index Screen::sample_size(Index nodes) { return kSpareRows + stage_end(nodes - 1); }
@@ -184,13 +197,25 @@ Screen::Screen(const ScreenSetup& setup)
 
 Screen::~Screen() = default;
 
-Index Screen::choose(Index most_steps) {
-  const Index size = setup_.nodes.size;
-  for (const auto& stage : stages_)
-    if (stage->end == stage_end(size)) stage_ = stage.get();
-  return stage_->choose(std::min(most_steps, round_end(round_start(size)) - size));
+// Noise in every column adds noise·(1 + ‖d‖²) to cᵀc, and a node's column of R⁻¹ is [−d; 1] / ‖c‖.
+// The last of so many nodes speak for the next.
+bool Screen::tolerates(double noise, Index nodes) const {
+  if (nodes < kLeastInRound) return false;
+  const Index ones = setup_.factor.layout.intercept;
+  const double last = setup_.factor.inverse(setup_.team)
+                          .block(ones, ones + nodes - kLeastInRound, nodes, kLeastInRound)
+                          .squaredNorm();
+  return noise * last / kLeastInRound <= kMostNoiseShare;
 }
 
-bool Screen::is_exhausted() const { return stage_ && stage_->is_exhausted(); }
+Index Screen::choose(Index most_steps) {
+  const Index size = setup_.nodes.size, start = round_start(size);
+  for (const auto& stage : stages_)
+    if (stage->end == stage_end(size))
+      chooser_ = tolerates(stage->noise, start) ? &*stage->in_integers : &*stage->in_floats;
+  return chooser_->choose(std::min(most_steps, round_end(start) - size));
+}
+
+bool Screen::is_exhausted() const { return chooser_ && chooser_->is_exhausted(); }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -19,7 +19,7 @@ struct ScreenSetup {
   Sampler& sampler;
   Passes& passes;  // over all rows
   Nodes& nodes;
-  const Factor& factor;
+  Factor& factor;
   std::vector<std::uint64_t>& draws_used;
   Team& team;
 };
@@ -39,13 +39,16 @@ class Screen {
   bool is_exhausted() const;
 
  private:
-  class Stage;
   class Overlaps;
+  class SampleNetwork;
+  struct Stage;
+
+  bool tolerates(double noise, Index nodes) const;
 
   const ScreenSetup setup_;
   const std::unique_ptr<Overlaps> overlaps_;
   std::vector<std::unique_ptr<Stage>> stages_;
-  Stage* stage_ = nullptr;
+  SampleNetwork* chooser_ = nullptr;
 };
 
 }  // namespace growelm::GROWELM_SIMD

@@ -11,8 +11,7 @@ struct FloatOps {
   using Element = T;
   using Sum = Packet<T>;
   static constexpr int kTall = 3, kWide = kHas32Registers ? 8 : 4;
-  // With narrow packets, a strip and its columns then fit in the first-level cache.
-  static constexpr Index kDepth = kLanes<double> == 8 ? 384 : 192;
+  static constexpr Index kDepth = 384;
 
   static Sum zero() { return simd::pset1<Sum>(0); }
   static Sum load(const T* from) { return simd::ploadu<Sum>(from); }

@@ -19,13 +19,6 @@ Nodes::Nodes(const Activation& activation, const ConstBlock<double>& given)
   prepare(0, size);
 }
 
-Nodes::Nodes(const Nodes& other, Index capacity)
-    : Nodes(other.activation, other.parameters.rows() - 1, capacity) {
-  middle_ = other.middle_;
-  anchor_count_ = other.anchor_count_;
-  anchors_.topRows(anchor_count_) = other.anchors_.topRows(anchor_count_);
-}
-
 void Nodes::centre_on(const Rows& sample, Precision precision) {
   if (!sample.intercept) return;
   if (precision == Precision::int16)

@@ -12,9 +12,6 @@ class Nodes {
   // These nodes, all kept, with no shift.
   Nodes(const Activation& activation, const ConstBlock<double>& given);
 
-  // No nodes yet, but centred as `other` is.
-  Nodes(const Nodes& other, Index capacity);
-
   // With an intercept, solvers see each node less its mean over the first few rows of `sample`.
   // That changes no fit, and saves the Gram matrix the digits that a large mean would take.
   // Integers reach furthest from the middle of the activation's range, so they take that instead.
