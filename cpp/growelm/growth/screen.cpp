@@ -18,7 +18,7 @@ constexpr double kLeastRidge = 1e-10;
 constexpr double kMostNoiseShare = 0.01;
 
 Index round_end(Index start) {
-  return start + std::clamp(start / 4, kLeastInRound, Screen::kMostInRound);
+  return start + std::clamp(start / 8, kLeastInRound, Screen::kMostInRound);
 }
 
 Index round_start(Index nodes) {
