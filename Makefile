@@ -35,10 +35,10 @@ lint: .venv/group-lint
 bench: build/installed .venv/group-bench
 	$(BIN)/pytest benchmarks $(ARGS)
 
-race large-data: build/installed .venv/group-bench
-	$(MEASURE) benchmarks.$(subst -,_,$@) $(ARGS)
+large-data: build/installed .venv/group-bench
+	$(MEASURE) benchmarks.large_data $(ARGS)
 
-accuracy papers: build/installed .venv/group-bench
+race accuracy papers: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 clean:

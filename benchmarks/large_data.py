@@ -40,21 +40,19 @@ def resident_mib(field):
 
 
 def measure_mapped_fit(folder, rows, k):
-    """Runs in a new process, so that the peak is its own. Small fits go before and after."""
-    before, seconds = resident_mib("VmRSS"), []
-    for size in (rows // 10, rows, rows // 10):
-        start = time.perf_counter()
-        fitted = model(k).fit(*mapped(folder, size))
-        seconds.append(time.perf_counter() - start)
+    """Runs in a new process, so that the peak is its own."""
+    before, start = resident_mib("VmRSS"), time.perf_counter()
+    fitted = model(k).fit(*mapped(folder, rows))
+    seconds = time.perf_counter() - start
     fitted.predict(next(mapped(folder, rows)))
-    return resident_mib("VmHWM") - before, seconds[1], (seconds[0] + seconds[2]) / 2
+    return resident_mib("VmHWM") - before, seconds
 
 
 def memory_maps(folder, rows):
     for k in CANDIDATES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            added, large, small = pool.submit(measure_mapped_fit, folder, rows, k).result()
-        yield k, f"{added:.0f}", f"{large:.1f}", f"{small:.2f}", f"{large / small:.1f}"
+            added, seconds = pool.submit(measure_mapped_fit, folder, rows, k).result()
+        yield k, f"{added:.0f}", f"{seconds:.1f}"
 
 
 def fit_hpelm_on_disk(folder, batch):
@@ -134,7 +132,7 @@ def report(rows, rounds):
         for part, values in zip("Xy", synthetic_table(rows, FEATURES), strict=True):
             np.save(folder / f"{part}.npy", values)
         yield f"### A memory map of {rows:,} rows"
-        header = ["k", "MiB added", "`fit`, s", "a tenth of the rows, s", "ratio"]
+        header = ["k", "MiB added", "`fit`, s"]
         yield markdown_table(header, memory_maps(folder, rows))
         yield f"### Other libraries, on {rows // 30:,} rows with k = 1"
         header = ["growelm", "s", "against", "s", "speed-up"]

@@ -96,6 +96,7 @@ MAKERS = {
     "two-outputs": lambda: _regressor(lambda y, _: np.c_[y, 100 * y**2], frame=True),
     "column-target": lambda: _regressor(lambda y, _: y[:, None], fit_intercept=False),
     "float32": lambda: _regressor(lambda y, _: y, dtype=np.float32),
+    "int16": lambda: _regressor(lambda y, _: y, dtype=np.int16, alpha=0.1),
     "constant-target": lambda: _regressor(lambda y, _: 0 * y + 7.3),
     "no-nodes": lambda: _without_nodes(*_regressor(lambda y, _: y)),
     "nothing-at-all": lambda: _without_nodes(*_regressor(lambda y, _: y, fit_intercept=False)),

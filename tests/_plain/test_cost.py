@@ -40,7 +40,8 @@ def test_a_stream_of_single_rows_chooses_nodes_on_a_few_times_its_rows(kind):
 
 
 @pytest.mark.parametrize(
-    "change", [{"max_nodes": 5}, {"max_nodes": 30}, {"activation": "relu"}, {"fit_intercept": False}]
+    "change",
+    [{"max_nodes": 5}, {"max_nodes": 30}, {"activation": "relu"}, {"fit_intercept": False}],
 )
 def test_provisional_nodes_follow_a_changed_parameter_at_once(change):
     model = ELMRegressor(20, random_state=0).partial_fit(X[:100], Y[:100])

@@ -30,7 +30,9 @@ def test_the_largest_values_overflow_nothing(rows, vnni):
 
 
 @kernels
-@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 3, 50), (33, 101, 9), (600, 49, 17), (64, 57, 64)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (7, 3, 50), (33, 101, 9), (600, 49, 17), (64, 57, 64)]
+)
 def test_the_sums_are_those_of_big_integers(shape, vnni):
     rng, (rows, *widths) = np.random.default_rng(0), shape
     A, B = (rng.uniform(-2200, 2200, (rows, width)).astype(np.float32) for width in widths)
@@ -103,7 +105,12 @@ X, Y = ref.regression(1000, noise=0.3)
 HARD = {
     "no noise": ({}, *ref.sine_wave(), None),
     "no noise or ridge": ({"alpha": 0}, *ref.sine_wave(), None),
-    "one output without noise": ({"nodes": 30, "alpha": 1e-4}, X[:, :2], np.c_[Y, 1e-3 * X[:, 0]], None),
+    "one output without noise": (
+        {"nodes": 30, "alpha": 1e-6},
+        X[:, :2],
+        np.c_[Y, 1e-3 * X[:, 0]],
+        None,
+    ),
     "large features": ({"activation": "sine", "scale_inputs": False}, X / 4 + 1e6, Y, None),
     "faint features": ({"scale_inputs": False, "alpha": 0, "nodes": 5}, X * 1e-6, Y, None),
     "one heavy row": ({}, X, Y, np.r_[1e7, np.ones(999)]),

@@ -73,7 +73,9 @@ def test_threads_chunks_order_and_maps_change_no_choice(model, tmp_path):
         da.from_array(X, chunks=((1, 2500, 0, 3499), 8)),
     ):
         assert_same_model(clone(model).set_params(n_threads=3).fit(rows, Y, W), model, X, 1e-7)
-    assert_same_model(clone(model).set_params(n_threads=2).fit(X[::-1], Y[::-1], W[::-1]), model, X, 1e-7)
+    assert_same_model(
+        clone(model).set_params(n_threads=2).fit(X[::-1], Y[::-1], W[::-1]), model, X, 1e-7
+    )
 
 
 def test_truncate_and_warm_starts_equal_a_direct_fit(model):

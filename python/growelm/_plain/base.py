@@ -37,7 +37,7 @@ PARAMETERS = """
     step : int, default=1
         Nodes added between checks of `target_error`.
     solver : {"auto", "greville", "schur", "qr", "cholesky"}, default="auto"
-        "auto" takes the fastest that stays accurate. One seed gives the same nodes under each.
+        "auto" takes the fastest that stays accurate. With exact gains, each gives the same nodes.
     alpha : float or "auto", default="auto"
         Ridge on the output weights, as in `Ridge`. "auto" is chosen from the data after growth.
     activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"

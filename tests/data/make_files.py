@@ -1,4 +1,4 @@
-"""Made the files in format-1/. They stand for users' files, so this refuses to replace them."""
+"""Makes files of today's format. They stand for users' files, so this refuses to replace them."""
 
 import json
 import sys
@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import growelm
+from growelm._file.migrations import FORMAT
 
-FOLDER = Path(__file__).parent / "format-1"
+FOLDER = Path(__file__).parent / f"format-{FORMAT}"
+FOLDER.mkdir(exist_ok=True)
 sys.path.insert(0, str(FOLDER.parent.parent))
 from model_zoo import answers, fitted, rows  # noqa: E402
 
@@ -31,6 +33,7 @@ MODELS = {
         "two-outputs",
         "three-classes",
         "booleans",
+        "int16",
         "regression-stream",
         "class-stream",
         "auto-regressor",

@@ -1,4 +1,4 @@
-"""Files written by the first release give the answers recorded then."""
+"""Files written in each format give the answers recorded then."""
 
 import json
 from pathlib import Path
@@ -10,8 +10,11 @@ import pytest
 import growelm
 from growelm._file import migrations
 
-FOLDER = Path(__file__).parents[1] / "data" / "format-1"
-RECORDS = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
+FOLDER = Path(__file__).parents[1] / "data"
+RECORDS = {
+    f"{path.parent.name}/{path.stem}": json.loads(path.read_text())
+    for path in sorted(FOLDER.glob("format-*/*.json"))
+}
 
 
 def opened(name):
@@ -20,9 +23,11 @@ def opened(name):
     return growelm.load(FOLDER / f"{name}.elm"), X, record
 
 
-def test_every_kind_of_model_has_a_file():
+@pytest.mark.parametrize("version", range(1, migrations.FORMAT + 1))
+def test_every_kind_of_model_has_a_file(version):
     estimators = {name for name in growelm.__all__ if name.endswith(("Regressor", "Classifier"))}
-    assert {record["kind"] for record in RECORDS.values()} == {"Network", *estimators}
+    kinds = {record["kind"] for name, record in RECORDS.items() if f"-{version}/" in name}
+    assert kinds == {"Network", *estimators}
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -49,6 +54,12 @@ def test_an_old_file_shrinks_and_learns_on(name):
         np.testing.assert_allclose(model.network_.predict(X), record["learned"], 1e-6, 1e-8)
 
 
+def test_a_model_of_format_1_goes_on_with_exact_gains():
+    model = opened("format-1/two-outputs")[0]
+    assert (model.screening, model.dtype_) == (None, "float64")
+    assert opened("format-2/two-outputs")[0].screening == "auto"
+
+
 def test_an_old_file_goes_through_each_later_migration_in_turn(monkeypatch):
     def append(text):
         def migrate(document, arrays):
@@ -60,4 +71,4 @@ def test_an_old_file_goes_through_each_later_migration_in_turn(monkeypatch):
     monkeypatch.setattr(
         migrations, "MIGRATIONS", [*migrations.MIGRATIONS, append("2"), append("3")]
     )
-    assert opened("two-outputs")[0].feature_names_in_[0] == "a23"
+    assert opened("format-1/two-outputs")[0].feature_names_in_[0] == "a23"

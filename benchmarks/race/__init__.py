@@ -1,0 +1,1 @@
+"""growelm beside hpelm, scikit-elm and NumPy. One thread on both sides, unless said."""
