@@ -153,3 +153,17 @@ def test_it_is_saved_and_truncated(dtype, tmp_path):
     loaded = growelm.load(tmp_path / "model.elm")
     assert repr(loaded.dtype) == repr(dtype)
     assert_same_bits(loaded.truncate(9), model.truncate(9), X)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "gaussian"])
+def test_an_automatic_ridge_does_not_excuse_the_rounding_that_made_it_large(activation):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.normal(0, 0.1, 3000)
+    X[0] = 9999  # which squeezes the other rows into a few levels of each node
+    model = ELMRegressor(n_candidates=1, activation=activation, random_state=0)
+    rounded, exact = (
+        np.std(model.set_params(dtype=dtype).fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:])
+        for dtype in ("int16", "float64")
+    )
+    assert rounded < 1.01 * exact

@@ -136,3 +136,27 @@ def test_gains_stay_exact(case):
 def test_another_value_is_refused(value):
     with pytest.raises(ValueError, match="screening must be 'auto' or None"):
         screened(screening=value).fit(X, Y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_equal_repeats_where_the_count_of_rows_is_in_doubt(seed):
+    X = np.random.default_rng(seed).normal(size=(4950, 8))
+    y, model = np.sin(X[:, 0]) + X[:, 1] * X[:, 2], ELMRegressor(40, random_state=0)
+    weighted = model.fit(X, y, np.full(len(y), 2.0)).predict(X)
+    np.testing.assert_allclose(
+        model.fit(X.repeat(2, 0), y.repeat(2)).predict(X), weighted, atol=1e-8
+    )
+
+
+def test_the_first_nodes_of_a_noiseless_curve_are_chosen_well():
+    """Each of them cuts the error severalfold, so estimates from an older residual mislead."""
+    X = np.random.default_rng(0).normal(size=(8000, 1))
+    y = np.sin(X[:, 0]) + X[:, 0] ** 2 / 2
+    errors = [
+        [
+            ELMRegressor(8, screening=how, random_state=seed).fit(X, y).train_error_path_[-1]
+            for seed in range(15)
+        ]
+        for how in ("auto", None)
+    ]
+    assert np.median(np.divide(*errors)) < 1.1

@@ -57,8 +57,8 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   if (start.earlier_rows) factor.ridge += start.earlier_rows->ridge;
   if (std::abs(factor.ridge - wanted) <= 1e-9 * wanted) factor.ridge = wanted;
   layer.solve(ridge_rule(options, pipeline, *passes, stop, survey.distinct_rows, team));
-  if (rounded &&
-      !rounding_was_harmless(factor, layer.weights(), layer.factor().ridge, rounding->noise))
+  if (rounded && !rounding_was_harmless(options, factor, layer.weights(), layer.factor().ridge,
+                                        rounding->noise))
     throw LostDigits{};
   if (source.layout.kind == TargetKind::classes)
     calibrate_sizes(layer.factor(), nodes, sample, start.sharpness, team);

@@ -73,9 +73,11 @@ double growing_ridge(const FitOptions& options, double total_weight) {
   return options.ridge.value_or(kNegligibleRidge * total_weight);
 }
 
+// The count of distinct rows decides, so that weights equal repeats. It is an estimate, and may be
+// a little above `rows`.
 Index far_sample_size(const FitOptions& options, Index rows) {
   const bool may_screen = options.screening && options.solver == "auto" && options.candidates > 1 &&
-                          options.ridge != 0 && rows >= kLeastRowsToScreen;
+                          options.ridge != 0 && rows >= kLeastRowsToScreen * 4 / 5;
   // One more, whose hash tells the others' chances.
   return may_screen ? Screen::sample_size(std::min(options.max_nodes, rows)) + 1 : 0;
 }
@@ -94,13 +96,16 @@ std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource
 
 // Rounding adds noise·‖B‖² to the squared error. Beside a much larger ridge that hardly moves the
 // weights, and it leaves the predictions, which are not rounded. Without one, it also hides the
-// directions that are as small as itself, and the weights that those would have had.
-bool rounding_was_harmless(const Factor& grown, const ConstBlock<double>& weights, double ridge,
-                           double noise) {
+// directions that are as small as itself, and the weights that those would have had. A ridge
+// that was chosen afterwards excuses nothing: it may be large because those were hidden.
+bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
+                           const ConstBlock<double>& weights, double ridge, double noise) {
   constexpr double kMuchLarger = 10, kMostShare = 0.005, kMostShareBesideRidge = 0.04;
   const Index L = grown.nodes();
   const auto pivots = grown.R.diagonal().segment(grown.layout.intercept, L).array();
-  if (ridge < kMuchLarger * noise && 2 * (pivots.square() < 4 * noise).count() > L) return false;
+  if (options.ridge.value_or(0) < kMuchLarger * noise &&
+      2 * (pivots.square() < 4 * noise).count() > L)
+    return false;
   Matrix<double> while_growing(grown.size, weights.cols());
   grown.solve(while_growing);
   const double share = ridge < kMuchLarger * noise ? kMostShare : kMostShareBesideRidge;

@@ -41,8 +41,8 @@ Index far_sample_size(const FitOptions& options, Index rows);
 std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource& source,
                                       const Survey& survey, double weight);
 // Whether a fit in int16 is as good as one in floats. `weights` are those under the final `ridge`.
-bool rounding_was_harmless(const Factor& grown, const ConstBlock<double>& weights, double ridge,
-                           double noise);
+bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
+                           const ConstBlock<double>& weights, double ridge, double noise);
 
 double growing_ridge(const FitOptions& options, double total_weight);
 

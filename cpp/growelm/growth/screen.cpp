@@ -17,8 +17,10 @@ constexpr double kLeastRidge = 1e-10;
 // The sample is worked on in int16 while rounding is no more than this share of cᵀc.
 constexpr double kMostNoiseShare = 0.01;
 
+// An estimate errs in proportion to the round's E, which the first nodes can shrink tenfold each.
 Index round_end(Index start) {
-  return start + std::clamp(start / 8, kLeastInRound, Screen::kMostInRound);
+  const Index least = std::clamp<Index>(start / 4, 1, kLeastInRound);
+  return start + std::clamp(start / 8, least, Screen::kMostInRound);
 }
 
 Index round_start(Index nodes) {
