@@ -5,8 +5,10 @@ import functools
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import KFold
 
 import growelm
+from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding, Kind
 from growelm._model.network import Layers, network_from
 
@@ -37,6 +39,25 @@ def messy_table(n=400, seed=0):
     return frame, y, np.array(["low", "mid", "high"])[np.digitize(y, [1, 2])]
 
 
+def timed_table(n=400):
+    """Hourly stamps over two years with gaps, a postcode, a price and a column to ignore."""
+    rng = np.random.default_rng(0)
+    hours = pd.to_timedelta(rng.integers(2 * 8760, size=n), "h")
+    when = (pd.Timestamp("2022-01-01", tz="UTC") + hours).tz_convert("Europe/Oslo")
+    code, price = rng.choice([150, 5003, 7010], n), rng.uniform(1, 9, n).round(2)
+    y = np.sin(when.hour / 4) + (when.day_of_week > 4) + (code > 200) + price / 9
+    frame = pd.DataFrame({"when": when, "code": code, "price": price, "note": "any"})
+    frame.loc[::17, "when"] = pd.NaT
+    return frame, np.asarray(y)
+
+
+def _timed():
+    X, y = timed_table()
+    kinds, cv = {"code": "category", 3: "ignore"}, KFold(2, shuffle=True, random_state=1)
+    model = growelm.AutoELMRegressor(max_nodes=24, random_state=0, column_kinds=kinds, cv=cv)
+    return model.fit(X, y), X
+
+
 def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y", "z")):
     """Built by hand, with the kinds out of order. Returns it with rows for every branch."""
     rng = np.random.default_rng(1)
@@ -52,7 +73,8 @@ def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y
         ],
         dtype=float,
     )
-    encoding = Encoding(3, features, names, (None, categories, None), rng.normal(size=6))
+    readings = Reading(), Reading("category", "text", categories, unknown=0.5), Reading()
+    encoding = Encoding(3, features, names, readings, rng.normal(size=6))
     nodes = np.vstack([rng.normal(size=(7, 9)), rng.uniform(0.02, 0.2, 9)])
     coef, intercept = rng.normal(size=(9, 2)), np.array([3.0, -1.0])
     text = np.array([*categories, "never seen", None], object)[rng.integers(5, size=60)]
@@ -111,6 +133,7 @@ MAKERS = {
     "auto-two-outputs": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2]),
     "auto-classifier": lambda: _auto_classifier(lambda _, labels: labels),
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
+    "auto-times": _timed,
     "auto-constant-columns": lambda: _auto_regressor(lambda y, _: y, np.ones((400, 2))),
 }
 
@@ -136,7 +159,9 @@ def assert_same(a, b, place="model"):
         assert_same(a.__reduce__()[1], b.__reduce__()[1], place)
     elif isinstance(a, np.random.RandomState):
         assert_same(a.get_state(), b.get_state(), place)
-    elif not isinstance(a, type) and (dataclasses.is_dataclass(a) or hasattr(a, "get_params")):
+    elif not isinstance(a, type) and (
+        dataclasses.is_dataclass(a) or hasattr(a, "get_params") or hasattr(a, "get_n_splits")
+    ):
         assert type(a) is type(b), place
         assert_same(vars(a), vars(b), place)
     elif isinstance(a, dict):

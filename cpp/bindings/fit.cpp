@@ -37,12 +37,14 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& surve
   });
 }
 
-auto run_automatic(const FitOptions& asked,
-                   const std::vector<std::tuple<const BoundRows*, const BoundRows*, Index>>& given,
-                   py::handle report, int threads) {
+auto run_automatic(
+    const FitOptions& asked,
+    const std::vector<std::tuple<const BoundRows*, const BoundRows*, const BoundRows*, Index>>&
+        given,
+    py::handle report, int threads) {
   std::vector<Fold> folds;
-  for (const auto& [training, held, max_nodes] : given)
-    folds.push_back({training, held, max_nodes});
+  for (const auto& [training, held, joining, max_nodes] : given)
+    folds.push_back({training, held, joining, max_nodes});
   const FitOptions options = reporting_to(report, asked);
   return run_released(std::min(threads, static_cast<int>(folds.size())), HUGE_VAL,
                       [&](Team& team) { return fit_automatic(options, folds, team); });

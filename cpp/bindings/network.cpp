@@ -5,22 +5,24 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-using Output = void (Network::*)(const Table&, double*, Team*) const;
+using Output = bool (Network::*)(const Table&, double*, Team*) const;
 
-py::array_t<double> compute(const Network& network, Output output, Index width, const py::array& x,
-                            bool mapped, int threads) {
+// The result, and whether x held an unusual value.
+py::tuple compute(const Network& network, Output output, Index width, const py::array& x,
+                  bool mapped, int threads) {
   const Table table = as_table(x, mapped);
   if (table.cols != network.encoding().columns)
     throw std::invalid_argument("X has the wrong number of columns.");
   py::array_t<double> result({table.rows, width});
   double* out = result.mutable_data();
-  run_released(threads, network.multiplications(table.rows),
-               [&](Team& team) { (network.*output)(table, out, &team); });
-  return result;
+  const bool unusual = run_released(threads, network.multiplications(table.rows), [&](Team& team) {
+    return (network.*output)(table, out, &team);
+  });
+  return py::make_tuple(result, unusual);
 }
 
-// The short way for a few rows in a plain float array; None for anything else. Every microsecond
-// counts here, so it keeps the GIL and starts no team.
+// The short way for a few rows of usual values in a plain float array; None for anything else.
+// Every microsecond counts here, so it keeps the GIL and starts no team.
 py::object predict_few(const Network& network, py::handle object) {
   const auto& numpy = py::detail::npy_api::get();
   if (Py_TYPE(object.ptr()) != numpy.PyArray_Type_) return py::none();
@@ -34,7 +36,8 @@ py::object predict_few(const Network& network, py::handle object) {
       numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, py::dtype::of<double>().release().ptr(), 2,
                                   shape, nullptr, nullptr, 0, nullptr));
   if (!result) throw py::error_already_set();
-  network.predict(as_table(x), static_cast<double*>(result.mutable_data()), nullptr);
+  if (network.predict(as_table(x), static_cast<double*>(result.mutable_data()), nullptr))
+    return py::none();
   return result;
 }
 

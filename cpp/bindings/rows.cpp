@@ -5,14 +5,19 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 Encoding make_encoding(Index columns, bool takes_missing, const ConstBlock<double>& features,
-                       const Vector& lookup) {
+                       const Vector& lookup, const ConstBlock<double>& dials,
+                       const ConstBlock<double>& usual) {
   if (features.cols() != 6 || !features.allFinite() ||
-      (features.leftCols(2).array().abs() > 1e9).any())
+      (features.leftCols(2).array().abs() > 1e9).any() || dials.cols() != 5 || !dials.allFinite() ||
+      (dials.col(0).array().abs() > 1e9).any() || usual.cols() != 2)
     throw std::invalid_argument("The encoding's table of features is not well formed.");
-  Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}};
+  Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}, {}, {}};
   for (const auto& f : features.rowwise())
     encoding.features.push_back({static_cast<FeatureKind>(static_cast<int>(f[0])),
                                  static_cast<Index>(f[1]), f[2], f[3], f[4], f[5]});
+  for (const auto& c : dials.rowwise())
+    encoding.dials.push_back({static_cast<Index>(c[0]), c[1], c[2], c[3], c[4] != 0});
+  for (const auto& range : usual.rowwise()) encoding.usual.push_back({range[0], range[1]});
   encoding.check();
   return encoding;
 }
@@ -43,6 +48,20 @@ py::tuple as_columns(const std::vector<DistinctRow>& found) {
   };
   return py::make_tuple(column(&DistinctRow::hash), column(&DistinctRow::row),
                         column(&DistinctRow::weight));
+}
+
+using MomentsTuple = std::tuple<double, Vector, Vector, Vector, Vector>;
+
+MomentsTuple as_tuple(const Moments& moments) {
+  return {moments.weight, moments.mean, moments.deviation, moments.low, moments.high};
+}
+
+Moments from_tuple(const MomentsTuple& parts, Index columns) {
+  const auto& [weight, mean, deviation, low, high] = parts;
+  for (const Vector* part : {&mean, &deviation, &low, &high})
+    if (part->size() != columns)
+      throw std::invalid_argument("The chunks have different numbers of columns.");
+  return {weight, mean, deviation, low, high};
 }
 
 py::tuple sketch(const BoundRows& rows, Index uniform_size, Index far_size, int threads) {
@@ -77,7 +96,7 @@ void bind_rows(py::module_& module) {
         const Moments moments = run_released(
             threads, 32.0 * table.rows * table.cols,
             [&](Team& team) { return column_moments(table, shares, name.c_str(), team); });
-        return std::tuple(moments.weight, moments.mean, moments.deviation);
+        return as_tuple(moments);
       },
       "table"_a, "weights"_a, "name"_a, "threads"_a, py::kw_only(), "mapped"_a = false);
 
@@ -88,16 +107,11 @@ void bind_rows(py::module_& module) {
     return out;
   });
 
-  using MomentsTuple = std::tuple<double, Vector, Vector>;
   module.def("merge_moments", [](const MomentsTuple& first, const MomentsTuple& second) {
-    const auto unpack = [](const MomentsTuple& parts) {
-      return Moments{std::get<0>(parts), std::get<1>(parts), std::get<2>(parts)};
-    };
-    Moments total = unpack(first);
-    if (total.mean.size() != std::get<1>(second).size())
-      throw std::invalid_argument("The chunks have different numbers of columns.");
-    total.merge(unpack(second));
-    return MomentsTuple(total.weight, total.mean, total.deviation);
+    const Index columns = std::get<1>(first).size();
+    Moments total = from_tuple(first, columns);
+    total.merge(from_tuple(second, columns));
+    return as_tuple(total);
   });
 }
 

@@ -3,6 +3,7 @@
 from growelm import baselines, export
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
 from growelm._core.config import __version__, show_config
+from growelm._data.notices import DataWarning
 from growelm._file import load, save
 from growelm._model.network import Network
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
@@ -12,6 +13,7 @@ from growelm._plot.growth import plot_growth
 __all__ = [
     "AutoELMClassifier",
     "AutoELMRegressor",
+    "DataWarning",
     "ELMClassifier",
     "ELMRegressor",
     "GrowingPseudoinverse",

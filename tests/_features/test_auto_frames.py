@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from growelm import AutoELMClassifier, AutoELMRegressor
+from growelm import AutoELMClassifier, AutoELMRegressor, DataWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = 300
@@ -48,14 +48,13 @@ def typed_pandas(cells):
     frame = pd.DataFrame(cells)
     frame["text"] = pd.Categorical(cells["text"], ["unused", *frame.text.dropna().unique()])
     frame["day"] = pd.to_datetime(frame.day).dt.to_period("D")
-    frame["moment"] = frame.moment.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    frame["moment"] = frame.moment.astype("datetime64[s]")
     return frame.astype({"flag": "boolean", "count": "Int8", "size": "Float64"})
 
 
 def typed_polars(cells):
     towns = pl.Enum(sorted(set(cells["text"]) - {None}, reverse=True))
-    zoned = pl.col("moment").dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")
-    return pl.DataFrame(cells).cast({"text": towns, "count": pl.UInt8}).with_columns(zoned)
+    return pl.DataFrame(cells).cast({"text": towns, "count": pl.UInt8, "moment": pl.Datetime("ms")})
 
 
 FORMS = {
@@ -178,7 +177,8 @@ def test_a_many_valued_column_is_learned_and_a_new_value_counts_as_average():
     model = fitted(X[:3000], y[:3000])
     # The noise is 0.3, and a mean of 20 rows is off by 0.23: together 0.38. With no towns, 1.04.
     assert np.std(model.predict(X[3000:]) - y[3000:]) < 1.15 * 0.38
-    new = model.predict(pd.DataFrame({"town": ["new", "newer", None], "x": 1.0}))
+    with pytest.warns(DataWarning, match="'town' is mostly unknown"):
+        new = model.predict(pd.DataFrame({"town": ["new", "newer", None], "x": 1.0}))
     assert new[0] == new[1]
     assert_allclose(new, effects.mean() + 1, atol=0.25)
 
@@ -201,7 +201,8 @@ def test_columns_held_by_arrow(table):
 def test_an_identifier_costs_nothing():
     x = np.random.default_rng(0).normal(size=5000)
     X = pd.DataFrame({"id": [f"customer {i}" for i in range(5000)], "x": x})
-    model = fitted(X[:4000], np.sin(x[:4000]))
+    with pytest.warns(DataWarning, match="'id' is not used"):
+        model = fitted(X[:4000], np.sin(x[:4000]))
     assert model.network_.categories == ((), None)
     assert len(model.network_.weights) == len(fitted(X[["x"]], np.sin(x)).network_.weights)
     assert model.score(X[4000:], np.sin(x[4000:])) > 0.999

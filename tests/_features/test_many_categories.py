@@ -13,7 +13,9 @@ from numpy.testing import assert_array_equal
 
 from growelm import AutoELMRegressor
 
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:X does not have valid feature names", "ignore::growelm.DataWarning"
+)
 FEW, MANY = 10, 20_000
 
 
@@ -102,7 +104,7 @@ def test_predicting_leaves_nothing_in_a_pickle():
 def test_the_tables_are_freed_with_the_model():
     model = fitted(list(map(str, range(100))))
     model.predict([["7"]])
-    codebook = weakref.ref(model.network_._layers.encoding._codebooks()[0])
+    codebook = weakref.ref(model.network_._layers.encoding.reader.columns[0].codebook)
     del model
     gc.collect()
     assert codebook() is None

@@ -232,7 +232,7 @@ def test_pickle_joblib_and_clone(name, tmp_path):
         assert_same(answers(model, X), answers(twin, X))
     assert b"growelm._core" not in pickle.dumps(model)
     if model is not network_of(model):
-        assert clone(model).get_params() == model.get_params()
+        assert_same(clone(model).get_params(), model.get_params())
         assert not hasattr(clone(model), "network_")
 
 

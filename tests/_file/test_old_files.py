@@ -1,6 +1,7 @@
 """Files written in each format give the answers recorded then."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,20 @@ def test_a_model_of_format_1_goes_on_with_exact_gains():
     model = opened("format-1/two-outputs")[0]
     assert (model.screening, model.dtype_) == (None, "float64")
     assert opened("format-2/two-outputs")[0].screening == "auto"
+
+
+def test_a_model_of_format_1_reads_its_columns_as_it_did():
+    """Its times are plain seconds, and its text is categories whatever it looks like."""
+    X = pd.read_csv(FOLDER / "format-1" / "columns.csv", dtype={"price": str})
+    expected = X.pop("prediction")
+    X["when"] = pd.to_datetime(X.when, utc=True).dt.tz_convert("Asia/Tokyo")
+    X["wait"], X["shop"] = pd.to_timedelta(X.wait), X.shop.astype("category")
+    model = growelm.load(FOLDER / "format-1" / "columns.elm")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        np.testing.assert_allclose(model.predict(X), expected, rtol=1e-10)
+    kinds = {column.name: column.kind for column in model.columns_}
+    assert kinds == dict.fromkeys(X, "category") | {"when": "number", "wait": "number"}
 
 
 def test_an_old_file_goes_through_each_later_migration_in_turn(monkeypatch):

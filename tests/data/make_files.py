@@ -38,6 +38,7 @@ MODELS = {
         "class-stream",
         "auto-regressor",
         "auto-classifier",
+        "auto-times",
     )
 } | {"typed-parameters": typed_parameters()}
 
@@ -56,4 +57,6 @@ for name, (model, table) in MODELS.items():
             record["y"] = model.predict(X)[::-1].tolist()
             model.set_params(alpha=model.alpha_)
             record["learned"] = model.partial_fit(X, record["y"]).network_.predict(X).tolist()
-        print(json.dumps(record), file=file)
+        print(
+            json.dumps(record, default=lambda time: None if time != time else str(time)), file=file
+        )

@@ -13,6 +13,7 @@ import pytest
 import skl2onnx
 from model_zoo import ACTIVATIONS, MAKERS, fitted, network_of, rows
 from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, make_friedman1
 from sklearn.ensemble import VotingRegressor
@@ -246,6 +247,49 @@ def test_frames_text_encoders_and_ensembles_convert():
     for model, data in ((alone, frame), (pipeline, text)):
         (prediction,) = run(skl2onnx.to_onnx(model, data[:1]), by_column(data))
         np.testing.assert_allclose(prediction[:, 0], model.predict(data), atol=1e-4)
+
+
+def test_inputs_are_joined_by_name():
+    X, y, _ = rows()
+    frame = pd.DataFrame(X.astype(np.float32), columns=["a", "b", "c"])
+    for model in ELMRegressor(10, random_state=0), AutoELMRegressor(max_nodes=9, random_state=0):
+        exported = skl2onnx.to_onnx(model.fit(frame, y), frame[["c", "a", "b"]][:1])
+        (prediction,) = run(exported, by_column(frame))
+        np.testing.assert_allclose(prediction[:, 0], model.predict(frame), atol=1e-4)
+    with pytest.raises(ValueError, match=r"columns of training.*'z'"):
+        skl2onnx.to_onnx(model, frame.rename(columns={"b": "z"})[:1])
+
+
+@pytest.mark.parametrize("kind", [ELMClassifier, AutoELMClassifier])
+@pytest.mark.parametrize("labels", [[0, 1, 1], [4, 5, 6], ["x", "y", "z"]], ids=str)
+def test_a_calibrated_classifier_converts(kind, labels):
+    X, _, index = rows()
+    X, y = X.astype(np.float32), np.array(labels)[index]
+    model = CalibratedClassifierCV(kind(max_nodes=10, random_state=0), cv=2).fit(X, y)
+    label, probabilities = run(skl2onnx.to_onnx(model, X[:1], options={"zipmap": False}), X)
+    np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-4)
+    np.testing.assert_array_equal(label, model.predict(X))
+
+
+def test_times_before_1970_and_after_training_convert():
+    model, frame = fitted("auto-times")
+    for years in -60, 15:
+        codes = model.network_.codes(frame)
+        codes[:, 0] += years * 365 * 86400 + 1234
+        (prediction,) = run(to_onnx(model, dtype="float64"), codes)
+        with pytest.warns(UserWarning) if years < 0 else np.errstate():
+            np.testing.assert_allclose(prediction, model.network_.predict_codes(codes)[:, 0])
+    metadata = {each.key: json.loads(each.value) for each in to_onnx(model).metadata_props}
+    assert metadata["clocks"] == {"0": "Europe/Oslo"}
+
+
+def test_float32_warns_where_it_moves_times_across_the_hour():
+    when = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000) * 997, "s")
+    X = pd.DataFrame({"when": when})
+    model = AutoELMRegressor(2, max_nodes=40, random_state=0).fit(X, when.hour % 2)
+    for typical in None, X:
+        with pytest.warns(PrecisionWarning, match="times of column 'when' only to 128 s"):
+            to_onnx(model, typical)
 
 
 def test_skl2onnx_warns_and_refuses_clearly():

@@ -5,6 +5,22 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
+void read_dial(const Dial& dial, double* x, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    if (!std::isfinite(x[i])) continue;
+    const double slot = std::floor((x[i] - dial.origin) / dial.step);
+    x[i] = dial.wraps ? slot - dial.slots * std::floor(slot / dial.slots)
+                      : std::clamp(slot, 0.0, dial.slots - 1);
+  }
+}
+
+Index count_outside(const Range& range, const double* x, Index count) {
+  const double low = range.low, high = range.high;
+  Index outside = 0;
+  for (Index i = 0; i < count; ++i) outside += (x[i] < low) | (x[i] > high);
+  return outside;
+}
+
 void transform(const Feature& feature, const Encoding& encoding, double* x, Index count) {
   const double center = feature.center, width = feature.width;
   switch (feature.kind) {
@@ -42,29 +58,40 @@ void refuse_value(const char* name, double value, Index column) {
 }
 
 void Encoding::check() const {
+  const Index sources = columns + static_cast<Index>(dials.size());
+  if (!usual.empty() && static_cast<Index>(usual.size()) != columns)
+    throw std::invalid_argument("The encoding needs one usual range for each column.");
+  for (const Dial& dial : dials)
+    if (dial.column < 0 || dial.column >= columns || !(dial.step > 0) || !(dial.slots >= 1))
+      throw std::invalid_argument("The encoding has a dial that is not well formed.");
   for (const Feature& feature : features) {
     const bool known = feature.kind >= FeatureKind::linear && feature.kind <= FeatureKind::lookup;
     const bool inside =
         feature.kind != FeatureKind::lookup ||
         (feature.center >= 0 && std::floor(feature.center) + std::ceil(feature.width) <=
                                     static_cast<double>(lookup.size()));
-    if (!known || !inside || feature.column < 0 || feature.column >= columns ||
+    if (!known || !inside || feature.column < 0 || feature.column >= sources ||
         !(feature.width > 0))
       throw std::invalid_argument("The encoding has a feature that is not well formed.");
   }
 }
 
 template <class T>
-void Encoding::apply(const Table& table, Index first_row, Block<T> out,
+bool Encoding::apply(const Table& table, Index first_row, Block<T> out,
                      const T* root_weights) const {
   // Sums of squares of such features still fit in T.
   constexpr double largest = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
   const Index count = out.rows();
   alignas(kCacheLine) double x[kTileRows<float>];
   TileReader reader(table, first_row, count);
+  Index unusual = 0;
   for (Index j = 0; j < size(); ++j) {
     const Feature& feature = features[j];
-    reader.read(feature.column, x);
+    const Dial* dial = feature.column < columns ? nullptr : &dials[feature.column - columns];
+    const Index column = dial ? dial->column : feature.column;
+    reader.read(column, x);
+    if (!usual.empty()) unusual += count_outside(usual[column], x, count);
+    if (dial) read_dial(*dial, x, count);
     transform(feature, *this, x, count);
     T* encoded = &out(0, j);
     Index unusable = 0;
@@ -77,12 +104,13 @@ void Encoding::apply(const Table& table, Index first_row, Block<T> out,
     if (unusable == 0) continue;
     const Index row =
         std::find_if(x, x + count, [](double v) { return !(std::abs(v) <= largest); }) - x;
-    table.read(feature.column, first_row + row, 1, x);
-    refuse_value("X", x[0], feature.column);
+    table.read(column, first_row + row, 1, x);
+    refuse_value("X", x[0], column);
   }
   table.done_with(first_row, count);
+  return unusual > 0;
 }
-template void Encoding::apply<float>(const Table&, Index, Block<float>, const float*) const;
-template void Encoding::apply<double>(const Table&, Index, Block<double>, const double*) const;
+template bool Encoding::apply<float>(const Table&, Index, Block<float>, const float*) const;
+template bool Encoding::apply<double>(const Table&, Index, Block<double>, const double*) const;
 
 }  // namespace growelm::GROWELM_SIMD

@@ -16,8 +16,20 @@ enum class FeatureKind {
 
 struct Feature {
   FeatureKind kind;
-  Index column;
+  Index column;  // from Encoding::columns on, one of the dials
   double center, width, offset, gain;
+};
+
+// A column derived from one that holds times, such as the hour or the weekday: the slot
+// floor((x − origin) / step). It wraps round at `slots`, or else stops at 0 and slots − 1.
+struct Dial {
+  Index column;
+  double origin, step, slots;
+  bool wraps;
+};
+
+struct Range {
+  double low, high;
 };
 
 struct Encoding {
@@ -25,6 +37,8 @@ struct Encoding {
   bool takes_missing = false;
   std::vector<Feature> features;
   std::vector<double> lookup;
+  std::vector<Dial> dials;
+  std::vector<Range> usual;  // one for each column, or none
 
   Index size() const { return static_cast<Index>(features.size()); }
 
@@ -32,9 +46,9 @@ struct Encoding {
   void check() const;
 
   // Encodes out.rows() ≤ kTileRows<float> rows. Throws on a value that cannot be used. Rows whose
-  // entry in `root_weights` is zero come out as zeros.
+  // entry in `root_weights` is zero come out as zeros. Returns whether a value was not usual.
   template <class T>
-  void apply(const Table& table, Index first_row, Block<T> out,
+  bool apply(const Table& table, Index first_row, Block<T> out,
              const T* root_weights = nullptr) const;
 };
 

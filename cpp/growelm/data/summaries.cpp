@@ -25,9 +25,12 @@ void tile_moments(const Table& table, const Table& weights, const char* name, In
       refuse_value(
           name, *std::find_if(x.begin(), x.end(), [](double v) { return !std::isfinite(v); }), j);
     const double origin = x[heaviest];  // makes a constant column's mean exact
+    if (has_idle_rows) x = (share > 0).select(x, origin);
+    moments.low[j] = x.minCoeff() + 0.0;  // + 0.0 turns −0 to 0
+    moments.high[j] = x.maxCoeff() + 0.0;
     x -= origin;
-    if (has_idle_rows) x = (share > 0).select(x, 0);
-    const double largest = std::max(x.abs().maxCoeff(), std::numeric_limits<double>::min());
+    const double largest = std::max(
+        {origin - moments.low[j], moments.high[j] - origin, std::numeric_limits<double>::min()});
     if (!std::isfinite(largest)) refuse_value(name, origin, j);
     const double mean = (share * x).sum();
     moments.mean[j] = origin + mean;
@@ -123,6 +126,9 @@ TileColumn priorities(const ConstBlock<double>& features) {
 
 void Moments::merge(const Moments& other) {
   if (other.weight == 0) return;
+  if (weight == 0) low = other.low, high = other.high;
+  low = low.cwiseMin(other.low);
+  high = high.cwiseMax(other.high);
   const double mine = weight / (weight + other.weight),
                theirs = other.weight / (weight + other.weight);
   for (Index j = 0; j < mean.size(); ++j) {
@@ -136,7 +142,8 @@ void Moments::merge(const Moments& other) {
 }
 
 Moments column_moments(const Table& table, const Table& weights, const char* name, Team& team) {
-  const Moments empty{0, Vector::Zero(table.cols), Vector::Zero(table.cols)};
+  const Vector zeros = Vector::Zero(table.cols);
+  const Moments empty{0, zeros, zeros, zeros, zeros};
   std::vector<Moments> totals(team.size(), empty), tiles(team.size(), empty);
   team.for_tiles(table.rows, kSummaryRows, [&](int worker, Index first, Index count) {
     tile_moments(table, weights, name, first, count, tiles[worker]);

@@ -6,11 +6,11 @@
 
 namespace growelm::GROWELM_SIMD {
 
-// Weighted means and standard deviations of the columns. Nothing is squared at its own scale, so
-// values near 1e±300 are safe.
+// Weighted means and standard deviations of the columns, and their extremes in the rows that have
+// weight. Nothing is squared at its own scale, so values near 1e±300 are safe.
 struct Moments {
   double weight = 0;
-  Vector mean, deviation;
+  Vector mean, deviation, low, high;
 
   void merge(const Moments& other);
 };

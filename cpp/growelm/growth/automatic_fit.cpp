@@ -81,9 +81,12 @@ std::optional<AutomaticFit> fit_fold(const FitOptions& options, const Fold& fold
   fit.weights = nodes.unshifted(rule.kept_weights(), rows.intercept);
   fit.held_outputs =
       outputs_of(held.tiles(), fold.held->size(), nodes, rule.kept_weights().cast<float>());
+  if (!fold.joining) return fit;
   deadline = turn.deadline;
   try {
-    layer.solve_with(held, rule.kept_weights(), rule.kept_ridge);
+    std::optional<LocalPasses<float>> others;
+    if (fold.joining != fold.held) others.emplace(*fold.joining, activation, plan.passes, team);
+    layer.solve_with(others ? *others : held, rule.kept_weights(), rule.kept_ridge);
     fit.weights = nodes.unshifted(layer.weights(), rows.intercept);
   } catch (const TimeIsUp&) {
     fit.stop = Stop::time_limit;  // the weights from the training rows alone stand

@@ -61,6 +61,7 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& su
 // One automatic network's rows, with weights near 1.
 struct Fold {
   const Rows *training, *held;
+  const Rows* joining;  // those that the last solve adds: the held-back ones, others, or none
   Index max_nodes;
 };
 

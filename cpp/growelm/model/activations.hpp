@@ -20,16 +20,17 @@ struct Activation {
   Index lifted_size(Index features) const { return features + 1 + radial; }
   // Nodes [w; b], a column each → their coefficients on the lifted input.
   void lift_nodes(const ConstBlock<double>& nodes, Block<double> lifted) const;
-  // A tile of lifted inputs; the other arguments are those of Encoding::apply.
+  // A tile of lifted inputs; the other arguments and the result are those of Encoding::apply.
   template <class T>
-  void read_inputs(const Encoding& encoding, const Table& x, Index first_row, Block<T> inputs,
+  bool read_inputs(const Encoding& encoding, const Table& x, Index first_row, Block<T> inputs,
                    const T* root_weights = nullptr) const {
     const Index features = encoding.size();
-    encoding.apply<T>(x, first_row, inputs.leftCols(features), root_weights);
+    const bool unusual = encoding.apply<T>(x, first_row, inputs.leftCols(features), root_weights);
     inputs.col(features).setOnes();
-    if (!radial) return;
+    if (!radial) return unusual;
     inputs.col(features + 1).setZero();
     for (Index j = 0; j < features; ++j) inputs.col(features + 1) += inputs.col(j).cwiseAbs2();
+    return unusual;
   }
 };
 

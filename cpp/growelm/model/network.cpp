@@ -67,12 +67,13 @@ double Network::multiplications(Index rows) const {
 
 // Calls use(first_row, first_node, Hᵀ) for each small block of the hidden layer.
 template <class T, class Use>
-void Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const {
+bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const {
   const Index width = layers.lifted.cols(), padded = layers.lifted.rows();
   Buffer<T> room(std::min(kPredictRows, x.rows), width * (team ? team->size() : 1));
+  std::atomic<bool> unusual{false};
   for_row_tiles(x.rows, team, [&](int worker, Index first_row, Index rows) {
     auto inputs = room.block(0, worker * width, rows, width);
-    activation_.read_inputs<T>(encoding_, x, first_row, inputs);
+    if (activation_.read_inputs<T>(encoding_, x, first_row, inputs)) unusual = true;
     alignas(kCacheLine) T values[kPredictNodes * kRowsInL1];
     for (Index node = 0; node < padded; node += kPredictNodes)
       for (Index row = 0; row < rows; row += kRowsInL1) {
@@ -85,14 +86,15 @@ void Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use
         use(first_row + row, node, hidden_t);
       }
   });
+  return unusual;
 }
 
-void Network::predict(const Table& x, double* out, Team* team) const {
+bool Network::predict(const Table& x, double* out, Team* team) const {
   const Index m = outputs();
   std::fill_n(out, x.rows * m, 0.0);
-  std::visit(
+  const bool unusual = std::visit(
       [&](const auto& layers) {
-        sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
+        return sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
           using T = typename std::decay_t<decltype(hidden_t)>::Scalar;
           add_cross<T>(layers.coef.middleRows(node, hidden_t.rows()), hidden_t,
                        row_major_tile(out, m, row, hidden_t.cols()));
@@ -104,12 +106,13 @@ void Network::predict(const Table& x, double* out, Team* team) const {
       if (!std::isfinite(*out = *out * coef_scale_[j] + intercept_[j]))
         throw std::invalid_argument(
             "A prediction overflows: X has values far too large for this model.");
+  return unusual;
 }
 
-void Network::hidden(const Table& x, double* out, Team* team) const {
-  std::visit(
+bool Network::hidden(const Table& x, double* out, Team* team) const {
+  return std::visit(
       [&](const auto& layers) {
-        sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
+        return sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
           const Index count = std::min(hidden_t.rows(), nodes_ - node);
           row_major_tile(out, nodes_, row, hidden_t.cols()).middleRows(node, count) =
               hidden_t.topRows(count).template cast<double>();
@@ -118,12 +121,14 @@ void Network::hidden(const Table& x, double* out, Team* team) const {
       layers_);
 }
 
-void Network::encode(const Table& x, double* out, Team* team) const {
+bool Network::encode(const Table& x, double* out, Team* team) const {
   auto room = make_buffers<double>(team ? team->size() : 1, kPredictRows, encoding_.size());
+  std::atomic<bool> unusual{false};
   for_row_tiles(x.rows, team, [&](int worker, Index first_row, Index rows) {
-    encoding_.apply<double>(x, first_row, room[worker].topRows(rows));
+    if (encoding_.apply<double>(x, first_row, room[worker].topRows(rows))) unusual = true;
     row_major_tile(out, encoding_.size(), first_row, rows) = room[worker].topRows(rows).transpose();
   });
+  return unusual;
 }
 
 }  // namespace growelm::GROWELM_SIMD

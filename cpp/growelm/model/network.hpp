@@ -23,10 +23,10 @@ class Network {
   double multiplications(Index rows) const;
 
   // Each writes a row-major array: (N, m), (N, L) and (N, features). Without a team, the work is
-  // done on this thread.
-  void predict(const Table& x, double* out, Team* team) const;
-  void hidden(const Table& x, double* out, Team* team) const;
-  void encode(const Table& x, double* out, Team* team) const;
+  // done on this thread. Each returns whether x held a value outside its column's usual range.
+  bool predict(const Table& x, double* out, Team* team) const;
+  bool hidden(const Table& x, double* out, Team* team) const;
+  bool encode(const Table& x, double* out, Team* team) const;
 
  private:
   template <class T>
@@ -37,7 +37,7 @@ class Network {
   template <class T>
   Layers<T> make_layers(const ConstBlock<double>& nodes, const ConstBlock<double>& coef) const;
   template <class T, class Use>
-  void sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const;
+  bool sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const;
 
   Encoding encoding_;
   const Activation& activation_;

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from growelm._auto import recipe
+from growelm._auto.folds import folds_of_all
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 from growelm._core import core
+from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Validation
 from growelm._model.head import ClassHead, Head, ValueHead, interval_table
@@ -26,21 +28,9 @@ def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[int]:
     return [min((max_nodes + i) // count, recipe.MOST_NODES_IF_ASKED) for i in range(count)]
 
 
-def _folds(n_rows: int, count: int) -> list[tuple[slice, slice]]:
-    """(training, held back) for each network. The training rows follow, and wrap round the end."""
-    n_folds = min(max(recipe.FOLDS, count), n_rows)
-    most = int(np.clip(n_rows // count, *recipe.TRAINING_ROWS))
-    folds = []
-    for fold in (index % n_folds for index in range(count)):
-        start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
-        end = min(end, start + recipe.MOST_HELD_ROWS)
-        size = min(max(n_rows - (end - start), 1), most)
-        folds.append((slice(end, end + size), slice(start, end)))
-    return folds
-
-
 def grow_average(
     table: TrainingTable,
+    validation: Chunk | None,
     targets: Targets,
     budgets: list[int],
     seed: int,
@@ -48,8 +38,9 @@ def grow_average(
     report: Callable[[int, float], None] | None,
     threads: int,
 ) -> Fitted:
+    """`validation` is encoded rows that judge every network, in place of folds."""
     y = table.y
-    offset, scale = targets.units(core.column_moments(y, table.weights, "y", 1), centred=True)
+    offset, scale = targets.units(ColumnMoments.of(y, table.weights, "y", 1), centred=True)
     scale = np.where(scale > 0, scale, np.finfo(float).tiny)
     problem = Problem(Encoding.as_given(table.features.shape[1]), targets, offset, scale)
     options = core.FitOptions(
@@ -58,10 +49,16 @@ def grow_average(
         seed=seed,
         seconds=seconds,
     )
-    folds, jobs, unit = _folds(len(y), len(budgets)), [], problem.error_unit
+    if validation:
+        folds = folds_of_all(len(y), table.parts, len(budgets))
+    else:
+        folds = table.ties.folds(y, table.parts, len(budgets), seed)
+    jobs, unit = [], problem.error_unit
     for fold, budget in zip(folds, budgets, strict=True):
-        training, held = map(problem.rows, table.split(*fold))
-        jobs.append((training, held, min(budget, len(y))))  # no use for more nodes than rows
+        training, *others = map(problem.rows, table.split(fold))
+        held, joining = (problem.rows(validation), None) if validation else (others[0], others[-1])
+        most_nodes = min(budget, len(y))  # no use for more nodes than rows
+        jobs.append((training, held, joining, most_nodes))
     relay = None if report is None else lambda nodes, error: report(nodes, error * unit)
     results = core.fit_automatic(options, jobs, report=relay, threads=threads)
 
@@ -83,9 +80,16 @@ def grow_average(
         for index, fit in fits.items()
         for size, training, held in fit.rounds
     ]
-    rows = np.r_[tuple(folds[index][1] for index in fits)]
-    outputs = np.vstack([fit.held_outputs for fit in fits.values()]) * scale + offset
-    head, error = _calibrated(targets, outputs, y[rows], table.weights[rows])
+    outputs = [fit.held_outputs * scale + offset for fit in fits.values()]
+    if validation:  # all networks met the same rows, so the average itself can be calibrated
+        rest = validation.y, np.asarray(validation.weights)
+        head = _calibrated(targets, np.mean(outputs, axis=0), *rest)[0]
+        error = _calibrated(
+            targets, np.vstack(outputs), *(np.concatenate([each] * len(fits)) for each in rest)
+        )[1]
+    else:
+        rows = np.r_[tuple(folds[index].held for index in fits)]
+        head, error = _calibrated(targets, np.vstack(outputs), y[rows], table.weights[rows])
     stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)
     return Fitted(layers, head, Validation(stop_reason, error, np.array(rounds)))
 

@@ -1,34 +1,42 @@
 """`AutoELMRegressor` and `AutoELMClassifier`."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_consistent_length
 
 from growelm._auto import recipe
 from growelm._auto.average import grow_average, node_budgets
+from growelm._auto.folds import Ties
 from growelm._auto.rows import sample_for
-from growelm._auto.table import prepare_table
+from growelm._auto.table import encode, prepare_table
 from growelm._base import checks
-from growelm._base.types import Floats, Seed
+from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
+from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
-from growelm._data.dask import in_memory
-from growelm._data.frames import Column, Text, column_names, read_columns, take_rows
+from growelm._data.frames import Table, check_names, open_table
+from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource
-from growelm._fit.estimator import Classifier, Estimator, Regressor
+from growelm._features.column_readers import refuse_infinity
+from growelm._features.encoding import Encoding
+from growelm._features.kinds import check_column_kinds, decide_columns
+from growelm._fit.estimator import Classifier, Coding, Estimator, Regressor
 from growelm._fit.progress import progress_bar
-from growelm._targets import Values
+from growelm._targets import Targets, Values
 from growelm._targets.classes import ClassWeight, check_class_weight
 
 Model = TypeVar("Model", bound="AutoELM")
 
 _PARAMETERS = """
-    X may be a pandas or Polars frame with text, categorical, boolean and time columns, and with
-    missing values.
+    X may be a pandas, Polars or PyArrow frame with text, categorical, boolean and time columns,
+    and with missing values.
 
     Parameters
     ----------
@@ -45,6 +53,11 @@ _PARAMETERS = """
         None follows OMP_NUM_THREADS, threadpoolctl and the CPUs allowed; -1 takes all CPUs.
     verbose : bool, default=False
         Show a progress bar.
+    column_kinds : dict, default=None
+        From a column's name or position to "number", "category", "time" or "ignore". The other
+        columns' kinds are inferred.
+    cv : scikit-learn splitter, int or list of splits, default=None
+        Each split gives one network its training and its held-back rows.
 """
 
 _ATTRIBUTES = """
@@ -53,6 +66,8 @@ _ATTRIBUTES = """
     network_ : Network
         The average, as one hidden layer, with the encoding of the columns.
     n_nodes_ : int
+    columns_ : sequence of (name, kind, missing, n_categories, unused)
+        How each column was read. It prints as a table.
     stop_reason_ : {"validation", "max_nodes", "time_limit", "rank"}
     validation_error_ : float
         The single networks' error on their held-back rows: RMSE, or the share misclassified.
@@ -70,44 +85,94 @@ class AutoELM(Estimator):
         random_state: Seed = None,
         n_threads: int | None = None,
         verbose: bool = False,
+        column_kinds: dict[Any, str] | None = None,
+        cv: Any = None,
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
-        """If this raises or is interrupted, the estimator stays as it was."""
+    def fit(
+        self: Model,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Model:
+        """If this raises or is interrupted, the estimator stays as it was.
+
+        Rows with the same label in `groups` are never on both sides of a fold. `X_val` and `y_val`
+        take the place of folds: they judge every network, and none trains on them.
+        """
         with self._turn():
             started = time.perf_counter()
             self._check_parameters()
+            if (X_val is None) != (y_val is None) or (X_val is not None and self.cv is not None):
+                raise ValueError("Give X_val and y_val together, and not with cv.")
             deadline = started + recipe.SHARE_OF_TIME * (self.time_limit or np.inf)
-            columns, names = self._read(X := in_memory(X)), self._names(X, y, reset=True)
-            n_rows = len(columns[0].index if isinstance(columns[0], Text) else columns[0])
+            X, y, sample_weight, groups = dask.together(
+                X=X, y=y, sample_weight=sample_weight, groups=groups
+            )
+            given = open_table(X, numeric=False, estimator=self)
+            names, n_rows = self._names(given, y, reset=True), given.shape[0]
             check_consistent_length(range(n_rows), y := self._check_y(y))
-            given = Chunk(np.empty(0), y, check_weights(sample_weight, n_rows))
-            targets, coding = self._find_targets(LocalSource(given, 1), None)
-            _, y, weights = coding(given)
-            y = targets.ideal_outputs(y) if isinstance(targets, Values) else y
-            counts = np.ones(n_rows) if given.weights is None else np.maximum(given.weights, 1)
-            weights = np.ones(n_rows) if weights is None else weights
+            ties = Ties.of(groups, self.cv, X, y, classes=is_classifier(self))
+            chunk = Chunk(np.empty(0), y, check_weights(sample_weight, n_rows))
+            targets, coding = self._find_targets(LocalSource(chunk, 1), None)
+            y, weights = _coded(targets, coding, chunk)
+            counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
+            if ties.roles is not None:
+                weights = weights * ties.roles.any(axis=0)
             check_total_weight(weights.sum())
 
             seed = checks.draw_seed(self.random_state)
-            sample = sample_for(deadline - time.perf_counter(), len(columns), y, weights, seed)
-            if sample is not None:
-                rows, weights = sample
-                columns, y, counts = [take_rows(c, rows) for c in columns], y[rows], counts[rows]
-            table = prepare_table(columns, column_names(X), y, weights, counts, seed)
+            sample = sample_for(deadline - time.perf_counter(), given.shape[1], y, weights, seed)
+            rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
+            with Notices() as notices:
+                columns = decide_columns(given, self.column_kinds, rows, counts[rows], notices)
+                table = prepare_table(
+                    columns, names, y[rows], weights, counts[rows], ties.take(rows), seed, notices
+                )
+                validation = None
+                if X_val is not None:
+                    validation = self._validation(
+                        X_val, y_val, table.encoding, targets, coding, notices
+                    )
 
-            budgets, threads = (
-                node_budgets(self.n_networks, self.max_nodes),
-                thread_count(self.n_threads),
-            )
+            n_splits = None if ties.roles is None else len(ties.roles)
+            budgets = node_budgets(self.n_networks or n_splits, self.max_nodes)
             left = None if self.time_limit is None else deadline - time.perf_counter()
+            threads = thread_count(self.n_threads)
             with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
-                fitted = grow_average(table, targets, budgets, seed, left, report, threads)
+                fitted = grow_average(
+                    table, validation, targets, budgets, seed, left, report, threads
+                )
             if sample is not None and fitted.history:
                 fitted = replace(fitted, history=replace(fitted.history, stop_reason="time_limit"))
             self._adopt(replace(fitted, feature_names=names))
         return self
+
+    def _validation(
+        self, X: Any, y: Any, encoding: Encoding, targets: Targets, coding: Coding, notices: Notices
+    ) -> Chunk:
+        """Read as `predict` would, and encoded. Of many rows, an even sample."""
+        X, y = dask.together(X_val=X, y_val=y)
+        try:
+            table = encoding.reader.open(X, estimator=self)
+            check_names(table.names, encoding.names)
+            numbers = self._read(encoding, table, notices)
+            check_consistent_length(numbers, y := self._check_y(y))
+            targets.check_alike(y)
+        except ValueError as error:
+            raise ValueError(f"In X_val or y_val: {error}") from error
+        y, weights = _coded(targets, coding, Chunk(numbers, y, None))
+        check_total_weight(weights.sum())
+        rows = np.flatnonzero(weights)
+        if len(rows) > recipe.MOST_HELD_ROWS:
+            rows = np.random.default_rng(0).choice(rows, recipe.MOST_HELD_ROWS, replace=False)
+        weights = weights[rows] / weights[rows].mean()
+        return Chunk(encode(encoding, numbers[rows], notices), y[rows], weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -116,23 +181,29 @@ class AutoELM(Estimator):
 
     def _check_parameters(self) -> None:
         if self.n_networks is not None:
-            checks.check_count(self.n_networks, "n_networks", most=1000)
+            checks.check_count(self.n_networks, "n_networks", most=recipe.MOST_NETWORKS)
         if self.max_nodes is not None:
             checks.check_count(self.max_nodes, "max_nodes")
         if self.time_limit is not None:
             checks.check_real(self.time_limit, "time_limit", positive=True)
         checks.check_threads(self.n_threads)
+        check_column_kinds(self.column_kinds)
+        if not isinstance(self.cv, Iterator):  # which can be read only once
+            check_cv(self.cv)
         check_class_weight(getattr(self, "class_weight", None))
 
-    def _read(self, X: Any) -> list[Column]:
-        columns = read_columns(X)
-        names = column_names(X) or range(len(columns))
-        for name, column in zip(names, columns, strict=True):
-            if not isinstance(column, Text) and np.isinf(column).any():
-                raise ValueError(
-                    f"Input X contains infinity in column {name!r}. Use NaN for a missing value."
-                )
-        return columns
+    def _read(self, encoding: Encoding, table: Table, notices: Notices) -> Array:
+        numbers = super()._read(encoding, table, notices)
+        for column in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
+            refuse_infinity(numbers[:, column], encoding.label(column))
+        return numbers
+
+
+def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
+    """y as (N, m) values or (N,) class indices, and the weights."""
+    _, y, weights = coding(chunk)
+    y = targets.ideal_outputs(y) if isinstance(targets, Values) else y
+    return y, np.ones(len(y)) if weights is None else weights
 
 
 class AutoELMRegressor(Regressor, AutoELM):
@@ -167,5 +238,7 @@ class AutoELMClassifier(Classifier, AutoELM):
         n_threads: int | None = None,
         verbose: bool = False,
         class_weight: ClassWeight = None,
+        column_kinds: dict[Any, str] | None = None,
+        cv: Any = None,
     ) -> None:
         self._store_parameters(locals())

@@ -79,21 +79,20 @@ def _is_table_of_counts(
 def training_rows(
     columns: list[Floats], is_text: list[bool], y: Array, weights: Floats, counts: Floats, seed: int
 ) -> tuple[Array, Floats]:
-    """Rows of positive weight in random order, and their weights, which have a mean of 1.
+    """The distinct rows in random order, and their weights, which have a mean of 1.
 
     `counts` is how many observations each given row stands for.
     """
     outputs = y.reshape(len(y), -1).astype(np.float64)
-    given = np.flatnonzero(weights > 0)
-    start = np.full(len(given), seed + 1, np.uint64)
-    cells = _row_hashes((column[given] for column in columns), start)
-    exact = _row_hashes(outputs[given].T, cells)
-    _, first, group = np.unique(exact, return_index=True, return_inverse=True)
-    rows, totals = given[first], np.bincount(group, weights[given])
+    start = np.full(len(y), seed + 1, np.uint64)
+    cells = _row_hashes(columns, start)
+    exact = _row_hashes(outputs.T, cells)
+    _, rows, group = np.unique(exact, return_index=True, return_inverse=True)
+    totals = np.bincount(group, weights)
     places = _row_hashes((unit_free(c[rows]) for c in [*columns, *outputs.T]), start[: len(rows)])
 
-    seen = np.bincount(group, counts[given])
-    if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[first]):
+    seen = np.bincount(group, counts)
+    if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[rows]):
         seen *= min(1, max(_COPIES, _COPIES_OF_A_ROW * len(rows)) / seen.sum())
         copies = np.maximum(seen, 1).astype(np.intp)
         number = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)

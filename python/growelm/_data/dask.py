@@ -1,5 +1,6 @@
 """Dask arrays and DataFrames as a source of rows. Only summaries leave the workers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -10,9 +11,13 @@ import numpy as np
 from growelm._base.extras import is_instance
 from growelm._base.types import Array
 from growelm._data.arrays import numeric_array, unmasked
+from growelm._data.frames import Table, open_table
 from growelm._data.sources import Chunk, Summary
 
 _FAN_IN = 8
+# The names of Dask's tasks: those that end a shuffle, and those within one.
+_SHUFFLE = re.compile(r"((disk|task|simple|p2p)shuffle|hashjoinp2p)-")
+_WORK_OF_A_SHUFFLE = re.compile(r"zpartd-|shuffle-barrier|^(split|group)-.*shuffle")
 
 
 def is_dask(data: object) -> bool:
@@ -28,37 +33,95 @@ def in_memory(data: Any) -> Any:
     return data.compute() if is_dask(data) else data
 
 
-def empty_like(X: Any) -> Any:
-    """No rows, but the columns of X: enough for scikit-learn to check them."""
+def _shuffles(data: Any) -> set[str]:
+    """The steps behind a collection that may order its rows anew each time they run."""
+    if not is_dask(data):
+        return set()
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in data.__dask_graph__()}
+    are_to_run = any(map(_WORK_OF_A_SHUFFLE.search, names))  # not so once it is persisted
+    return set(filter(_SHUFFLE.match, names)) if are_to_run else set()
+
+
+def _are_shuffled(**parts: Any) -> bool:
+    """If so, all stand on the same shuffles, and are paired if those run once, unoptimised.
+
+    Optimising gives each collection a shuffle of its own, and so rows in an order of its own.
+    """
+    (first, shuffles), *others = (
+        (name, _shuffles(part))
+        for name, part in parts.items()
+        if name in ("X", "X_val") or not (part is None or np.isscalar(part))
+    )
+    for name, own in others:
+        if own != shuffles:
+            raise ValueError(
+                f"The rows of {first} and {name} cannot be paired: Dask keeps no order of rows "
+                "through set_index, sort_values, merge or shuffle, and they do not stand on the "
+                "same such steps. Take both as columns of one Dask frame, or persist() it first."
+            )
+    return bool(shuffles)
+
+
+def together(**parts: Any) -> list[Any]:
+    """Arguments that have the same rows, in memory and still paired."""
+    if not any(map(is_dask, parts.values())) or not _are_shuffled(**parts):
+        return list(map(in_memory, parts.values()))
+    import dask
+
+    def whole(part: Any) -> Any:
+        if _is_dask_frame(part):
+            return part.repartition(npartitions=1).to_delayed(optimize_graph=False)[0]
+        if is_dask(part):
+            blocks = _row_blocks(part, sized=False).to_delayed(optimize_graph=False)
+            return dask.delayed(np.concatenate)(blocks.ravel().tolist())
+        return part
+
+    return list(dask.compute(*map(whole, parts.values()), optimize_graph=False))
+
+
+def columns_of(X: Any) -> Table:
+    """No rows, but the columns of X."""
     if X.ndim != 2 or np.isnan(len(X.columns) if _is_dask_frame(X) else X.shape[1]):
         raise ValueError("A Dask X must have two dimensions, and a known number of columns.")
-    if not _is_dask_frame(X):
-        return np.empty((0, X.shape[1]))
-    import pandas as pd
+    if _is_dask_frame(X):
+        from dask.dataframe.utils import make_meta
 
-    return pd.DataFrame(columns=X.columns)
+    empty = make_meta(X) if _is_dask_frame(X) else np.empty((0, X.shape[1]))
+    return open_table(empty, numeric=True, ensure_min_samples=0)
 
 
-def _row_blocks(data: Any, *, sized: bool) -> Any:
+def _frame_numbers(partition: Any) -> Array:
+    return (
+        open_table(partition, numeric=True, ensure_min_samples=0)
+        .only_numbers()
+        .astype(float, copy=False)
+    )
+
+
+def _frame_blocks(frame: Any, convert: Callable[[Any], Array]) -> Any:
+    """As `to_dask_array`, which would optimise a shuffle too."""
+    import dask.array as da
+    from dask.base import tokenize
+    from dask.dataframe.utils import make_meta
+    from dask.highlevelgraph import HighLevelGraph
+
+    parts, meta = frame.to_delayed(optimize_graph=not _shuffles(frame)), convert(make_meta(frame))
+    name, rest = f"growelm-rows-{tokenize(convert, parts[0].key)}", meta.shape[1:]
+    tasks = {(name, i, *(0 for _ in rest)): (convert, part.key) for i, part in enumerate(parts)}
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=parts[:1])  # they share one
+    return da.Array(graph, name, ((np.nan,) * len(parts), *((n,) for n in rest)), meta=meta)
+
+
+def _row_blocks(data: Any, *, sized: bool, convert: Callable[[Any], Array] = np.asarray) -> Any:
     """A Dask array whose chunks are whole rows."""
     import dask.array as da
 
-    array = data.to_dask_array() if _is_dask_frame(data) else data
+    array = _frame_blocks(data, convert) if _is_dask_frame(data) else data
     if not is_dask(array):
         array = da.from_array(np.asarray(unmasked(array)), chunks=-1, name=False)
     if sized and np.isnan(array.shape[0]):
         array = array.copy().compute_chunk_sizes()
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
-
-
-def _numeric(X: Any) -> Any:
-    """Columns of several types would otherwise meet as Python objects."""
-    if not _is_dask_frame(X):
-        return X
-    for name, dtype in X.dtypes.items():
-        if dtype.kind in "cmM":
-            raise ValueError(f"X must hold real numbers; column {name!r} has dtype {dtype}.")
-    return X.astype("float64")
 
 
 def _unless_empty(function: Callable[..., Any], first: Any, *more: Any) -> Any:
@@ -80,8 +143,9 @@ class DaskSource:
         """`check(X, y, weights)` validates each chunk where it lies."""
         import dask
 
-        X = _row_blocks(_numeric(X), sized=True)
-        parts = [X.to_delayed().ravel()]
+        optimise = not _are_shuffled(X=X, y=y, sample_weight=weights)
+        X = _row_blocks(X, sized=True, convert=_frame_numbers)
+        parts = [X.to_delayed(optimise).ravel()]
         for name, data in (("y", y), ("sample_weight", weights)):
             if data is None or np.ndim(data) == 0:
                 parts.append([data] * X.numblocks[0])
@@ -89,7 +153,7 @@ class DaskSource:
             array = _row_blocks(data, sized=True)
             if array.shape[0] != X.shape[0]:
                 raise ValueError(f"X has {X.shape[0]} rows, but {name} has {array.shape[0]}.")
-            parts.append(array.rechunk({0: X.chunks[0]}).to_delayed().ravel())
+            parts.append(array.rechunk({0: X.chunks[0]}).to_delayed(optimise).ravel())
         checked = dask.delayed(partial(_unless_empty, check), name="growelm-check")
         return cls(
             [checked(*chunk) for chunk in zip(*parts, strict=True)],
@@ -139,7 +203,7 @@ def _on_block(function: Callable[[Array], Array], block: Any) -> Array:
 
 def map_rows(function: Callable[[Array], Array], X: Any) -> Any:
     """The lazy result of `function` on each chunk of X's rows."""
-    array = _row_blocks(_numeric(X), sized=False)
+    array = _row_blocks(X, sized=False, convert=_frame_numbers)
     meta = function(np.empty((0, array.shape[1])))
     return array.map_blocks(
         _Opaque(partial(_on_block, function)),

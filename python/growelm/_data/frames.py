@@ -1,217 +1,171 @@
-"""Reads the columns of pandas and Polars frames and of arrays, whatever they hold."""
+"""X as a table: a frame of any library that narwhals reads, an array, or rows as dicts."""
 
-import contextlib
-import datetime as dt
-import numbers
 import sys
-from dataclasses import dataclass
-from decimal import Decimal
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from growelm._base.extras import is_instance
-from growelm._base.types import Array, Floats
-from growelm._data.arrays import unmasked
+from growelm._base.types import Array
+from growelm._data import times
+from growelm._data.arrays import numeric_array, readable, unmasked
+from growelm._data.cells import Cells
+from growelm._data.notices import shown
+
+Names = tuple[str, ...]
+_MOST_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class Text:
-    """A column of categories: the sorted distinct values, and each row's index (-1 if missing)."""
+class Table:
+    """A column is read only when it is asked for, so one that is ignored may hold anything."""
 
-    values: list[str]
-    index: Array
+    shape: tuple[int, int]
+    names: Names | None
+    read: Callable[[int], Cells]
+    array: Array | None = None  # X itself, if it is an array of numbers
+    frame: Any = None  # X in narwhals, if it is a frame
 
-    def among(self, rows: Array) -> "Text":
-        """With only the values that these rows hold; the others become missing."""
-        used = np.flatnonzero(np.bincount(self.index[rows] + 1)[1:])
-        if len(used) == len(self.values):
-            return self
-        renumbered = np.full(len(self.values) + 1, -1)
-        renumbered[used] = np.arange(len(used))
-        return Text([self.values[i] for i in used], renumbered[self.index])
+    def label(self, column: int) -> str | int:
+        return self.names[column] if self.names else column
 
+    def cells(self, column: int) -> Cells:
+        try:
+            return self.read(column)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{error} It is in column {self.label(column)!r}.") from error
 
-Column = Floats | Text
-Table = Array | list[Column]  # numbers alone stay one array, which is not copied
+    def only_numbers(self) -> Array:
+        """For the models that take nothing else."""
+        if self.array is not None:
+            return self.array
+        dtypes = set() if self.frame is None else set(self.frame.schema.dtypes())
+        if len(dtypes) == 1 and dtypes.pop().is_float():
+            return readable(self.frame.to_numpy(), "X")  # as a rule without a copy
+        numbers = np.empty(self.shape, order="F")
+        for column in range(self.shape[1]):
+            numbers[:, column] = self._only_numbers(column)
+        return numbers
 
-
-def take_rows(column: Column, rows: Array) -> Column:
-    return Text(column.values, column.index[rows]) if isinstance(column, Text) else column[rows]
-
-
-def column_names(X: Any) -> tuple[str, ...] | None:
-    names = getattr(X, "columns", None)
-    if names is None or not all(isinstance(name, str) for name in names):
-        return None
-    return tuple(map(str, names))
-
-
-def _is_missing(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return value is None or (pandas is not None and value is pandas.NA) or bool(value != value)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | np.bool_ | Decimal)
-
-
-def _is_time(value: object) -> bool:
-    return isinstance(value, dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64)
-
-
-def _seconds(value: Any) -> float:
-    """Since 1970, or since midnight. A time without a zone is taken as UTC, as frames take it."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return float(_array_seconds(np.asarray(value)))
-    if isinstance(value, dt.timedelta):
-        return value / dt.timedelta(seconds=1)
-    if isinstance(value, dt.time):
-        value = dt.datetime.combine(dt.date(1970, 1, 1), value)
-    elif not isinstance(value, dt.datetime):
-        value = dt.datetime.combine(value, dt.time())
-    return float((value if value.tzinfo else value.replace(tzinfo=dt.timezone.utc)).timestamp())
+    def _only_numbers(self, column: int) -> Array:
+        try:
+            cells = self.read(column)
+            floats, unread = cells.numbers()
+            if cells.held in ("numbers", "text") and len(unread) == 0:
+                return cells.spread(floats)
+            found = f"text such as {shown(cells.values[unread[0]])}" if len(unread) else cells.held
+            fault = f"holds {found}. The automatic estimators read text and times."
+        except ValueError as error:
+            fault = f"does not. {error}"
+        raise ValueError(f"X must hold real numbers; column {self.label(column)!r} {fault}")
 
 
-def _array_seconds(cells: Array) -> Floats:
-    since = cells - np.datetime64(0, "s") if cells.dtype.kind == "M" else cells
-    return np.asarray(since / np.timedelta64(1, "s"))
+def open_table(X: Any, *, numeric: bool, keys: Names | None = None, **options: Any) -> Table:
+    """`keys` are those to take from dicts, or None for all. `options` go to `check_array`."""
+    rows = X if isinstance(X, list | tuple) else [X]
+    if rows and isinstance(rows[0], Mapping) and not issparse(rows[0]):
+        return _of_dicts(rows, keys)
+    frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+        table = _of_frame(frame.collect() if isinstance(frame, nw.LazyFrame) else frame)
+        if 0 in table.shape:
+            check_array(np.empty(table.shape), input_name="X", **options)  # it words the refusal
+        return table
+    if numeric:
+        array = numeric_array(X, "X", **options)
+    else:
+        X = np.array(X, dtype=object) if isinstance(X, list | tuple) else unmasked(X)
+        array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X", **options)
+    whole = readable(array, "X") if array.dtype.kind in "fiub" else None
+    return Table((len(array), array.shape[1]), None, lambda j: Cells.of(array[:, j]), whole)
 
 
-def _spelling(value: Any) -> str:
-    """One category however it is typed: a missing cell turns a column of 3s into 3.0s."""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    is_whole = _is_number(value) and abs(value) < np.inf and value == int(value)
-    return str(int(value)) if is_whole else str(value)
+def _names(labels: Sequence[Any]) -> Names | None:
+    return tuple(map(str, labels)) if all(isinstance(name, str) for name in labels) else None
 
 
-def _from_objects(cells: list[Any], *, categorical: bool) -> Column:
-    try:
-        present = [value for value in dict.fromkeys(cells) if not _is_missing(value)]
-    except TypeError as error:
-        raise TypeError(
-            f"Every cell of the X argument must be a string, a boolean or a number: {error}."
-        ) from error
-    for fits, convert in () if categorical else ((_is_time, _seconds), (_is_number, float)):
-        if all(map(fits, present)):
-            as_float = dict(zip(present, map(convert, present), strict=True))
-            return np.array(list(map(as_float.get, cells)), dtype=np.float64)
-    spellings = list(map(_spelling, present))
-    values = sorted(set(spellings))
-    position = {text: index + 1 for index, text in enumerate(values)}
-    index_of = dict.fromkeys(cells, 0) | dict(
-        zip(present, map(position.get, spellings), strict=True)
+def _of_dicts(rows: Sequence[Any], keys: Names | None) -> Table:
+    if keys == ():
+        raise ValueError("The model was fitted without column names, so it cannot read a dict.")
+    labels: Sequence[Any] = keys or list(rows[0])
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise TypeError(f"Row {number} is a {type(row).__name__}, among rows that are dicts.")
+        if absent := [label for label in labels if label not in row]:
+            raise ValueError(
+                f"Row {number} lacks the columns {shown(absent)}. Give None for a missing value."
+            )
+    if not labels or not _names(labels):
+        raise ValueError("A row as a dict needs column names as its keys.")
+    return Table(
+        (len(rows), len(labels)),
+        _names(labels),
+        lambda j: Cells.of_objects([row[labels[j]] for row in rows]),
     )
-    return Text(values, np.fromiter(map(index_of.get, cells), np.int64, len(cells)) - 1)
 
 
-def _from_array(cells: Array) -> Column:
-    if cells.dtype.kind in "mM":
-        return _array_seconds(cells)
-    if cells.dtype.kind in "fiub":
-        return cells.astype(np.float64, copy=False)
-    if cells.dtype.kind == "c":
-        raise ValueError("Complex data not supported.")
-    return _from_objects(cells.tolist(), categorical=False)
-
-
-def _from_categorical(series: Any) -> Text:
-    """Only the levels in use are spelled: one row may declare a million."""
-    index, used = series.cat.codes.factorize()
-    present = used.to_numpy() >= 0
-    levels = _from_objects(list(series.cat.categories.take(used[present])), categorical=True)
-    assert isinstance(levels, Text)
-    places = np.full(len(used), -1)
-    places[present] = levels.index
-    return Text(levels.values, places[index])
-
-
-def _from_pandas(series: Any) -> Column:
-    if series.dtype.name == "category":
-        return _from_categorical(series)
-    if series.dtype.name.startswith("period"):
-        series = series.dt.start_time
-    if series.dtype.kind in "fiub":
-        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
-    if series.dtype.kind == "M" and not series.dtype.name.endswith("[pyarrow]"):
-        return _from_array(series.to_numpy(dtype="datetime64[us]"))
-    return _from_array(series.to_numpy())
-
-
-def _from_polars(series: Any) -> Column:
-    if series.dtype.is_integer() or series.dtype.is_float():
-        return _from_array(series.cast(float).to_numpy())
-    if series.dtype.is_temporal():
-        return _from_array(series.to_numpy())
-    return _from_objects(series.to_list(), categorical=False)
-
-
-def _parsed_if_numbers(cells: Array) -> Column:
-    """An array of strings is what NumPy makes of rows that mix numbers and text."""
-    try:
-        return cells.astype(np.float64)
-    except ValueError:
-        return _from_array(cells)
-
-
-def read_columns(X: Any) -> list[Column]:
-    """Numbers, booleans and times (in seconds) become floats, with NaN for a missing cell."""
-    if is_instance(X, "pandas", "DataFrame") and X.size > 0:
-        return [_from_pandas(series) for _, series in X.items()]
-    if is_instance(X, "polars", "DataFrame") and not X.is_empty():
+def _of_frame(frame: Any) -> Table:
+    if is_instance(native := frame.to_native(), "polars", "DataFrame"):
         # Merely asking an Enum column for its dtype copies and checks every level.
         polars = sys.modules["polars"]
-        X = X.with_columns(polars.col(polars.Enum).cast(polars.String))
-        return [_from_polars(series) for series in X.get_columns()]
-    if isinstance(X, list | tuple):
-        X = np.array(X, dtype=object)
-    table = check_array(unmasked(X), dtype=None, ensure_all_finite=False, input_name="X")
-    return list(map(_parsed_if_numbers if table.dtype.kind in "US" else _from_array, table.T))
+        enums = polars.col(polars.Enum).cast(polars.String).cast(polars.Categorical)
+        frame = nw.from_native(native.with_columns(enums))
+    labels = frame.columns
+    return Table(frame.shape, _names(labels), partial(_of_series, frame, labels), frame=frame)
 
 
-def _codes_by_number(known: tuple[str, ...]) -> dict[float, int]:
-    """A CSV reader makes numbers of "007" and "True" if no other text is there."""
-    code_of: dict[float, int] = {}
-    for code, value in enumerate(known):
-        with contextlib.suppress(ValueError):
-            number = float({"true": 1, "false": 0}.get(value.lower(), value))
-            if number not in code_of or value == _spelling(number):
-                code_of[number] = code
-    return code_of
+def _of_series(frame: Any, labels: Sequence[Any], column: int) -> Cells:
+    series = frame.get_column(labels[column])
+    dtype = series.dtype
+    if isinstance(dtype, nw.String):
+        return Cells.of_objects(series.to_list())
+    is_categorical, array = isinstance(dtype, nw.Categorical | nw.Enum), series.to_numpy()
+    if (is_categorical or dtype.is_integer()) and array.dtype.kind == "f":
+        # NumPy makes floats of integers beside a gap, and large ones would merge.
+        present, cells = ~series.is_null().to_numpy(), Cells.of(series.drop_nulls().to_numpy())
+        index = np.full(len(present), -1)
+        index[present] = cells.spread(np.arange(len(cells.values)), -1)
+        return replace(cells, index=index, is_categorical=is_categorical)
+    cells = Cells.of(array)
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        clock, utc = (
+            each.spread(each.numbers()[0])
+            for each in (Cells.of(series.dt.replace_time_zone(None).to_numpy()), cells)
+        )
+        instants = np.round(utc * 1e6).astype("M8[us]")
+        zone = times.known_zone(dtype.time_zone)
+        return Cells(instants, None, "times", zone=zone, offsets=np.round(clock - utc))
+    return replace(cells, is_categorical=True) if is_categorical else cells
 
 
-class Codebook:
-    """A column's known categories. Its tables are built at first use, and kept for later rows."""
+def check_names(given: Names | None, known: Names | None) -> None:
+    """In scikit-learn's words. Before 1.9 it misses the names of Polars and PyArrow frames."""
+    if given is None or known is None or given == known:
+        return
 
-    def __init__(self, known: tuple[str, ...]) -> None:
-        self._known = known
-        # Not cached_property: before Python 3.12 it takes a lock, which a fork could inherit held.
-        self._by_text: dict[str, int] | None = None
-        self._by_number: dict[float, int] | None = None
+    def listed(title: str, names: list[str]) -> str:
+        cut = names[:_MOST_NAMES_SHOWN] + ["..."] * (len(names) > _MOST_NAMES_SHOWN)
+        return title + "".join(f"\n- {name}" for name in cut) + "\n" if names else ""
 
-    def codes(self, column: Column) -> Floats:
-        """Each row's place among the categories: -1 if it is not there, and NaN if missing."""
-        if isinstance(column, Text):
-            if self._by_text is None:
-                self._by_text = {value: code for code, value in enumerate(self._known)}
-            codes: Floats = np.array([*(self._by_text.get(v, -1) for v in column.values), np.nan])
-            return codes[column.index]
-        missing = np.isnan(column)
-        if missing.all():  # a lone row's gap reads as a number, and needs no table
-            return np.full(len(column), np.nan)
-        if self._by_number is None:
-            self._by_number = _codes_by_number(self._known)
-        distinct, index = np.unique(column, return_inverse=True)
-        codes = np.array([self._by_number.get(x, -1) for x in distinct.tolist()], np.float64)
-        return np.where(missing, np.nan, codes[index])
-
-
-def as_numbers(column: Column, name: object) -> Floats:
-    if not isinstance(column, Text):
-        return column
-    try:
-        return np.array([*map(float, column.values), np.nan])[column.index]
-    except ValueError as error:
-        raise ValueError(f"Column {name!r} held numbers in training: {error}.") from error
+    details = listed("Feature names unseen at fit time:", sorted(set(given) - set(known)))
+    details += listed(
+        "Feature names seen at fit time, yet now missing:", sorted(set(known) - set(given))
+    )
+    moved = [
+        f"{name} stands where {old} stood"
+        for name, old in zip(given, known, strict=False)
+        if name != old
+    ]
+    raise ValueError(
+        "The feature names should match those that were passed during fit.\n"
+        + (details or listed("Feature names must be in the same order as they were in fit.", moved))
+        + f"The columns of training, in order: {textwrap.shorten(str(list(known)), 500)}"
+    )

@@ -13,7 +13,21 @@ from growelm._core import core
 from growelm._data.arrays import is_mapped
 
 Summary = TypeVar("Summary")
-ColumnMoments = tuple[float, Floats, Floats]  # total weight, means, standard deviations
+
+
+class ColumnMoments(NamedTuple):
+    weight: float
+    mean: Floats
+    deviation: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, table: Array, weights: Floats | None, name: str, threads: int) -> "ColumnMoments":
+        return cls(*core.column_moments(table, weights, name, threads, mapped=is_mapped(table)))
+
+    def merged(self, other: "ColumnMoments") -> "ColumnMoments":
+        return ColumnMoments(*core.merge_moments(self, other))
 
 
 class Chunk(NamedTuple):
@@ -70,10 +84,10 @@ class Moments(NamedTuple):
 
 
 def _chunk_moments(chunk: Chunk, threads: int) -> Moments:
-    x = core.column_moments(chunk.X, chunk.weights, "X", threads, mapped=is_mapped(chunk.X))
-    y = core.column_moments(chunk.y, chunk.weights, "y", threads)
+    x = ColumnMoments.of(chunk.X, chunk.weights, "X", threads)
+    y = ColumnMoments.of(chunk.y, chunk.weights, "y", threads)
     return Moments(len(chunk.X), x, y)
 
 
 def _merge_moments(a: Moments, b: Moments) -> Moments:
-    return Moments(a.n_rows + b.n_rows, core.merge_moments(a.x, b.x), core.merge_moments(a.y, b.y))
+    return Moments(a.n_rows + b.n_rows, a.x.merged(b.x), a.y.merged(b.y))

@@ -2,22 +2,16 @@
 
 import enum
 from dataclasses import dataclass, field
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from growelm._base.types import Array, Floats, Record
+from growelm._base.types import Floats, Record
 from growelm._core import core
-from growelm._data.arrays import numeric_array
-from growelm._data.frames import (
-    Codebook,
-    Table,
-    Text,
-    as_numbers,
-    column_names,
-    read_columns,
-)
+from growelm._data.frames import Names
+from growelm._features import ranges
+from growelm._features.columns import Column, Columns, Reading
+from growelm._features.table_reader import TableReader, takes_numbers_as_they_are
 
 
 class Kind(enum.IntEnum):
@@ -32,14 +26,16 @@ class Kind(enum.IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Encoding(Record):
-    """Text becomes category codes here; the core then computes the features from numbers."""
+    """Cells become category codes and seconds here; the core computes the features from those."""
 
     n_columns: int
     features: Floats  # a row a feature: kind, column, center, width, offset, gain
-    names: tuple[str, ...] | None = None
-    # Set for the encodings that take missing values and text: a column's categories, or None.
-    categories: tuple[tuple[str, ...] | None, ...] | None = None
+    names: Names | None = None
+    readings: tuple[Reading, ...] | None = None  # None if it takes only numbers, with none missing
     lookup: Floats = field(default_factory=lambda: np.empty(0))
+    # Columns from n_columns on are these, a row each: time column, origin, step, slots, wraps.
+    dials: Floats = field(default_factory=lambda: np.empty((0, 5)))
+    bounds: Floats | None = None  # (n_columns, 6): see ranges.py
 
     @classmethod
     def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
@@ -61,53 +57,63 @@ class Encoding(Record):
 
     @property
     def takes_missing(self) -> bool:
-        return self.categories is not None
+        return self.readings is not None
+
+    @property
+    def categories(self) -> tuple[tuple[str, ...] | None, ...]:
+        return tuple(reading.categories for reading in self._readings)
 
     @property
     def has_text(self) -> bool:
-        return any(values is not None for values in self.categories or ())
+        return any(values is not None for values in self.categories)
+
+    @property
+    def clocks(self) -> dict[int, str]:
+        """For each time column, the clock on which its codes count seconds since 1970."""
+        return {j: each.clock for j, each in enumerate(self._readings) if each.kind == "time"}
+
+    @property
+    def takes_numbers_as_they_are(self) -> bool:
+        return takes_numbers_as_they_are(self.readings)
+
+    @property
+    def _readings(self) -> tuple[Reading, ...]:
+        return self.readings or (Reading(),) * self.n_columns
+
+    def label(self, column: int) -> str | int:
+        return self.names[column] if self.names else column
+
+    def used_columns(self) -> set[int]:
+        sources = np.append(np.arange(self.n_columns), self.dials[:, 0]).astype(int)
+        return set(sources[self.features[self.features[:, 5] != 0, 1].astype(int)].tolist())
+
+    def columns(self) -> Columns:
+        used = self.used_columns()
+        return Columns(
+            Column(
+                self.label(j),
+                each.kind,
+                each.missing,
+                None if each.categories is None else len(each.categories),
+                None if j in used else each.unused or "it does not vary enough to learn from",
+            )
+            for j, each in enumerate(self._readings)
+        )
 
     def to_core(self) -> core.Encoding:
-        return core.Encoding(self.n_columns, self.takes_missing, self.features, self.lookup)
+        usual = np.empty((0, 2)) if self.bounds is None else self.bounds[:, ranges.USUAL]
+        return core.Encoding(
+            self.n_columns, self.takes_missing, self.features, self.lookup, self.dials, usual
+        )
 
-    def numbers(self, X: Any) -> Array:
-        """Raw X as an (N, n_columns) array of numbers, checked against the training columns."""
-        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
-        if self.takes_missing and (self.has_text or not is_numeric):
-            return self.numbers_from(read_columns(X), column_names(X))
-        return self.numbers_from(numeric_array(X, "X", ensure_min_samples=0), column_names(X))
-
-    def numbers_from(self, columns: Table, names: tuple[str, ...] | None) -> Array:
-        if names is not None and self.names is not None and names != self.names:
-            raise ValueError(
-                f"The columns must be those of training, in order: {list(self.names)}; "
-                f"got {list(names)}."
+    @property
+    def reader(self) -> TableReader:
+        if (reader := _READERS.get(self)) is None:
+            reader = _READERS[self] = TableReader(
+                self.names, self.readings, self.n_columns, self.used_columns(), self.bounds
             )
-        width = len(columns) if isinstance(columns, list) else columns.shape[1]
-        if width != self.n_columns:
-            raise ValueError(
-                f"X has {width} features, but Network is expecting {self.n_columns} features "
-                "as input."
-            )
-        if not isinstance(columns, list):
-            return columns
-        used = set(self.features[self.features[:, 5] != 0, 1].tolist())
-        table = []
-        for j, (column, codebook) in enumerate(zip(columns, self._codebooks(), strict=True)):
-            if codebook is not None:
-                table.append(codebook.codes(column))
-            elif isinstance(column, Text) and j not in used:  # it may have been empty in training
-                table.append(np.full(len(column.index), np.nan))
-            else:
-                table.append(as_numbers(column, self.names[j] if self.names else j))
-        return np.array(table).T
-
-    def _codebooks(self) -> list[Codebook | None]:
-        assert self.categories is not None
-        if self not in _CODEBOOKS:
-            _CODEBOOKS[self] = [None if c is None else Codebook(c) for c in self.categories]
-        return _CODEBOOKS[self]
+        return reader
 
 
 # Outside the encodings, so that predicting changes neither a model nor its pickle.
-_CODEBOOKS: WeakKeyDictionary[Encoding, list[Codebook | None]] = WeakKeyDictionary()
+_READERS: WeakKeyDictionary[Encoding, TableReader] = WeakKeyDictionary()

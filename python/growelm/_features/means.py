@@ -7,7 +7,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 
 _PRIOR_ROWS = 10  # a category's mean is shrunk as if it had so many average rows more
-_PARTS = 5
+PARTS = 5
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class CategoryMeans:
     n_known: int
     target: Floats
 
-    def learn(self, weights: Floats) -> tuple[Floats, Floats]:
+    def learn(self, weights: Floats, parts: Array) -> tuple[Floats, Floats]:
         """Each slot's centred mean, and each row's without the part that the row is in."""
-        cell = self.slot * np.int64(_PARTS) + np.arange(len(self.slot)) % _PARTS
+        cell = self.slot * np.int64(PARTS) + parts
 
         def by_part(values: Floats) -> Floats:
-            sums = np.bincount(cell, values, _PARTS * (self.n_known + 1))
-            return sums.astype(np.float64).reshape(-1, _PARTS)
+            sums = np.bincount(cell, values, PARTS * (self.n_known + 1))
+            return sums.astype(np.float64).reshape(-1, PARTS)
 
         mass = by_part(weights)
         sums = by_part(weights * (self.target - np.average(self.target, weights=weights)))

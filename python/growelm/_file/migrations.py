@@ -7,11 +7,25 @@ Contents = tuple[Any, bytes]  # the JSON, not yet checked, and the bytes of the 
 
 
 def _from_format_1(document: Any, arrays: bytes) -> Contents:
-    """A plain estimator ranked by exact gains, and did not record in which dtype it finished."""
+    """It had no screening, no final dtype, no ranges, and only numbers and categories as kinds."""
     match document:
         case {"growth": dict(growth), "parameters": dict(parameters), "network": {"dtype": dtype}}:
             parameters["screening"], growth["dtype"] = None, dtype
+    match document:
+        case {"network": {"columns": dict(columns), "features": dict(features)}}:
+            each = columns.pop("categories", False)
+            readings = list(map(_reading_in_format_1, each)) if type(each) is list else each
+            columns["readings"], columns["bounds"], features["dials"] = readings, None, None
+    match document:
+        case {"parameters": _}:
+            document["requests"] = {}
     return document, arrays
+
+
+def _reading_in_format_1(categories: Any) -> dict[str, Any]:
+    kind = "number" if categories is None else "category"
+    unrecorded = dict.fromkeys(("held", "zone", "missing", "unused"))
+    return {"kind": kind, "categories": categories, "unknown": 0.5} | unrecorded
 
 
 # Entry i takes format i + 1 to the next. Each is one function, and is never changed once released.

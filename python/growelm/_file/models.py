@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
 from growelm._core.config import __version__
-from growelm._file import classes, growth, networks, parameters
+from growelm._file import classes, growth, networks, parameters, requests
 from growelm._file.fields import Fields
 from growelm._fit.estimator import adopt
 from growelm._model.fitted import Fitted, Growth, Validation
@@ -36,6 +36,7 @@ def describe(model: Any, fitted: Fitted) -> dict[str, Any]:
     if history is None:
         return document
     document |= {"parameters": parameters.describe(model), "feature_names": fitted.feature_names}
+    document["requests"] = requests.describe(model)
     if isinstance(head, ClassHead):
         document["classes"] = classes.describe(head.targets.labels)
     else:
@@ -52,6 +53,7 @@ def restore(fields: Fields) -> Any:
     if kind is Network:
         return network_from(layers)
     model = parameters.restore(kind, fields.section("parameters"))
+    requests.restore(model, fields.section("requests"))
     n_columns, n_outputs = layers.encoding.n_columns, len(layers.intercept)
     names = None if fields.is_null("feature_names") else fields.texts("feature_names", n_columns)
     targets: Targets
@@ -71,7 +73,7 @@ def restore(fields: Fields) -> Any:
         adopt(model, Fitted(layers, history.head(), history, names))
     else:
         if not encoding.takes_missing:
-            raise ValueError(f"an {kind.__name__} needs categories for its columns.")
+            raise ValueError(f"an {kind.__name__} needs readings for its columns.")
         adopt(
             model,
             Fitted(layers, *_restore_validation(targets, fields.section("validation")), names),

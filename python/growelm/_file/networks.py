@@ -7,10 +7,10 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._core import core
 from growelm._features.encoding import Encoding, Kind
+from growelm._file import columns
 from growelm._file.fields import Fields
 from growelm._model.network import Layers
 
-_MOST_COLUMNS = 2**24
 _KINDS = {
     "linear": Kind.LINEAR,
     "asinh": Kind.ASINH,
@@ -25,11 +25,7 @@ def describe(network: Layers) -> dict[str, Any]:
     kind, column, center, width, offset, gain = encoding.features.T
     name_of = {int(number): name for name, number in _KINDS.items()}
     return {
-        "columns": {
-            "count": encoding.n_columns,
-            "names": encoding.names,
-            "categories": encoding.categories,
-        },
+        "columns": columns.describe(encoding),
         "features": {
             "kind": [name_of[int(number)] for number in kind],
             "column": column.astype(np.uint64),
@@ -38,6 +34,7 @@ def describe(network: Layers) -> dict[str, Any]:
             "offset": offset,
             "gain": gain,
             "lookup": encoding.lookup,
+            "dials": encoding.dials if len(encoding.dials) else None,
         },
         "activation": network.activation,
         "dtype": network.dtype,
@@ -61,24 +58,17 @@ def restore(fields: Fields) -> Layers:
     return Layers(encoding, activation, nodes, coef, intercept, dtype)
 
 
-def _restore_encoding(columns: Fields, features: Fields) -> Encoding:
-    count = columns.integer("count", 1, _MOST_COLUMNS)
-    names = None if columns.is_null("names") else columns.texts("names", count)
-    categories = None if columns.is_null("categories") else _restore_categories(columns, count)
+def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:
+    count, names, readings, bounds = columns.restore(of_columns)
     lookup = features.array("lookup", None)
-    table = _restore_features(features, count, len(lookup))
-    return Encoding(count, table, names, categories, lookup)
-
-
-def _restore_categories(fields: Fields, count: int) -> tuple[tuple[str, ...] | None, ...]:
-    def is_valid(values: Any) -> bool:
-        is_text = type(values) is list and all(type(value) is str for value in values)
-        return values is None or (is_text and len(set(values)) == len(values))
-
-    columns = fields.take("categories", list)
-    are_valid = len(columns) == count and all(map(is_valid, columns))
-    fields.require(are_valid, "categories", "null or a list of distinct strings, for each column")
-    return tuple(None if values is None else tuple(values) for values in columns)
+    dials = np.empty((0, 5)) if features.is_null("dials") else features.array("dials", None, 5)
+    times = [j for j, reading in enumerate(readings or ()) if reading.kind == "time"]
+    column, _, step, slots, wraps = dials.T
+    are_valid = np.isin(column, times) & (step > 0) & np.isin(wraps, [0, 1])
+    are_valid &= (slots >= 1) & (slots <= 2**24) & (slots % 1 == 0)
+    features.require(are_valid.all(), "dials", "on time columns, with a step and whole slots")
+    table = _restore_features(features, count + len(dials), len(lookup))
+    return Encoding(count, table, names, readings, lookup, dials, bounds)
 
 
 def _restore_features(fields: Fields, n_columns: int, lookup_size: int) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from growelm._file import splitters
 from growelm._file.fields import Fields
 from growelm._fit.estimator import check_parameters
 
@@ -13,6 +14,8 @@ _FLOATS = ("float16", "float32", "float64")
 _DTYPES = (*_FLOATS, "int16")
 _SCALARS = ("bool", *_INTEGERS, *_FLOATS)
 _TYPES = ("scalar", "scalar_type", "dtype", "dict", "random_state")
+_TYPES_OF_CV = ("scalar", "splitter", "splits")
+_TYPES_IN_CV = ("scalar", "random_state", "integers")
 _KEY_LENGTH = 624  # the words of a Mersenne Twister's state
 
 
@@ -60,6 +63,13 @@ def _describe_value(name: str, value: Any) -> Any:
                 "position": state["state"]["pos"],
                 "spare_gaussian": state["gauss"] if state["has_gauss"] else None,
             }
+    if name == "cv" and (arguments := splitters.arguments_of(value)) is not None:
+        described = {key: _describe_value(key, each) for key, each in arguments.items()}
+        return {"type": "splitter", "name": type(value).__name__, "arguments": described}
+    if name == "cv" and isinstance(value, list | tuple):
+        return {"type": "splits", "splits": splitters.describe_splits(value)}
+    if name == "test_fold":
+        return {"type": "integers", "values": value.astype(np.float64)}
     raise ValueError(f"the file has no way to hold {name}={value!r}; change it with set_params.")
 
 
@@ -69,7 +79,18 @@ def _restore_value(parent: Fields, name: str, value: Any, kinds: tuple[str, ...]
         parent.require(is_finite and not isinstance(value, list), name, "a single finite value")
         return value
     fields = parent.within(name, value)
-    match fields.choice("type", kinds):
+    match fields.choice("type", _TYPES_OF_CV if name == "cv" and kinds is _TYPES else kinds):
+        case "splitter":
+            given = fields.section("arguments")
+            arguments = {
+                key: _restore_value(given, key, given.take(key), _TYPES_IN_CV)
+                for key in given.names()
+            }
+            return splitters.splitter(fields, arguments)
+        case "splits":
+            return splitters.restore_splits(fields)
+        case "integers":
+            return splitters.restore_rows(fields, "values")
         case "scalar":
             return _restore_scalar(fields)
         case "scalar_type":

@@ -10,14 +10,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from growelm._base.checks import check_threads
 from growelm._base.types import Array, Floats
 from growelm._data import dask
-from growelm._data.frames import Table, column_names
+from growelm._data.frames import Names, Table, check_names
+from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, Source
+from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
 from growelm._model.network import Network, layers_of
@@ -86,49 +89,62 @@ class Estimator(BaseEstimator):
             self._fitted = replace(fitted, layers=layers_of(value))
         super().__setattr__(name, value)
 
-    def _check_columns(self, X: Any, y: Any = "no_validation", *, reset: bool = False) -> Any:
+    def _check_columns(self, table: Table, y: Any = "no_validation", *, reset: bool = False) -> Any:
         """scikit-learn's checks of the columns. Returns the copy of the state that they ran on."""
         state = _stand_in(type(self).__name__)()
         vars(state).update(vars(self))
-        validate_data(
-            state,
-            dask.empty_like(X) if dask.is_dask(X) else X,
-            y,
-            reset=reset,
-            skip_check_array=True,
-        )
+        like = np.empty((0, table.shape[1]))
+        if table.names is None:
+            like = (
+                like if table.frame is None else table.frame.to_native()
+            )  # it may mix their types
+        elif (known := vars(state).pop("feature_names_in_", None)) is not None and not reset:
+            check_names(table.names, tuple(known))
+        elif not reset:
+            name = type(self).__name__
+            warn(f"X has feature names, but {name} was fitted without feature names", UserWarning)
+        validate_data(state, like, y, reset=reset, skip_check_array=True)
         return state
 
-    def _names(self, X: Any, y: Any, *, reset: bool) -> tuple[str, ...] | None:
-        names = getattr(self._check_columns(X, y, reset=reset), "feature_names_in_", None)
-        return None if names is None else tuple(names)
+    def _names(self, table: Table, y: Any, *, reset: bool) -> Names | None:
+        state = self._check_columns(table, y, reset=reset)
+        return table.names if reset else state._fitted.feature_names
 
-    def _numbers(self, X: Any) -> tuple[Fitted, Array]:
+    def _numbers(self, X: Any, notices: Notices) -> tuple[Fitted, Array]:
         """The model as it is now, and X as its layers take it."""
-        fitted_of(self)
-        table = self._read(X := dask.in_memory(X))
-        fitted = self._check_columns(X)._fitted
-        # Old scikit-learn can miss the names of a Polars frame.
-        names = column_names(X) if fitted.feature_names is None else None
-        return fitted, fitted.layers.encoding.numbers_from(table, names)
+        table = fitted_of(self).layers.encoding.reader.open(X, estimator=self)
+        fitted = self._check_columns(table)._fitted
+        if fitted.feature_names is None:  # an old file may have the names only in its network
+            check_names(table.names, fitted.layers.encoding.names)
+        return fitted, self._read(fitted.layers.encoding, table, notices)
 
     def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
         """X → numbers → the layers' outputs → a method of the head."""
         check_threads(self.n_threads)
-        fitted, numbers = self._numbers(X)
-        return method_of(fitted.head)(fitted.layers.run("predict", numbers, self.n_threads))
+        with Notices() as notices:
+            fitted, numbers = self._numbers(X, notices)
+            outputs = fitted.layers.run("predict", numbers, self.n_threads, notices)
+        return method_of(fitted.head)(outputs)
 
-    # What a plain or an automatic estimator supplies.
+    def _read(self, encoding: Encoding, table: Table, notices: Notices) -> Array:
+        return encoding.reader.numbers_from(table, notices)
+
+    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        """y, its predictions and the weights, paired and in memory."""
+        X, y, weights = dask.together(X=X, y=y, sample_weight=weights)
+        return y, self.predict(X), weights
 
     def _check_parameters(self) -> object:
-        raise NotImplementedError
-
-    def _read(self, X: Any) -> Table:
         raise NotImplementedError
 
 
 class Regressor(RegressorMixin):
     _check_y = staticmethod(check_values)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn."""
+        y, predicted, weights = self._to_score(X, y, sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -137,17 +153,18 @@ class Regressor(RegressorMixin):
 
     def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
         """What y is, and how its rows are coded. A stream gives the targets that it knows of."""
-        found = Values(source.y_shape)
-        earlier = known[0] if known else found
-        if found.n_outputs != earlier.n_outputs:
-            raise ValueError(
-                f"y has {found.n_outputs} outputs, but the earlier rows had {earlier.n_outputs}."
-            )
+        earlier = known[0] if known else Values(source.y_shape)
+        earlier.check_alike(np.empty((0, *source.y_shape)))
         return earlier, lambda chunk: chunk
 
 
 class Classifier(ClassifierMixin):
     _check_y = staticmethod(check_labels)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are classified rightly."""
+        y, predicted, weights = self._to_score(X, y, sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def decision_function(self, X: Any) -> Any:
         """The network's outputs: (N,) for two classes, and (N, classes) for more."""
@@ -181,7 +198,10 @@ def fitted_of(model: Any) -> Fitted:
 
 
 def fitted_with_numbers(model: Estimator, X: Any) -> tuple[Fitted, Array]:
-    return model._numbers(X)
+    with Notices() as notices:
+        fitted, numbers = model._numbers(X, notices)
+        fitted.layers.encoding.reader.tell_if_far(numbers, notices)
+    return fitted, numbers
 
 
 def check_parameters(model: Estimator) -> None:

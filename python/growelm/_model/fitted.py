@@ -86,6 +86,8 @@ class Fitted:
         }
         if self.feature_names is not None:
             shown["feature_names_in_"] = np.array(self.feature_names, dtype=object)
+        if self.layers.encoding.takes_missing:
+            shown["columns_"] = self.layers.encoding.columns()
         if isinstance(self.head, ClassHead):
             shown["classes_"] = self.head.targets.labels.copy()
         return shown | self.history.attributes()

@@ -9,6 +9,7 @@ from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data.arrays import is_mapped
+from growelm._data.notices import Notices
 from growelm._features.encoding import Encoding
 
 
@@ -41,10 +42,14 @@ class Layers:
         what: Literal["predict", "hidden", "encode"],
         numbers: Array,
         n_threads: int | None = None,
+        notices: Notices | None = None,
     ) -> Floats:
-        """`numbers` are what the encoding makes of X."""
+        """`numbers` are what the encoding makes of X. `notices` hears of far values."""
         threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
-        return np.asarray(getattr(self.compiled, what)(numbers, is_mapped(numbers), threads))
+        result, is_unusual = getattr(self.compiled, what)(numbers, is_mapped(numbers), threads)
+        if is_unusual and notices:
+            self.encoding.reader.tell_if_far(numbers, notices)
+        return np.asarray(result)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
@@ -90,9 +95,20 @@ class Network:
         raise TypeError("A Network comes from a fitted estimator's network_, or from growelm.load.")
 
     def predict(self, X: Any) -> Floats:
-        """The outputs, (N, m). A few rows in a float array take microseconds."""
+        """The outputs, (N, m). X may also be a dict by column name, or a list of such.
+
+        A few rows in a float array, or one as a dict, take microseconds.
+        """
         outputs = self._predict_few(X)
+        if outputs is None and type(X) is dict:
+            outputs = self._layers.compiled.predict_few(self._layers.encoding.reader.row_numbers(X))
         return self._run("predict", X) if outputs is None else outputs
+
+    def predict_codes(self, codes: Any) -> Floats:
+        """`predict` for what `codes(X)` gives, as exported code takes it."""
+        numbers = self._layers.encoding.reader.checked_codes(codes)
+        with Notices() as notices:
+            return self._layers.run("predict", numbers, None, notices)
 
     def hidden(self, X: Any) -> Floats:
         """The nodes' values, (N, L)."""
@@ -105,17 +121,22 @@ class Network:
     def codes(self, X: Any) -> Floats:
         """X as the numbers that exported code takes, (N, d).
 
-        A text cell becomes its index in `categories`: -1 if it is not there, NaN if missing.
+        A text cell becomes its index in `categories`: -1 if it is not there, NaN if missing. A
+        time becomes seconds since 1970 on the clock of its column's zone.
         """
-        return np.array(self._layers.encoding.numbers(X), dtype=np.float64, order="C")
+        with Notices() as notices:
+            return np.array(self._layers.encoding.reader.numbers(X, notices), np.float64, order="C")
 
     @property
     def categories(self) -> tuple[tuple[str, ...] | None, ...]:
-        """For each input column, the categories that the network knows; None if it is numeric."""
-        return self._layers.encoding.categories or (None,) * self._layers.encoding.n_columns
+        """For each input column, the categories that the network knows; None for other kinds."""
+        return self._layers.encoding.categories
 
     def _run(self, what: Literal["predict", "hidden", "encode"], X: Any) -> Floats:
-        return self._layers.run(what, self._layers.encoding.numbers(X))
+        with Notices() as notices:
+            return self._layers.run(
+                what, self._layers.encoding.reader.numbers(X, notices), None, notices
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return network_from, (self._layers,)
@@ -137,8 +158,10 @@ def network_from(layers: Layers) -> Network:
     vars(network).update(
         {name: getattr(layers, name) for name in public},
         _layers=layers,
-        # Numbers in a text column are categories, which must be looked up first.
-        _predict_few=(lambda X: None) if layers.encoding.has_text else layers.compiled.predict_few,
+        # Otherwise numbers may be the names of categories, which must be looked up first.
+        _predict_few=layers.compiled.predict_few
+        if layers.encoding.takes_numbers_as_they_are
+        else (lambda X: None),
     )
     return network
 

@@ -14,8 +14,10 @@ from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_weights, numeric_array
+from growelm._data.frames import open_table
+from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource, Source
-from growelm._fit.estimator import Estimator, adopt, fitted_of
+from growelm._fit.estimator import Estimator, adopt, fitted_of, fitted_with_numbers
 from growelm._model.network import Layers
 from growelm._model.stages import staged_outputs, truncated
 from growelm._plain.fitting import Settings, grow
@@ -90,7 +92,9 @@ def _check_chunk(check_y: Callable[[Any], Array], X: Any, y: Any, weights: Any) 
 
 
 def _predict_block(layers: Layers, convert: Callable[[Floats], Array], X: Array) -> Array:
-    return convert(layers.run("predict", X, 1))
+    with Notices() as notices:
+        outputs = layers.run("predict", X, 1, notices)
+    return convert(outputs)
 
 
 class PlainELM(Estimator):
@@ -137,7 +141,7 @@ class PlainELM(Estimator):
                     )
             source: Source
             if dask.is_dask(X):
-                names = self._names(X, y, reset=not kept)
+                names = self._names(dask.columns_of(X), y, reset=not kept)
                 source = dask.DaskSource.of(
                     X, y, sample_weight, partial(_check_chunk, self._check_y)
                 )
@@ -163,7 +167,7 @@ class PlainELM(Estimator):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield the prediction of `truncate(n)` for n = 1, 2, ..., `n_nodes_`."""
-        fitted, numbers = self._numbers(X)
+        fitted, numbers = fitted_with_numbers(self, X)
         return map(fitted.head.targets.predictions, staged_outputs(fitted, numbers, self.n_threads))
 
     def _check_parameters(self) -> Settings:
@@ -212,23 +216,26 @@ class PlainELM(Estimator):
             verbose=bool(self.verbose),
         )
 
-    def _read(self, X: Any) -> Array:
-        return numeric_array(X, "X", estimator=self)
-
     def _read_rows(
         self, X: Any, y: Any, weights: Any, *, reset: bool
     ) -> tuple[Chunk, tuple[str, ...] | None]:
-        X, y, weights = map(dask.in_memory, (X, y, weights))
-        numbers = self._read(X)
-        names = self._names(X, y, reset=reset)
-        return _with_targets(self._check_y, numbers, y, weights), names
+        X, y, weights = dask.together(X=X, y=y, sample_weight=weights)
+        keys = None if reset else fitted_of(self).feature_names or ()
+        table = open_table(X, numeric=True, keys=keys, estimator=self)
+        names = self._names(table, y, reset=reset)
+        return _with_targets(self._check_y, table.only_numbers(), y, weights), names
+
+    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
+        """Of a Dask X, only the predictions come into memory."""
+        predicted, y, weights = dask.together(X=self.predict(X), y=y, sample_weight=weights)
+        return y, predicted, weights
 
     def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
         if not dask.is_dask(X):
             return super()._answer(X, method_of)
         checks.check_threads(self.n_threads)
         fitted_of(self)
-        fitted = vars(self._check_columns(X))["_fitted"]
+        fitted = vars(self._check_columns(dask.columns_of(X)))["_fitted"]
         return dask.map_rows(partial(_predict_block, fitted.layers, method_of(fitted.head)), X)
 
     def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: Targets | None) -> Model:

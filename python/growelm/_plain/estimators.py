@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
 
 from growelm._base.types import Seed
-from growelm._data.dask import in_memory
 from growelm._fit.estimator import Classifier, Regressor
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._targets import Classes
@@ -24,11 +22,6 @@ class ELMRegressor(Regressor, PlainELM):
         max(200, 2 * max_nodes) rows have come. A bad batch leaves the model as it was.
         """
         return self._partial_fit(X, y, sample_weight, None)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn. Of a Dask X, only the predictions come into memory."""
-        y, predicted, weights = map(in_memory, (y, self.predict(X), sample_weight))
-        return float(r2_score(y, predicted, sample_weight=weights))
 
 
 class ELMClassifier(Classifier, PlainELM):
@@ -82,8 +75,3 @@ class ELMClassifier(Classifier, PlainELM):
             )
         announced = None if classes is None else Classes(np.unique(check_labels(classes)))
         return self._partial_fit(X, y, sample_weight, announced)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. Of a Dask X, only the predictions come into memory."""
-        y, predicted, weights = map(in_memory, (y, self.predict(X), sample_weight))
-        return float(accuracy_score(y, predicted, sample_weight=weights))

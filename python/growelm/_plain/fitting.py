@@ -11,7 +11,9 @@ import numpy as np
 from growelm._base.types import Array
 from growelm._core import core
 from growelm._data.arrays import check_total_weight
+from growelm._data.notices import Notices
 from growelm._data.sources import Moments, Source
+from growelm._features import ranges
 from growelm._features.encoding import Encoding
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
@@ -70,7 +72,7 @@ def grow(
     if (k := settings.options.candidates) > _MOST_CANDIDATES:
         raise ValueError(f"n_candidates must be at most {_MOST_CANDIDATES:,}; got {k:,}.")
     moments = settings.moments(source)
-    weight, mean, deviation = moments.x
+    weight, mean, deviation = moments.x[:3]
     check_total_weight(weight)
     if kept:
         encoding, nodes, draws_used = (
@@ -78,6 +80,10 @@ def grow(
             kept.layers.nodes,
             kept.growth.draws_used.tolist(),
         )
+        with Notices() as notices:
+            encoding.reader.tell_if_far(
+                np.array([moments.x.low, moments.x.high]), notices, counts=False
+            )
     else:
         encoding, nodes, draws_used = (
             Encoding.as_given(len(mean), names),
@@ -86,6 +92,7 @@ def grow(
         )
         if settings.scale_inputs:
             encoding = Encoding.standardising(mean, deviation, names)
+        encoding = replace(encoding, bounds=ranges.of_numbers(moments.x, moments.n_rows))
     offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
     scale = np.full_like(scales, scales.max() or 1)  # alike, so that shares of the error stay
     # A power of four: dividing by it, and by its root, rounds nothing.
@@ -122,7 +129,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         offset, scale = targets.units(moments.y, centred=False)
         problem = replace(problem, targets=targets, target_offset=offset, target_scale=scale)
 
-    factor, weight = factor.reweighted(settings.forgetting), moments.x[0] / problem.weight_unit
+    factor, weight = factor.reweighted(settings.forgetting), moments.x.weight / problem.weight_unit
     total = factor.total_weight + weight
     check_total_weight(total * problem.weight_unit)
     ridge = settings.options_for(problem, growth.seed).growing_ridge(total)
@@ -152,7 +159,7 @@ class _Rows(NamedTuple):
 
 def _feature_size(encoding: Encoding, moments: Moments) -> float:
     """The root mean square of the features, which are linear in the columns."""
-    (center, width), (_, mean, deviation) = encoding.features[:, 2:4].T, moments.x
+    (center, width), (mean, deviation) = encoding.features[:, 2:4].T, moments.x[1:3]
     with np.errstate(over="ignore"):
         return float(np.sqrt(np.mean(np.square(np.hypot(mean - center, deviation) / width))))
 

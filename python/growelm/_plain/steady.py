@@ -22,12 +22,13 @@ def _on_grid(values: Any, step: Floats) -> Floats:
 
 
 def _steady_columns(moments: ColumnMoments) -> ColumnMoments:
-    weight, mean, deviation = moments
+    weight, mean, deviation, low, high = moments
     # A large mean brings large rounding errors, but the grid must still resolve the deviation.
     step = np.clip(_step(np.abs(mean), 32), _step(deviation, 24), _step(deviation, 4))
     varies = deviation > 0  # a constant's mean is exact
     mean = np.where(varies, _on_grid(mean * varies, step), mean)
-    return float(_on_grid(weight, _step(weight, 32))), mean, _on_grid(deviation, step)
+    weight = float(_on_grid(weight, _step(weight, 32)))
+    return ColumnMoments(weight, mean, _on_grid(deviation, step), low, high)
 
 
 def steady_moments(moments: Moments) -> Moments:

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from growelm._base.chance import is_unexpected
+from growelm._base.types import Array
+from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, LocalSource
 from growelm._fit.estimator import Coding
 from growelm._model.fitted import Fitted
 from growelm._model.stages import truncated
 from growelm._plain.fitting import Settings, grow, learn_batch
-from growelm._targets import Targets
+from growelm._targets import Classes, Targets
 
 _LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX = 200, 2
 _ROWS_GROW_BY = 1.25
+_SPARE_ERROR = 0.1  # new rows are misclassified more often than training rows
 
 
 def check_activation(settings: Settings, earlier: Fitted, how: str) -> None:
@@ -32,7 +36,9 @@ def add_batch(
 ) -> Fitted:
     source = LocalSource(coding(batch), settings.threads)
     if earlier and not earlier.growth.provisional_rows:
-        return learn_batch(settings, source, targets, _as_settings_ask(settings, earlier))
+        fitted = learn_batch(settings, source, targets, _as_settings_ask(settings, earlier))
+        _tell_if_outgrown(settings, batch, earlier, fitted)
+        return fitted
 
     rows, n_earlier = batch, 0
     weights = np.ones(len(batch.X)) if batch.weights is None else batch.weights
@@ -46,6 +52,8 @@ def add_batch(
     if earlier and not fixes and _era(n_rows) == _era(n_earlier) and _suits(settings, earlier):
         fitted = learn_batch(settings, source, targets, earlier)
     else:
+        if fixes and _are_one_sided(rows.y[counted], targets):
+            settings = replace(settings, target_error=None)  # they would meet it with too few nodes
         fitted = grow(settings, LocalSource(coding(rows), settings.threads), targets, names, seed)
     if fixes:
         return fitted
@@ -53,6 +61,37 @@ def add_batch(
     return replace(
         fitted, history=replace(fitted.growth, provisional_rows=Chunk(*map(np.asarray, kept)))
     )
+
+
+def _are_one_sided(y: Array, targets: Targets) -> bool:
+    """Whether a stream's first rows lack a class, or have one target only, as when it is sorted."""
+    n_seen = len(np.unique(y, axis=0 if y.ndim == 2 else None))
+    return n_seen < (max(len(targets.labels), 2) if isinstance(targets, Classes) else 2)
+
+
+def _tell_if_outgrown(settings: Settings, batch: Chunk, earlier: Fitted, fitted: Fitted) -> None:
+    """The scaling and the nodes are fixed, and later rows may be too unlike the first for them."""
+    X, y = batch[:2] if batch.weights is None else (part[batch.weights > 0] for part in batch[:2])
+    with Notices() as notices:
+        fitted.layers.encoding.reader.tell_if_far(X, notices)
+    if settings.target_error is None or earlier.growth.stop_reason != "target_error":
+        return
+    old, new = earlier.head.targets, fitted.head.targets
+    if isinstance(old, Classes) and isinstance(new, Classes):
+        n_wrong = np.sum(old.predictions(earlier.layers.run("predict", X, settings.threads)) != y)
+        is_short = len(new.labels) > len(old.labels) or is_unexpected(
+            n_wrong, len(y), 2 * settings.target_error + _SPARE_ERROR
+        )
+    else:
+        factor = fitted.growth.factor
+        error = np.sqrt(factor.rss.mean() / factor.total_weight) * fitted.growth.problem.error_unit
+        is_short = error > 2 * settings.target_error
+    if is_short:
+        warn(
+            f"y has changed since the first rows, on which target_error fixed the stream at "
+            f"{len(fitted.layers.biases)} nodes. It cannot add more, and may now miss that target. "
+            "Shuffle the batches, or leave target_error unset."
+        )
 
 
 def _era(n_rows: int) -> int:

@@ -49,6 +49,10 @@ class Classes(Record):
     def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
         return np.zeros(self.n_outputs), np.ones(self.n_outputs)
 
+    def check_alike(self, y: Array) -> None:
+        if others := set(y.tolist()) - set(self.labels.tolist()):
+            raise ValueError(f"y has the class {others.pop()!r}, which no training row has.")
+
     def ideal_outputs(self, y: Array) -> Floats:
         return np.where(y[:, None] == self.labels[-self.n_outputs :], 1.0, -1.0)
 

@@ -33,8 +33,13 @@ class Values:
 
     def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
         """An offset and a scale for each output that bring it near 1."""
-        _, mean, deviation = y
-        return mean * centred, np.hypot(deviation, mean * (not centred))
+        return y.mean * centred, np.hypot(y.deviation, y.mean * (not centred))
+
+    def check_alike(self, y: Array) -> None:
+        if (n_outputs := math.prod(y.shape[1:])) != self.n_outputs:
+            raise ValueError(
+                f"y has {n_outputs} outputs, but the earlier rows had {self.n_outputs}."
+            )
 
     def ideal_outputs(self, y: Array) -> Floats:
         return y.reshape(len(y), self.n_outputs).astype(np.float64)

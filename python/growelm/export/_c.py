@@ -32,6 +32,28 @@ double z = 0;
     for (i = 0; i < $features; ++i) z += (features[i] - w[i]) * (features[i] - w[i]);
     z *= ${name}_biases[node];"""
 
+_DIALS = """
+/* Columns from $columns on are derived from times, such as the hour or the weekday. */
+static const struct ${name}_dial {
+  long column;
+  double origin, step, slots;
+  int wraps;
+} ${name}_dials[] = {
+$dial_rows
+};
+
+static double ${name}_read(long column, const double *x) {
+  const struct ${name}_dial *d;
+  double slot;
+  if (column < $columns) return x[column];
+  d = &${name}_dials[column - $columns];
+  if (!isfinite(x[d->column])) return x[d->column];
+  slot = floor((x[d->column] - d->origin) / d->step);
+  if (d->wraps) return slot - d->slots * floor(slot / d->slots);
+  return slot < 0 ? 0 : slot >= d->slots ? d->slots - 1 : slot;
+}
+"""
+
 _SOURCE = """\
 /*
 $comment
@@ -50,9 +72,9 @@ $feature_rows
 };
 
 $arrays
-
+$dials
 static double ${name}_encode(const struct ${name}_feature *f, const double *x) {
-  const double value = x[f->column];
+  const double value = $value;
   double g = 0;
   switch (f->kind) {
 $cases
@@ -86,8 +108,8 @@ def to_c(model: Any, name: str = "model") -> str:
     """C99 source that defines `void NAME_predict(const double *x, double *out)`.
 
     It maps one raw row to `network_.predict` of it, needs only <math.h>, and uses no heap. A text
-    column takes its category code (see `Network.codes`). The opening comment lists the inputs, the
-    codes and the classes.
+    column takes its category code, and a time its seconds (see `Network.codes`). The opening
+    comment lists the inputs, the codes and the classes.
     """
     fitted = fitted_of(model)
     network = fitted.layers
@@ -107,7 +129,13 @@ def to_c(model: Any, name: str = "model") -> str:
     if Kind.LOOKUP in kinds:
         arrays["lookup"] = layers.lookup
     source = _SOURCE.replace("$input", _RADIAL if network.activation == "gaussian" else _AFFINE)
+    source = source.replace("$dials", _DIALS if len(layers.dials) else "")
     return Template(source).substitute(
+        value=f"{name}_read(f->column, x)" if len(layers.dials) else "x[f->column]",
+        columns=network.encoding.n_columns,
+        dial_rows="\n".join(
+            f"  {{{dial[0]:.0f}, {_numbers(dial[1:4])}, {dial[4]:.0f}}}," for dial in layers.dials
+        ),
         name=name,
         comment="\n".join(f" * {line}".rstrip() for line in _comment(network, fitted.head, name)),
         features=len(layers.features),
@@ -166,9 +194,14 @@ def _comment(network: Layers, head: Head, name: str) -> Iterable[str]:
         yield "An input that is not finite makes the outputs NAN."
     if encoding.has_text:
         yield "A text column takes its category code, as listed here, or -1 for any other text."
-    for column, categories in enumerate(encoding.categories or [None] * encoding.n_columns):
-        if encoding.names or categories is not None:
+    if clocks := encoding.clocks:
+        yield "A time column takes seconds since 1970-01-01 00:00 on its own clock: Unix time plus"
+        yield "the offset of its zone at that moment."
+    for column, categories in enumerate(encoding.categories):
+        if encoding.names or categories is not None or column in clocks:
             yield f"  x[{column}] {_quoted(encoding.names[column]) if encoding.names else ''}"
+        if column in clocks:
+            yield f"      a time, in {_quoted(clocks[column])}"
         for code, category in enumerate(categories or ()):
             yield f"      {code} = {_quoted(category)}"
     if isinstance(head, ClassHead):

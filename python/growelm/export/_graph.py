@@ -44,8 +44,12 @@ class Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
     def _constant(self, value: Any) -> str:
-        array, name = np.asarray(value), f"constant_{len(self.constants)}"
-        array = self.rounded(array) if array.dtype.kind == "f" else array
+        array = np.asarray(value)
+        return self.constant(self.rounded(array) if array.dtype.kind == "f" else array)
+
+    def constant(self, array: Array) -> str:
+        """In the array's own type."""
+        name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(array, name))
         return name
 
@@ -88,10 +92,10 @@ def _radial_nodes(graph: Graph, features: str, layers: Padded) -> str:
 
 def _encode(graph: Graph, layers: Padded, takes_missing: bool) -> str:
     kinds, _, _, _, offset, gain = layers.features.T
-    parts = []
+    parts, table = [], _with_dials(graph, layers.dials) if len(layers.dials) else "X"
     for kind in np.unique(kinds):
         _, column, center, width, _, _ = layers.features[kinds == kind].T
-        x = graph("Gather", "X", column.astype(np.int64), axis=1)
+        x = graph("Gather", table, column.astype(np.int64), axis=1)
         if kind == Kind.MISSING:
             parts.append(graph("Where", graph("Equal", x, x), 0.0, 1.0))
         elif kind == Kind.EQUALS:
@@ -106,6 +110,31 @@ def _encode(graph: Graph, layers: Padded, takes_missing: bool) -> str:
     if offset.any() or (gain != 1).any():
         return graph("Mul", graph("Sub", features, offset), gain)
     return features
+
+
+def _with_dials(graph: Graph, dials: Floats) -> str:
+    """X, and after it the dials' slots. They are found in float64, whatever the graph's type."""
+    column, origin, step, slots, wraps = dials.T
+
+    def real(values: Any) -> str:
+        return graph("Cast", values, to=TensorProto.DOUBLE)
+
+    def exact(values: Floats) -> str:
+        return graph.constant(np.array(values, np.float64))
+
+    x = graph("Gather", "X", column.astype(np.int64), axis=1)
+    is_finite = graph("Equal", graph("Sub", x, x), 0.0)
+    place = graph(
+        "Div", graph("Sub", real(graph("Where", is_finite, x, 0.0)), exact(origin)), exact(step)
+    )
+    low, high = np.where(wraps, -(2.0**52), 0), np.where(wraps, 2.0**52, slots - 1)
+    place = graph("Min", graph("Max", place, exact(low)), exact(high))
+    # Older runtimes have no Floor in float64, and a cast rounds towards zero.
+    whole = graph("Cast", place, to=TensorProto.INT64)
+    over = graph("Cast", graph("Greater", real(whole), place), to=TensorProto.INT64)
+    slot = graph("Mod", graph("Sub", whole, over), slots.astype(np.int64))
+    found = graph("Where", is_finite, graph("Cast", slot, to=graph.real_type), x)
+    return graph("Concat", "X", found, axis=1)
 
 
 def _centred(graph: Graph, x: str, center: Floats) -> str:

@@ -12,6 +12,7 @@ from growelm._model.network import Layers
 class Padded(NamedTuple):
     features: Floats  # as in Encoding, sorted by kind
     lookup: Floats
+    dials: Floats
     weights: Floats
     biases: Floats
     coef: Floats
@@ -29,5 +30,5 @@ class Padded(NamedTuple):
             weights, biases = np.zeros((len(features), 1)), np.zeros(1)
             coef = np.zeros((1, len(network.intercept)))
         order = np.argsort(features[:, 0], kind="stable")
-        lookup = network.encoding.lookup
-        return cls(features[order], lookup, weights[order], biases, coef, network.intercept)
+        lookup, dials = network.encoding.lookup, network.encoding.dials
+        return cls(features[order], lookup, dials, weights[order], biases, coef, network.intercept)

@@ -22,7 +22,8 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     """An ONNX model with one input "X", of shape (N, d), which takes raw rows.
 
     Its outputs are "label" and "probabilities" for a classifier, and otherwise "prediction", shaped
-    as `predict` gives it. A text column takes its category code (see `Network.codes`).
+    as `predict` gives it. A text column takes its category code, and a time its seconds (see
+    `Network.codes`).
 
     Parameters
     ----------
@@ -51,6 +52,8 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     metadata: dict[str, Any] = {"feature_names": network.encoding.names}
     if network.encoding.has_text:
         metadata["categories"] = network.encoding.categories
+    if network.encoding.clocks:
+        metadata["clocks"] = network.encoding.clocks
     if isinstance(head, ClassHead):
         labels = onnx_labels(head.targets.labels)
         metadata["classes"] = labels.tolist()
@@ -86,5 +89,10 @@ def _description(network: Layers) -> str:
         text += (
             " A text column takes its category code: the index in that column's list in the"
             ' "categories" metadata, or -1 for any other text.'
+        )
+    if network.encoding.clocks:
+        text += (
+            ' A time column takes seconds since 1970 on the clock that the "clocks" metadata'
+            " names: Unix time plus that zone's offset."
         )
     return text

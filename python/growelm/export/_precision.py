@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from growelm._base.types import Floats
+from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead
 from growelm._model.network import Layers
@@ -67,7 +68,8 @@ def expected_error(
 
 
 def _some_rows(network: Layers, X: Any) -> Floats:
-    table = network.encoding.numbers(X)
+    with Notices() as notices:
+        table = network.encoding.reader.numbers(X, notices)
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
     chosen = np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).astype(np.intp)
@@ -99,14 +101,17 @@ def _likely_ranges(fitted: Fitted, outputs: Floats) -> Floats:
 
 def _advice(network: Layers, rows: Floats, error: float) -> str:
     """Blames the inputs or the outputs if float32 is too coarse for them; else the weights."""
-    spreads = np.ptp(rows, axis=0)
-    rounding = np.abs(rows.astype(np.float32) - rows).max(axis=0)
+    spreads = np.fmax.reduce(rows) - np.fmin.reduce(rows)
+    rounding = np.fmax.reduce(np.abs(rows.astype(np.float32) - rows), initial=0)
     coarseness = rounding / np.where(spreads > 0, spreads, np.inf)
+    coarse = [column for column in network.encoding.clocks if rounding[column] > 1]
+    if coarse:
+        label, step = network.encoding.label(coarse[0]), 2 * rounding[coarse[0]]
+        return f"It holds the times of column {label!r} only to {step:.0f} s: round them for fit"
     if coarseness.max() > TOLERANCE / 10:
-        column, names = int(coarseness.argmax()), network.encoding.names
         return (
-            f"Column {names[column] if names else column!r} lies too far from zero for its spread: "
-            "subtract an offset from it before fitting"
+            f"Column {network.encoding.label(int(coarseness.argmax()))!r} lies too far from zero "
+            "for its spread: subtract an offset from it before fitting"
         )
     exact = network.run("predict", rows)
     if np.abs(exact.astype(np.float32) - exact).max() > error / (4 * _MARGIN):

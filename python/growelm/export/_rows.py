@@ -3,6 +3,7 @@
 import numpy as np
 
 from growelm._base.types import Floats
+from growelm._features.dials import GRAIN
 from growelm._features.encoding import Kind
 from growelm._model.network import Layers
 
@@ -13,7 +14,7 @@ def made_up_rows(network: Layers, n_rows: int, spread: float = 1.0) -> Floats:
     features = encoding.features.copy()
     if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and network.weights.size > 0:
         features[:, 2], features[:, 3] = _where_the_nodes_lie(network)  # scale_inputs=False
-    rows = np.zeros((n_rows, encoding.n_columns))
+    rows = np.zeros((n_rows, encoding.n_columns + len(encoding.dials)))
     for kind, column, center, width, offset, gain in features[::-1]:  # a column's first one wins
         x = rows[:, int(column)]
         if kind in (Kind.LINEAR, Kind.ASINH) and gain != 0:
@@ -23,7 +24,14 @@ def made_up_rows(network: Layers, n_rows: int, spread: float = 1.0) -> Floats:
             x[:] = np.floor(rng.uniform(0, width, n_rows))
         elif kind == Kind.EQUALS:
             x[rng.random(n_rows) < 0.25] = center
-    return rows
+    for place, (column, origin, step, slots, wraps) in enumerate(encoding.dials):
+        x = rows[:, int(column)]
+        if not wraps:  # the trend comes first
+            x[:] = origin + step * rows[:, encoding.n_columns + place].clip(0, slots)
+        else:  # it begins half a tick before a round time
+            tick = 2 * (-origin % GRAIN) or 1
+            x[:] = np.round(x / tick) * tick
+    return rows[:, : encoding.n_columns]
 
 
 def _where_the_nodes_lie(network: Layers) -> tuple[Floats, Floats]:

@@ -18,6 +18,7 @@ _LEAST_OPSET = 13
 _CLASSIFIER_OPTIONS = {
     "zipmap": [True, False, "columns"],
     "nocl": [True, False],
+    "raw_scores": [True, False],
     "output_class_labels": [True, False],
 }
 
@@ -94,6 +95,19 @@ def _declare_outputs(operator: Any) -> None:
     operator.outputs[1].type = real([n_rows, len(labels)])
 
 
+def _in_order_of_fit(operator: Any) -> list[Any]:
+    """Inputs that bear the columns' names are joined by name, and others as they come."""
+    inputs, names = list(operator.inputs), fitted_of(operator.raw_operator).feature_names or ()
+    by_name = {variable.raw_name: variable for variable in inputs}
+    if len(inputs) == 1 or not by_name.keys() & set(names):
+        return inputs
+    if by_name.keys() != set(names):
+        raise ValueError(
+            f"The inputs must be the columns of training, {list(names)}; got {list(by_name)}."
+        )
+    return [by_name[name] for name in names]
+
+
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     """Splices the graph of `to_onnx` between the operator's inputs and outputs."""
     from onnx import helper, numpy_helper
@@ -118,7 +132,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     real = graph.input[0].type.tensor_type.elem_type
     columns = [  # a frame arrives as one input for each column
         add("Cast", [variable.full_name], f"{prefix}input_{index}", to=real)
-        for index, variable in enumerate(operator.inputs)
+        for index, variable in enumerate(_in_order_of_fit(operator))
     ]
     add("Concat", columns, prefix + "X", axis=1)
     for constant in graph.initializer:
@@ -134,4 +148,10 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     labels = add_constant(prefix + "labels", _labels(operator))
     add("Gather", [labels, prefix + "class_index"], label.full_name)
     wanted = probabilities.type.to_onnx_type().tensor_type.elem_type
-    add("Cast", [prefix + "probabilities"], probabilities.full_name, to=wanted)
+    values = prefix + "probabilities"
+    if scope.get_options(model, {"raw_scores": False})["raw_scores"]:
+        values = prefix + "scores"
+        if len(model.classes_) == 2:  # a column for each class, as skl2onnx expects
+            signs = np.array([-1, 1], helper.tensor_dtype_to_np_dtype(real))
+            values = add("Mul", [values, add_constant(prefix + "signs", signs)], prefix + "signed")
+    add("Cast", [values], probabilities.full_name, to=wanted)

@@ -1,0 +1,167 @@
+"""Which rows each automatic network trains on, and which it is judged by."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from growelm._auto import recipe
+from growelm._base.types import Array, Floats
+from growelm._data.cells import Cells
+from growelm._features.means import PARTS
+
+_TRAINS, _HELD = 1, 2  # a row's role in a split; 0 is none
+_LEAST_PARTS = 3
+
+
+class Fold(NamedTuple):
+    training: slice | Array
+    held: slice | Array
+    informs: Array  # a mask of the rows whose targets the mean targets may use
+    parts: Array
+    joining: Array | None = None  # the rows that the last solve adds, if not the held-back ones
+
+
+@dataclass(frozen=True)
+class Ties:
+    """What the user said of the rows: each one's group, and its role in each split."""
+
+    groups: Array | None = None
+    roles: Array | None = None  # (splits, N)
+
+    @classmethod
+    def of(cls, groups: Any, cv: Any, X: Any, y: Array, *, classes: bool) -> "Ties":
+        codes = None if groups is None else _group_codes(groups, len(y))
+        if cv is None:
+            return cls(codes)
+        splits = check_cv(cv, y, classifier=classes).split(X, y, groups)
+        roles = [
+            _roles(training, held, len(y), codes)
+            for training, held in itertools.islice(splits, recipe.MOST_NETWORKS + 1)
+        ]
+        if not 0 < len(roles) <= recipe.MOST_NETWORKS:
+            raise ValueError(f"cv must give from 1 to {recipe.MOST_NETWORKS} splits.")
+        return cls(codes, np.array(roles))
+
+    def take(self, rows: Array) -> "Ties":
+        groups = (
+            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+        )
+        return Ties(groups, None if self.roles is None else self.roles[:, rows])
+
+    def tags(self) -> list[Floats]:
+        """Columns in which equal rows must agree too, or they may not be merged."""
+        tags = [] if self.groups is None else [self.groups]
+        return [
+            tag.astype(np.float64) for tag in [*tags, *([] if self.roles is None else self.roles)]
+        ]
+
+    def parts(self, n_rows: int, seed: int) -> Array:
+        """Rows that belong together share a part, so that they learn no means from each other."""
+        if self.groups is not None:
+            return np.asarray(
+                np.random.default_rng(seed).permutation(self.groups.max() + 1)[self.groups] % PARTS
+            )
+        if self.roles is None:
+            return np.arange(n_rows) % PARTS
+        is_held = self.roles == _HELD
+        parts = np.where(is_held.any(axis=0), is_held.argmax(axis=0), -1) % PARTS
+        return _or_at_random(parts, slice(None))
+
+    def folds(self, y: Array, parts: Array, count: int, seed: int) -> list[Fold]:
+        most = int(np.clip(len(y) // count, *recipe.TRAINING_ROWS))
+        if self.roles is None and self.groups is None:
+            return _in_runs(len(y), parts, count, most)
+        roles = _of_groups(self.groups, y, count, seed) if self.roles is None else self.roles
+        folds = []
+        for network in range(count):
+            role = roles[(network - count) % len(roles)]  # of too many, the last: they know most
+            training, held = np.flatnonzero(role == _TRAINS), np.flatnonzero(role == _HELD)
+            if min(len(training), len(held)) == 0:
+                raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
+            own = parts if self.groups is not None else _or_at_random(parts, training)
+            share = np.roll(training, -network * most)[:most] if len(training) > most else training
+            # A network that knew only early rows would otherwise spoil the average on late ones.
+            joining = None if role.all() else np.flatnonzero(role != _TRAINS)[:most]
+            folds.append(Fold(share, held[: recipe.MOST_HELD_ROWS], role == _TRAINS, own, joining))
+        return folds
+
+
+def folds_of_all(n_rows: int, parts: Array, count: int) -> list[Fold]:
+    """With nothing held back, for when other rows judge the networks."""
+    most = min(int(np.clip(n_rows // count, *recipe.TRAINING_ROWS)), n_rows)
+    starts = [n_rows * network // count * (most < n_rows) for network in range(count)]
+    return [
+        Fold(_run(start, most, n_rows), slice(0), np.ones(n_rows, bool), parts) for start in starts
+    ]
+
+
+def _or_at_random(parts: Array, rows: slice | Array) -> Array:
+    """Too few parts would leave a row no others to learn from."""
+    are_enough = np.count_nonzero(np.bincount(parts[rows])) >= _LEAST_PARTS
+    return parts if are_enough else np.arange(len(parts)) % PARTS
+
+
+def _run(start: int, size: int, n_rows: int) -> slice | Array:
+    return (
+        slice(start, start + size)
+        if start + size <= n_rows
+        else np.arange(start, start + size) % n_rows
+    )
+
+
+def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
+    """The rows are in random order. Those for training follow the held-back ones."""
+    n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
+    for fold in (network % n_folds for network in range(count)):
+        start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
+        end = min(end, start + recipe.MOST_HELD_ROWS)
+        size, informs = min(max(n_rows - (end - start), 1), most), np.ones(n_rows, bool)
+        informs[start:end] = n_rows == 1
+        folds.append(Fold(_run(end, size, n_rows), slice(start, end), informs, parts))
+    return folds
+
+
+def _of_groups(groups: Any, y: Array, count: int, seed: int) -> Array:
+    """Deals the groups out at random, those with the same rarest class one after another."""
+    n_groups = groups.max() + 1
+    if n_groups < 2:
+        raise ValueError(
+            "groups must hold at least two groups: one to learn from, one to judge by."
+        )
+    rarest = np.full(n_groups, len(y))
+    if y.ndim == 1:
+        np.minimum.at(rarest, groups, np.argsort(np.argsort(np.bincount(y)))[y])
+    order = np.lexsort([np.random.default_rng([seed, 1]).random(n_groups), rarest])
+    n_folds = min(max(recipe.FOLDS, count), n_groups)
+    is_held = (np.argsort(order) % n_folds)[groups] == np.arange(min(n_folds, count))[:, None]
+    return np.where(is_held, np.uint8(_HELD), np.uint8(_TRAINS))
+
+
+def _group_codes(groups: Any, n_rows: int) -> Array:
+    labels = np.array(groups, object) if isinstance(groups, list | tuple) else np.asarray(groups)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"groups has shape {labels.shape}; expected ({n_rows},).")
+    codes = Cells.of(labels.ravel()).text().index
+    if codes.min() < 0:
+        raise ValueError(f"groups is missing in row {codes.argmin()}: every row needs its group.")
+    return codes
+
+
+def _roles(training: Any, held: Any, n_rows: int, groups: Array | None) -> Array:
+    roles = np.zeros(n_rows, np.uint8)
+    try:
+        roles[np.asarray(training)] = _TRAINS
+        roles[np.asarray(held)] += _HELD
+    except IndexError as error:
+        raise ValueError(f"A split of cv must be two arrays of row numbers: {error}.") from error
+    if (roles > _HELD).any():
+        raise ValueError(f"cv puts row {roles.argmax()} on both sides of a split.")
+    if groups is not None and np.isin(groups[roles == _HELD], groups[roles == _TRAINS]).any():
+        raise ValueError(
+            "cv puts one of the groups on both sides of a split. Use a splitter that knows of "
+            "groups, such as GroupKFold, or give only one of cv and groups."
+        )
+    return roles

@@ -1,0 +1,51 @@
+"""Warnings about data that was read, but perhaps not as it was meant."""
+
+import inspect
+import reprlib
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+Say = Callable[[str], None]  # takes what follows "Column 'price' "
+
+
+class DataWarning(UserWarning):
+    """Data was read, but perhaps not as meant. The message names the column and what to do."""
+
+
+class Notices:
+    """Keeps one call's first notice about each column, and gives them at the end of a `with`."""
+
+    def __init__(self) -> None:
+        self._texts: dict[object, str] = {}
+
+    def about(self, column: object) -> Say:
+        return partial(self._add, column)
+
+    def _add(self, column: object, text: str) -> None:
+        self._texts.setdefault(column, text)
+
+    def __enter__(self) -> "Notices":
+        return self
+
+    def __exit__(self, error: object, *details: object) -> None:
+        for column, text in () if error else self._texts.items():
+            warn(f"Column {column!r} {text}")
+
+
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    """Blames the nearest line outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("growelm."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 60
+
+
+def shown(cell: object) -> str:
+    return _SHORT.repr(cell.item() if isinstance(cell, np.generic) else cell)

@@ -1,0 +1,85 @@
+"""Times as seconds, and the clocks of time zones."""
+
+import datetime as dt
+import re
+import zoneinfo
+from typing import Any
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+
+DAY = 86_400
+YEAR = 365.2425 * DAY
+LATEST, EARLIEST = 8029 * YEAR, -1968 * YEAR  # about the years 9999 and 1
+_EPOCH, _SECOND = dt.datetime(1970, 1, 1), dt.timedelta(seconds=1)
+_ZONED_EPOCH = _EPOCH.replace(tzinfo=dt.timezone.utc)
+# Python takes any character between date and time, which would make a time of "20240131-0012".
+_ISO = re.compile(r"\d{4}-?\d\d-?\d\d([T ].+)?")
+
+
+def as_datetime(value: Any) -> dt.datetime | None:
+    """Of text, only ISO 8601 is read: any other order of day and month would be a guess."""
+    if isinstance(value, str):
+        try:
+            match = _ISO.fullmatch(value.strip())
+            return match and dt.datetime.fromisoformat(match[0].replace("Z", "+00:00"))
+        except ValueError:
+            return None
+    if isinstance(value, np.datetime64):
+        value = value.astype("M8[us]").item()
+    value = getattr(value, "start_time", value)  # a period
+    if isinstance(value, dt.datetime):
+        return value if value == value else None
+    return dt.datetime.combine(value, dt.time()) if isinstance(value, dt.date) else None
+
+
+def seconds_and_offset(moment: dt.datetime | None) -> tuple[float, float]:
+    """Since 1970 in UTC, and how far its clock is ahead. With no zone: as if in UTC, and NaN."""
+    if moment is None:
+        return np.nan, np.nan
+    if (offset := moment.utcoffset()) is None:
+        return dt.datetime.__sub__(moment, _EPOCH) / _SECOND, np.nan
+    return dt.datetime.__sub__(moment, _ZONED_EPOCH) / _SECOND, offset / _SECOND
+
+
+def duration_seconds(value: dt.timedelta | dt.time | np.timedelta64) -> float:
+    """A time of day counts from midnight."""
+    if isinstance(value, dt.time):
+        return seconds_and_offset(dt.datetime.combine(_EPOCH, value))[0]
+    if isinstance(value, dt.timedelta):
+        return value / _SECOND
+    return float(value / np.timedelta64(1, "s"))
+
+
+def array_seconds(values: Array) -> Floats:
+    if values.dtype.kind == "M":
+        values = values.astype("M8[us]") - np.datetime64(0, "us")
+    return np.asarray(values / np.timedelta64(1, "s"))
+
+
+def as_text(seconds: float) -> str:
+    return str(np.datetime64(int(np.clip(seconds, EARLIEST, LATEST)), "s"))
+
+
+def known_zone(name: object) -> str | None:
+    """The name, if it is one of the IANA database."""
+    try:
+        return zoneinfo.ZoneInfo(name).key if isinstance(name, str) else None
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def offset_at(zone: str, seconds: float) -> float:
+    moment = _ZONED_EPOCH + _SECOND * min(max(seconds, EARLIEST), LATEST)
+    return seconds_and_offset(moment.astimezone(zoneinfo.ZoneInfo(zone)))[1]
+
+
+def offsets_at(zone: str, seconds: Floats) -> Floats:
+    """Asks for both ends of each day, and for single times only when the clocks change."""
+    days, day_of = np.unique(np.nan_to_num(seconds) // DAY, return_inverse=True)
+    ends = np.array([[offset_at(zone, (day + end) * DAY) for day in days] for end in (0, 1)])
+    offsets: Floats = ends[0, day_of]
+    changing = (offsets != ends[1, day_of]) & ~np.isnan(seconds)
+    offsets[changing] = [offset_at(zone, each) for each in seconds[changing].tolist()]
+    return offsets

@@ -1,0 +1,58 @@
+"""How a column is read: decided once in `fit`, and kept with the network."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from growelm._data.cells import Held
+
+KINDS = "number", "category", "time", "ignore"
+# A name in the IANA database; or, where none was given, the offsets from UTC that were seen.
+Zone = str | tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`held` and `missing` are None for an ignored column, and from a file of format 1."""
+
+    kind: str = "number"
+    held: Held | None = None  # what the cells were in training
+    categories: tuple[str, ...] | None = None
+    zone: Zone = None
+    missing: float | None = None  # the share of rows
+    unknown: float = 0.0  # the share of new cells that is expected among no categories
+    unused: str | None = None  # the reason
+
+    @property
+    def clock(self) -> str:
+        if isinstance(self.zone, tuple):
+            return " or ".join(f"UTC{offset / 3600:+g}" for offset in self.zone)
+        return self.zone or "no zone"
+
+
+class Column(NamedTuple):
+    name: str | int
+    kind: str
+    missing: float | None
+    n_categories: int | None
+    unused: str | None
+
+
+class Columns(tuple[Column, ...]):
+    """`columns_`: a `Column` for each column of X, by position or by name."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return {column.name: column for column in self}[key]
+        return super().__getitem__(key)
+
+    def __repr__(self) -> str:
+        rows = [("name", "kind", "missing", "categories", "unused"), *map(_printed, self)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _printed(column: Column) -> Iterable[str]:
+    name, kind, missing, n_categories, unused = column
+    share = "" if missing is None else f"{missing:.1%}"
+    return str(name), kind, share, "" if n_categories is None else str(n_categories), unused or ""

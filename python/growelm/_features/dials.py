@@ -1,0 +1,69 @@
+"""The features of a time: its trend and, where the data can show them, hour, weekday and season.
+
+Each stands on a dial, which turns seconds into a slot: see `Dial` in cpp/growelm/data/encoding.hpp.
+"""
+
+import numpy as np
+
+from growelm._base.types import Floats
+from growelm._data.times import DAY
+from growelm._features import mixed
+
+_HOUR = 3600
+_MONDAY = 4 * DAY  # 5 January 1970
+_TREND_SLOTS = 2**24
+# On held-back rows from the same period, a trend can pass for the season. Later it cannot, so it is
+# made faint and smooth, and is used where nothing else explains the target.
+_TREND_GAIN = 0.3
+# Slots end up to half of this before a round time, so that no stamp lies on an edge, where rounding
+# to float32 could move it across. Every step is a multiple of it.
+GRAIN = 300
+_SEASON_SLOTS, _SEASON_STEP = 73, 1441 * GRAIN  # the year is then 16 minutes too long
+_MOST_OF_A_YEAR = 300 * DAY
+
+
+def _add_dial(
+    features: mixed.FeatureList, column: int, x: Floats, origin: float, step: float, slots: int
+) -> tuple[int, Floats]:
+    """One that wraps round. Gives its number as a column, and each row's slot."""
+    return features.add_dial(column, origin, step, slots, wraps=True), np.floor(
+        (x - origin) / step
+    ) % slots
+
+
+def _add_waves(features: mixed.FeatureList, dial: int, slot: Floats, slots: int) -> None:
+    angle = 2 * np.pi * (np.arange(slots) + 0.5) / slots
+    for harmonic in 1, 2:
+        for wave in np.cos, np.sin:
+            features.add_table(dial, slot, wave(harmonic * angle), 1 / harmonic)
+
+
+def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int) -> None:
+    """`x` is seconds on the column's own clock."""
+    stamps = np.unique(x[~np.isnan(x)])
+    if len(stamps) < 2:
+        return mixed.add_numeric(features, column, x, n_numeric)
+    span, closest = stamps[-1] - stamps[0], np.diff(stamps).min()
+
+    # The trend stops at both ends of training: a later time counts as the last one seen.
+    step = span / (_TREND_SLOTS - 1)
+    origin = stamps[0] - step / 2
+    trend = features.add_dial(column, origin, step, _TREND_SLOTS, wraps=False)
+    mixed.add_numeric(features, trend, np.floor((x - origin) / step), None, _TREND_GAIN)
+
+    early = -np.gcd.reduce(np.append(stamps % GRAIN, GRAIN).astype(np.int64)) / 2
+    if span >= 2 * DAY and len(np.unique(stamps % DAY // _HOUR)) > 1:
+        slots = 24 if len(np.unique(stamps % _HOUR)) == 1 else 96
+        _add_waves(features, *_add_dial(features, column, x, early, DAY / slots, slots), slots)
+        mixed.add_target_means(features, *_add_dial(features, column, x, early, _HOUR, 24), 24)
+    if span >= 13 * DAY and closest < 6 * DAY:
+        dial, weekday = _add_dial(features, column, x, _MONDAY + early, DAY, 7)
+        mixed.add_one_hot(features, dial, weekday, 7)
+        features.add_table(dial, weekday, 1.0 * (np.arange(7) >= 5), 1)
+    if span >= _MOST_OF_A_YEAR and closest < _MOST_OF_A_YEAR / 2:
+        dial, season = _add_dial(features, column, x, early, _SEASON_STEP, _SEASON_SLOTS)
+        _add_waves(features, dial, season, _SEASON_SLOTS)
+        mixed.add_numeric(features, dial, season, n_numeric, flags_gaps=False)
+        if closest <= _SEASON_STEP:
+            mixed.add_target_means(features, dial, season, _SEASON_SLOTS)
+    return None

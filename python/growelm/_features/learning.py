@@ -1,0 +1,109 @@
+"""Learns an encoding from decided columns: what to remember of each, and which features to make."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+from growelm._data.cells import Text
+from growelm._data.frames import Names
+from growelm._data.notices import Notices, Say, shown
+from growelm._data.sources import ColumnMoments
+from growelm._features import advice, dials, mixed, ranges
+from growelm._features.columns import Reading
+from growelm._features.encoding import Encoding
+from growelm._features.kinds import Decided
+
+_LEAST_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
+_MOST_DISTINCT = 0.9  # the share of its cells beyond which a column is an identifier
+
+
+def learn_encoding(
+    columns: list[Decided],
+    names: Names | None,
+    rows: Array,
+    groups: Array | None,
+    features: mixed.FeatureList,
+    notices: Notices,
+) -> tuple[Encoding, Floats]:
+    """From these `rows`, whose `groups` are given. Also gives the rows as numbers."""
+    numbers = np.empty((len(rows), len(columns)), order="F")
+    bounds, readings = np.tile(ranges.UNWATCHED, (len(columns), 1)), []
+    n_numeric = sum(each.reading.kind in ("number", "time") for each in columns)
+    for j, (reading, column, was_asked) in enumerate(columns):
+        if isinstance(column, Text):
+            label = names[j] if names else j
+            text = Text(column.values, column.index[rows])
+            reading, numbers[:, j] = _remembered(
+                reading, text, groups, label, notices.about(label), may_drop=not was_asked
+            )
+            for add in mixed.add_one_hot, mixed.add_target_means:
+                add(features, j, numbers[:, j], len(reading.categories or ()))
+        else:
+            numbers[:, j], n_before = column[rows], len(features.rows)
+            present = numbers[~np.isnan(numbers[:, j]), j]
+            is_time = reading.kind == "time"
+            (dials.add_time if is_time else mixed.add_numeric)(
+                features, j, numbers[:, j], n_numeric
+            )
+            if len(features.rows) > n_before:
+                moments = ColumnMoments.of(present, None, "X", 1)
+                bounds[j] = (
+                    ranges.of_times(moments)
+                    if is_time
+                    else ranges.of_numbers(moments, len(present))
+                )
+            elif not reading.unused:
+                reason = "it has only one value" if len(present) else "every cell is missing"
+                reading = replace(reading, unused=reason)
+        readings.append(reading)
+
+    # Nodes need one feature to stand on, even if it is always zero.
+    table = np.array(features.rows or [(0, 0, 0, 1, 0, 0)], dtype=np.float64)
+    lookup = np.concatenate([np.empty(0), *features.lookup])
+    dial_table = np.array(features.dials, np.float64).reshape(-1, 5)
+    encoding = Encoding(len(columns), table, names, tuple(readings), lookup, dial_table, bounds)
+    return encoding, numbers
+
+
+def _remembered(
+    reading: Reading,
+    text: Text,
+    groups: Array | None,
+    label: str | int,
+    say: Say,
+    *,
+    may_drop: bool,
+) -> tuple[Reading, Floats]:
+    """The categories worth keeping, and each row's code among them."""
+    present = text.index >= 0
+    index = text.index[present]
+    sizes = seen = np.bincount(index, minlength=len(text.values))
+    if groups is not None:  # a category counts once in each group
+        pairs = np.unique(index * (groups.max() + 1) + groups[present])
+        seen = np.bincount(pairs // (groups.max() + 1), minlength=len(text.values))
+    n_values = np.count_nonzero(sizes)
+    # Two values are kept however rare: they are no identifier.
+    is_kept = seen >= (_LEAST_ROWS if n_values > 2 else 1)
+    unused = (
+        None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
+    )
+    names_the_groups = groups is not None and n_values <= groups.max() + 1 and not is_kept.any()
+    is_identifier = n_values > max(2, _MOST_DISTINCT * len(index)) and not names_the_groups
+    if is_identifier and (may_drop or not is_kept.any()):
+        is_kept[:], unused = False, "nearly every value differs"
+        if re.search("[;\t|]", str(label)):
+            say("is not used, and looks like several columns in one. Pass sep=... to read_csv.")
+        say(
+            f"is not used: nearly every value differs, such as {shown(text.values[index[0]])} "
+            "(equal rows count once). If it means something, convert it to numbers, times or "
+            f"fewer categories. If it is an identifier, {advice.to_kind(label, 'ignore')}."
+        )
+    elif n_values and not is_kept.any():
+        unused = "no value occurs in two groups"
+    # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
+    unknown = sizes[~is_kept | (seen <= _LEAST_ROWS)].sum() / max(len(index), 1)
+    known = tuple(text.values[i] for i in np.flatnonzero(is_kept))
+    codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), np.nan)[text.index]
+    return replace(reading, categories=known, unknown=float(unknown), unused=unused), codes

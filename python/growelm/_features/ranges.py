@@ -1,0 +1,63 @@
+"""Where a column's values lay in training, and when new ones are too far from there.
+
+A column has six bounds, in rising order: far, usual, lowest seen, highest seen, usual, far. One
+value past a far bound is told, and so is a majority past the usual ones. The two differ for a long
+tail, whose next record may lie well beyond the last.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+from growelm._data.notices import Say
+from growelm._data.sources import ColumnMoments
+from growelm._data.times import YEAR
+
+_LARGEST = np.finfo(float).max
+UNWATCHED = _LARGEST * np.array([-1, -1, -1, 1, 1, 1])
+USUAL = [1, 4]
+_SHORT_TAIL = 3  # standard deviations, from the mean to the last value
+_MOST_SPANS = 1000
+_ENOUGH_ROWS = 30  # fewer show only a part of the range
+_LEAST_ROWS_FOR_A_MAJORITY = 5
+
+
+def _bounds(low: Floats, high: Floats, usual: Floats, below: Floats, above: Floats) -> Floats:
+    sides = [low - usual * below, low - usual, low, high, high + usual, high + usual * above]
+    return np.asarray(np.column_stack(sides).clip(-_LARGEST, _LARGEST))
+
+
+def of_numbers(moments: ColumnMoments, n_rows: float) -> Floats:
+    _, mean, deviation, low, high = moments
+    with np.errstate(all="ignore"):
+        span = np.where(high > low, high - low, 10 * np.maximum(np.abs(low), 1))
+        tails = np.array([mean - low, high - mean]) / (_SHORT_TAIL * deviation)
+        # Of two long tails, one is the shorter by chance.
+        below, above = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MOST_SPANS)
+        return _bounds(low, high, span * max(_ENOUGH_ROWS / n_rows, 1), below, above)
+
+
+def of_times(moments: ColumnMoments) -> Floats:
+    """Later times are expected. These bounds are for a wrong unit or century."""
+    span = moments.high - moments.low
+    return _bounds(moments.low, moments.high, np.maximum(3 * span, 20 * YEAR), *np.ones((2, 1)))
+
+
+def tell_if_far(
+    x: Array, bounds: Floats, show: Callable[[float], str], say: Say, *, counts: bool
+) -> None:
+    far_low, usual_low, low, high, usual_high, far_high = bounds
+    least, most = float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
+    if not (least < usual_low or most > usual_high):
+        return
+    n_outside, n_present = np.count_nonzero((x < usual_low) | (x > usual_high)), (x == x).sum()
+    are_most = n_present >= _LEAST_ROWS_FOR_A_MAJORITY and 2 * n_outside > n_present
+    if are_most or least < far_low or most > far_high:
+        worst = least if low / 2 - least / 2 > most / 2 - high / 2 else most
+        count = f" ({n_outside} of {len(x)} rows)" * counts
+        say(
+            f"has values far outside the range from {show(low)} to {show(high)} that the model was "
+            f"built on, such as {show(worst)}{count}. Answers there are guesses. "
+            "Check the column's unit, or fit anew on rows like these."
+        )

@@ -1,0 +1,103 @@
+"""From raw X to the numbers that an encoding takes, with codes and seconds for text and times."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from growelm._base.types import Array, Floats
+from growelm._data import times
+from growelm._data.dask import in_memory
+from growelm._data.frames import Names, Table, check_names, open_table
+from growelm._data.notices import Notices
+from growelm._features import ranges
+from growelm._features.column_readers import CategoryReader, reader_for
+from growelm._features.columns import Reading
+
+
+def takes_numbers_as_they_are(readings: tuple[Reading, ...] | None) -> bool:
+    return all(
+        each.kind == "number" and each.held in (None, "numbers", "text") for each in readings or ()
+    )
+
+
+class TableReader:
+    def __init__(
+        self,
+        names: Names | None,
+        readings: tuple[Reading, ...] | None,
+        n_columns: int,
+        used: set[int],
+        bounds: Floats | None,
+    ) -> None:
+        self._names, self._bounds, self._only_numbers = names, bounds, readings is None
+        self._as_they_are = takes_numbers_as_they_are(readings)
+        self.columns = [
+            reader_for(reading, names[j] if names else j, is_used=j in used)
+            for j, reading in enumerate(readings or (Reading(),) * n_columns)
+        ]
+
+    def open(self, X: Any, **options: Any) -> Table:
+        keys = self._names or ()
+        return open_table(in_memory(X), numeric=self._only_numbers, keys=keys, **options)
+
+    def numbers(self, X: Any, notices: Notices) -> Array:
+        """(N, columns), once X's columns are found to be those of training."""
+        table = self.open(X, ensure_min_samples=0)
+        check_names(table.names, self._names)
+        return self.numbers_from(table, notices)
+
+    def numbers_from(self, table: Table, notices: Notices) -> Array:
+        self._check_width(table)
+        if self._only_numbers:
+            return table.only_numbers()
+        ready = table.array if self._as_they_are else None
+        numbers = np.empty(table.shape, order="F") if ready is None else ready
+        for j, reader in enumerate(self.columns if table.shape[0] else ()):
+            say = notices.about(reader.label)
+            if reader.reading.kind == "ignore":
+                numbers[:, j] = np.nan
+            elif ready is None:
+                numbers[:, j] = reader.read(table.cells(j), say)
+            if isinstance(reader, CategoryReader) and table.array is not None:
+                was_named = bool(self._names)
+                reader.tell_if_codes(table.cells(j), numbers[:, j], say, was_named=was_named)
+            reader.tell_if_emptied(numbers[:, j], say)
+        return numbers
+
+    def row_numbers(self, row: Mapping[Any, Any]) -> Floats | None:
+        """The short way for one row. None if it needs a closer look."""
+        try:
+            cells = [reader.quick(row[reader.label]) for reader in self.columns]
+            return None if None in cells or not self._names else np.array([cells], np.float64)
+        except (KeyError, OverflowError):
+            return None
+
+    def checked_codes(self, given: Any) -> Array:
+        keys = self._names or ()
+        table = open_table(in_memory(given), numeric=True, keys=keys, ensure_min_samples=0)
+        check_names(table.names, self._names)
+        self._check_width(table)
+        codes = table.only_numbers()
+        for reader, x in zip(self.columns, codes.T, strict=True):
+            if isinstance(reader, CategoryReader) and not (fits := reader.are_codes(x)).all():
+                raise ValueError(
+                    f"Column {reader.label!r} has {x[fits.argmin()]:g}, which is not one of its "
+                    "category codes. Give raw rows to predict, not to predict_codes."
+                )
+        return codes
+
+    def tell_if_far(self, numbers: Array, notices: Notices, *, counts: bool = True) -> None:
+        """`counts` is false if the rows are only the columns' extremes."""
+        if self._bounds is None or len(numbers) == 0:
+            return
+        for reader, x, bounds in zip(self.columns, numbers.T, self._bounds, strict=True):
+            show = times.as_text if reader.reading.kind == "time" else "{:.6g}".format
+            ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
+
+    def _check_width(self, table: Table) -> None:
+        if table.shape[1] != len(self.columns):
+            raise ValueError(
+                f"X has {table.shape[1]} features, but Network is expecting {len(self.columns)} "
+                "features as input."
+            )

@@ -1,0 +1,72 @@
+"""The "columns" section of a network: how each is read."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from growelm._base.types import Floats
+from growelm._data.cells import Held
+from growelm._data.frames import Names
+from growelm._data.times import DAY, known_zone
+from growelm._features.columns import KINDS, Reading, Zone
+from growelm._features.encoding import Encoding
+from growelm._file.fields import Fields
+
+_MOST_COLUMNS = 2**24
+
+
+def describe(encoding: Encoding) -> dict[str, Any]:
+    return {
+        "count": encoding.n_columns,
+        "names": encoding.names,
+        "readings": encoding.readings and list(map(vars, encoding.readings)),
+        "bounds": encoding.bounds,
+    }
+
+
+def restore(fields: Fields) -> tuple[int, Names | None, tuple[Reading, ...] | None, Floats | None]:
+    count = fields.integer("count", 1, _MOST_COLUMNS)
+    names = None if fields.is_null("names") else fields.texts("names", count)
+    bounds = None if fields.is_null("bounds") else fields.array("bounds", count, 6)
+    is_sorted = bounds is None or np.all(bounds[:, :-1] <= bounds[:, 1:])
+    fields.require(is_sorted, "bounds", "in rising order")
+    if fields.is_null("readings"):
+        return count, names, None, bounds
+    entries = fields.take("readings", list)
+    fields.require(len(entries) == count, "readings", f"{count} long")
+    return (
+        count,
+        names,
+        tuple(_reading(fields.within("readings", each)) for each in entries),
+        bounds,
+    )
+
+
+def _reading(fields: Fields) -> Reading:
+    kind = fields.choice("kind", KINDS)
+    held: Any = None if fields.is_null("held") else fields.choice("held", get_args(Held))
+    categories = None if fields.is_null("categories") else fields.texts("categories")
+    are_distinct = categories is None or len(set(categories)) == len(categories)
+    is_valid = are_distinct and (categories is None) == (kind != "category")
+    fields.require(is_valid, "categories", "distinct strings for a category, and otherwise null")
+    missing = None if fields.is_null("missing") else _share(fields, "missing")
+    unused = fields.take("unused", str, type(None))
+    return Reading(
+        kind, held, categories, _zone(fields), missing, _share(fields, "unknown"), unused
+    )
+
+
+def _share(fields: Fields, name: str) -> float:
+    share = fields.number(name)
+    fields.require(share <= 1, name, "at most 1")
+    return share
+
+
+def _zone(fields: Fields) -> Zone:
+    zone = fields.take("zone", str, list, type(None))
+    if isinstance(zone, list):
+        are_offsets = all(type(each) is int and abs(each) <= DAY for each in zone)
+        fields.require(zone and are_offsets and zone == sorted(zone), "zone", "sorted offsets")
+        return tuple(zone)
+    fields.require(zone is None or known_zone(zone), "zone", "a zone that tzdata knows")
+    return zone  # type: ignore[no-any-return]
