@@ -22,6 +22,7 @@ STEPS = {
     "sort_values": lambda frame: frame.sort_values("key"),
     "shuffle": lambda frame: frame.shuffle("key"),
     "merge": lambda frame: frame.merge(dd.from_pandas(KEYS, npartitions=4), broadcast=False),
+    "a function": lambda frame: frame.map_partitions(lambda part: part.sample(frac=1)),
     "then more": lambda frame: frame.set_index("key").query("w > 0").repartition(npartitions=3),
 }
 
@@ -53,6 +54,11 @@ def test_rows_stay_paired(frame, step):
     for model in expected, small().fit(*given, groups=lazy.w + lazy.a.round()):
         assert model.score(*given) == pytest.approx(model.score(*local))
         assert model.score(*local) > 0.98
+
+
+def test_a_shuffle_that_only_feeds_a_number_is_no_obstacle(frame):
+    X = frame[NAMES].fillna(frame.key.value_counts().max())
+    assert ELMRegressor(8, random_state=0).fit(X, frame.y).score(X, frame.y) > 0.98
 
 
 def test_rows_that_cannot_be_paired_are_refused(frame):

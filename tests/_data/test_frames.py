@@ -125,6 +125,21 @@ def test_rows_as_dicts_are_read_by_name(name):
             network.predict(X_or_row)
 
 
+def test_a_key_that_the_first_dict_lacks_is_not_lost():
+    with pytest.raises(ValueError, match=r"Row 0 lacks the columns \['b'\]"):
+        small().fit([{"a": 1}, {"a": 2, "b": 3}], [1, 2])
+
+
+def test_wide_integers_are_read_and_nested_columns_are_named():
+    X, y = pl.DataFrame({"a": range(50), "b": range(50)}), np.arange(50.0)
+    for model in small(), ELMRegressor(5, random_state=0):
+        expected = model.fit(X, y).predict(X)
+        assert_array_equal(model.predict(X.cast({"b": pl.Int128})), expected)
+        for nested in pl.struct("a"), pl.concat_list("a", "b").list.to_array(2):
+            with pytest.raises((TypeError, ValueError), match="column 'b'"):
+                model.fit(X.with_columns(b=nested), y)
+
+
 def test_a_dict_needs_a_model_with_names():
     with pytest.raises(ValueError, match="without column names"):
         fitted("regressor-relu")[0].network_.predict({"a": 1, "b": 2, "c": 3})

@@ -59,6 +59,21 @@ def test_large_integers_stay_apart(holder):
         model.network_.codes(np.array([codes], float).T)
 
 
+@pytest.mark.parametrize("cells", [["a", "b", None, "c"], [5, 6, None, 7]], ids=str)
+def test_a_gap_in_an_arrow_dictionary_is_missing(cells):
+    X = HOLDERS["arrow dictionary"](cells * 30)
+    assert_array_equal(small().fit(X, EFFECTS).network_.codes(X)[:4, 0], [0, 1, np.nan, 2])
+
+
+def test_durations_as_categories_have_one_spelling():
+    waits = pd.to_timedelta([-1.5, 0, 1e-7, 49] * 30, "h")
+    X = pd.DataFrame({"wait": pd.Categorical(waits)})
+    model = small().fit(X, EFFECTS)
+    assert model.network_.categories == (tuple(sorted(set(map(str, waits)))),)
+    for same in X.to_dict("records"), pl.DataFrame({"wait": waits.to_pytimedelta().tolist()}):
+        assert_array_equal(model.predict(same), model.predict(X))
+
+
 def test_a_declared_fraction_is_the_same_in_either_precision():
     X = pd.DataFrame({"dose": [0.1, 0.2, 0.3, 2] * 30})
     for first, second in (X, X.astype("float32")), (X.astype("float32"), X):

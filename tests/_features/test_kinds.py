@@ -31,7 +31,8 @@ def test_stray_words_among_numbers_are_missing(word, every, digits):
     gap, price = np.arange(300) % every == 0, PRICE.round(digits)
     X, clean = saved(np.where(gap, word, [f"{p:g}" for p in price])), CLEAN.assign(price=price)
     clean.loc[gap, "price"] = np.nan
-    with told("price", repr(word), f"({gap.sum()} in all)", "na_values"):
+    remedy = "pd.to_numeric" if word == "<0.5" else "na_values"
+    with told("price", repr(word), f"({gap.sum()} in all)", remedy):
         model = small().fit(X, Y)
     expected = small().fit(clean, Y).predict(clean)
     with told("price", repr(word)):
@@ -46,6 +47,13 @@ def test_a_word_among_few_numbers_is_a_gap_but_a_level_is_not():
         model = small().fit(saved(np.r_[["?"] * 3, rating[3:]]), Y)
     assert model.columns_[0].kind == "number"
     assert small().fit(saved(np.r_[["6+"] * 3, rating[3:]]), Y).columns_[0].kind == "category"
+
+
+def test_a_leading_zero_does_not_hide_that_prices_are_numbers():
+    with told("price", "'?'"):
+        assert small().fit(saved(["?", "05.5", *PRICE[2:]]), Y).columns_[0].kind == "number"
+    with told("price", "'price': 'number'"):
+        small().fit(saved(["05", *(PRICE[1:] // 50).astype(int)], dtype={"price": str}), Y)
 
 
 def test_spaces_and_blanks_around_numbers_are_harmless():
@@ -66,6 +74,10 @@ def test_spaces_and_blanks_around_numbers_are_harmless():
         lambda p: f"{p:,.2f}".replace(",", "\u202f"),
         lambda p: f"CHF {p:,.2f}".replace(",", "'"),
         lambda p: f"({p:.2f})",
+        lambda p: f"{p:.2E}".replace(".", ","),
+        lambda p: f"{p / 1000:.1f}K",
+        lambda p: f"{p / 100:.1f}kWh",
+        lambda p: f"{'<' * int(p < 2000)}{p / 100:.1f}",
         lambda p: f"{p / 100:.0f}%",
         lambda p: f"{p // 100:.0f} kg",
     ],
@@ -94,7 +106,7 @@ def test_a_few_formatted_numbers_among_plain_ones_are_told_with_the_call():
     [
         *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y", "%Y-%m"),
         *("%a, %d %b %Y %H:%M:%S GMT", "%Y%m%d", "%b %Y", "%Y-%m-%d %I:%M %p", "%Y年%m月%d日"),
-        "%m:%d",
+        *("%m:%d", "%Y%m%d%H", "%Y%m%d%H%M"),
     ],
 )
 def test_other_spellings_of_dates_are_told(layout):

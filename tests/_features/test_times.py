@@ -131,6 +131,19 @@ def test_a_doubt_about_the_zone_is_told():
         small().fit(pd.concat([text[:100], FORMS["csv"](naive[:100])]), y[:200])
 
 
+def test_an_offset_of_zero_may_be_london():
+    X, y = traffic("Europe/London", 24 * 100)
+    text = FORMS["csv"](X)
+    for first, second in (
+        (text[:500], text),
+        (text[-500:], text),
+        (text, X.assign(when=X.when.dt.tz_convert("UTC"))),
+    ):
+        model = small().fit(first, y[: len(first)])
+        with told("when", "no zone's name"):
+            model.predict(second)
+
+
 def test_numbers_and_other_spellings_in_place_of_times_are_told():
     X, y = traffic(hours=200)
     model, seconds = small().fit(X, y), (X.when - pd.Timestamp(0)) // pd.Timedelta("1s")

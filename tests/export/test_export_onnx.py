@@ -271,6 +271,14 @@ def test_a_calibrated_classifier_converts(kind, labels):
     np.testing.assert_array_equal(label, model.predict(X))
 
 
+def test_categories_that_are_numbers_are_not_taken_for_codes():
+    frame = pd.DataFrame({"month": np.arange(120) % 12 + 1, "x": np.arange(120.0)})
+    for X in frame, frame.to_numpy():
+        model = AutoELMRegressor(max_nodes=9, column_kinds={0: "category"}).fit(X, frame.month == 3)
+        with pytest.raises(ValueError, match=r"Column ('month'|0) holds categories"):
+            skl2onnx.to_onnx(model, X[:1])
+
+
 def test_times_before_1970_and_after_training_convert():
     model, frame = fitted("auto-times")
     for years in -60, 15:

@@ -38,6 +38,9 @@ def as_number(value: Any) -> float | None:
 
 def spelling(value: Any) -> str:
     """One category however it is typed: a missing cell turns a column of 3s into 3.0s."""
+    if isinstance(value, dt.timedelta):  # as pandas spells it
+        clock = (dt.datetime.min + dt.timedelta(0, value.seconds, value.microseconds)).time()
+        return f"{value.days} days {'+' * (value.days < 0)}{clock}"
     is_number = isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64)
     is_whole = is_number and abs(value) < np.inf and value == int(value)
     return str(int(value)) if is_whole else str(value)
@@ -132,8 +135,11 @@ class Cells:
             for place, (moment, value) in enumerate(zip(moments, self.values, strict=True))
             if moment is None and str(value).strip().lower() not in ("", "nan", "nat")
         ]
-        zones = [moment.tzinfo for moment in moments if moment]
-        names = {getattr(zone, "key", getattr(zone, "zone", None)) for zone in zones}
+        names = {
+            times.zone_of(moment, value)
+            for moment, value in zip(moments, self.values, strict=True)
+            if moment
+        }
         seconds, offsets = np.reshape(list(map(times.seconds_and_offset, moments)), (-1, 2)).T
         zone = times.known_zone(names.pop()) if len(names) == 1 else None
         return Stamps(seconds, offsets, zone), np.array(unread, np.intp)

@@ -33,17 +33,36 @@ def in_memory(data: Any) -> Any:
     return data.compute() if is_dask(data) else data
 
 
+def _steps(frame: Any) -> list[Any]:
+    """The expressions that a frame's rows come through. A scalar has no order to pass on."""
+    found, ahead = {}, [frame.expr.lower_completely()]
+    while ahead:
+        if (step := ahead.pop()).ndim > 0 and (name := step._name) not in found:  # noqa: SLF001
+            found[name] = step
+            ahead += step.dependencies()
+    return list(found.items())
+
+
 def _shuffles(data: Any) -> set[str]:
     """The steps behind a collection that may order its rows anew each time they run."""
-    if not is_dask(data):
-        return set()
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in data.__dask_graph__()}
+    if _is_dask_frame(data):
+        return {
+            name for name, step in _steps(data) if _SHUFFLE.match(type(step).__name__.lower() + "-")
+        }
+    keys = data.__dask_graph__() if is_dask(data) else ()
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
     are_to_run = any(map(_WORK_OF_A_SHUFFLE.search, names))  # not so once it is persisted
     return set(filter(_SHUFFLE.match, names)) if are_to_run else set()
 
 
-def _are_shuffled(**parts: Any) -> bool:
-    """If so, all stand on the same shuffles, and are paired if those run once, unoptimised.
+def _may_reorder(data: Any) -> bool:
+    """A user's own function may do so too."""
+    steps = _steps(data) if _is_dask_frame(data) else ()
+    return bool(_shuffles(data)) or any(type(step).__name__ == "MapPartitions" for _, step in steps)
+
+
+def _must_run_once(**parts: Any) -> bool:
+    """If so, they stay paired only in one graph that is not optimised.
 
     Optimising gives each collection a shuffle of its own, and so rows in an order of its own.
     """
@@ -57,14 +76,18 @@ def _are_shuffled(**parts: Any) -> bool:
             raise ValueError(
                 f"The rows of {first} and {name} cannot be paired: Dask keeps no order of rows "
                 "through set_index, sort_values, merge or shuffle, and they do not stand on the "
-                "same such steps. Take both as columns of one Dask frame, or persist() it first."
+                "same such steps. Take both as columns of one Dask frame. If you persist(), do so "
+                "before you take the columns."
             )
-    return bool(shuffles)
+    return any(map(_may_reorder, parts.values()))
 
 
-def together(**parts: Any) -> list[Any]:
-    """Arguments that have the same rows, in memory and still paired."""
-    if not any(map(is_dask, parts.values())) or not _are_shuffled(**parts):
+def together(on_X: Callable[[Any], Any] | None = None, /, **parts: Any) -> list[Any]:
+    """Arguments that have the same rows, in memory and still paired. `on_X` is applied first."""
+    runs_once = any(map(is_dask, parts.values())) and _must_run_once(**parts)
+    if on_X:
+        parts["X"] = on_X(parts["X"])
+    if not runs_once:
         return list(map(in_memory, parts.values()))
     import dask
 
@@ -105,7 +128,10 @@ def _frame_blocks(frame: Any, convert: Callable[[Any], Array]) -> Any:
     from dask.dataframe.utils import make_meta
     from dask.highlevelgraph import HighLevelGraph
 
-    parts, meta = frame.to_delayed(optimize_graph=not _shuffles(frame)), convert(make_meta(frame))
+    parts, meta = (
+        frame.to_delayed(optimize_graph=not _may_reorder(frame)),
+        convert(make_meta(frame)),
+    )
     name, rest = f"growelm-rows-{tokenize(convert, parts[0].key)}", meta.shape[1:]
     tasks = {(name, i, *(0 for _ in rest)): (convert, part.key) for i, part in enumerate(parts)}
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=parts[:1])  # they share one
@@ -143,7 +169,7 @@ class DaskSource:
         """`check(X, y, weights)` validates each chunk where it lies."""
         import dask
 
-        optimise = not _are_shuffled(X=X, y=y, sample_weight=weights)
+        optimise = not _must_run_once(X=X, y=y, sample_weight=weights)
         X = _row_blocks(X, sized=True, convert=_frame_numbers)
         parts = [X.to_delayed(optimise).ravel()]
         for name, data in (("y", y), ("sample_weight", weights)):

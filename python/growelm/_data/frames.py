@@ -63,7 +63,7 @@ class Table:
                 return cells.spread(floats)
             found = f"text such as {shown(cells.values[unread[0]])}" if len(unread) else cells.held
             fault = f"holds {found}. The automatic estimators read text and times."
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             fault = f"does not. {error}"
         raise ValueError(f"X must hold real numbers; column {self.label(column)!r} {fault}")
 
@@ -95,7 +95,7 @@ def _names(labels: Sequence[Any]) -> Names | None:
 def _of_dicts(rows: Sequence[Any], keys: Names | None) -> Table:
     if keys == ():
         raise ValueError("The model was fitted without column names, so it cannot read a dict.")
-    labels: Sequence[Any] = keys or list(rows[0])
+    labels: Sequence[Any] = keys or list(dict.fromkeys(key for row in rows for key in row))
     for number, row in enumerate(rows):
         if not isinstance(row, Mapping):
             raise TypeError(f"Row {number} is a {type(row).__name__}, among rows that are dicts.")
@@ -125,24 +125,26 @@ def _of_frame(frame: Any) -> Table:
 def _of_series(frame: Any, labels: Sequence[Any], column: int) -> Cells:
     series = frame.get_column(labels[column])
     dtype = series.dtype
-    if isinstance(dtype, nw.String):
+    if isinstance(dtype, nw.String | nw.Int128 | nw.UInt128) or dtype.is_nested():
         return Cells.of_objects(series.to_list())
     is_categorical, array = isinstance(dtype, nw.Categorical | nw.Enum), series.to_numpy()
-    if (is_categorical or dtype.is_integer()) and array.dtype.kind == "f":
-        # NumPy makes floats of integers beside a gap, and large ones would merge.
+    if series.null_count() if is_categorical else dtype.is_integer() and array.dtype.kind == "f":
+        # Beside a gap, integers become floats and may merge, and Arrow fills a dictionary's gaps.
         present, cells = ~series.is_null().to_numpy(), Cells.of(series.drop_nulls().to_numpy())
         index = np.full(len(present), -1)
         index[present] = cells.spread(np.arange(len(cells.values)), -1)
         return replace(cells, index=index, is_categorical=is_categorical)
     cells = Cells.of(array)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        clock, utc = (
-            each.spread(each.numbers()[0])
-            for each in (Cells.of(series.dt.replace_time_zone(None).to_numpy()), cells)
+        utc, zone = cells.spread(cells.numbers()[0]), times.known_zone(dtype.time_zone)
+        if fixed := times.as_datetime("1970-01-01T00:00" + dtype.time_zone.removeprefix("UTC")):
+            offsets = np.full(len(utc), np.nan_to_num(times.seconds_and_offset(fixed)[1]))
+        else:
+            clock = Cells.of(series.dt.replace_time_zone(None).to_numpy())
+            offsets = np.round(clock.spread(clock.numbers()[0]) - utc)
+        return Cells(
+            np.round(utc * 1e6).astype("M8[us]"), None, "times", zone=zone, offsets=offsets
         )
-        instants = np.round(utc * 1e6).astype("M8[us]")
-        zone = times.known_zone(dtype.time_zone)
-        return Cells(instants, None, "times", zone=zone, offsets=np.round(clock - utc))
     return replace(cells, is_categorical=True) if is_categorical else cells
 
 

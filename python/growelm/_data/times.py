@@ -70,6 +70,13 @@ def known_zone(name: object) -> str | None:
         return None
 
 
+def zone_of(moment: dt.datetime, source: object) -> object:
+    """Its zone's name, if any. Text that ends in "+00:00", unlike "Z", may be London in winter."""
+    if moment.tzinfo is dt.timezone.utc:
+        return "UTC" if not isinstance(source, str) or source.strip().endswith("Z") else None
+    return getattr(moment.tzinfo, "key", getattr(moment.tzinfo, "zone", None))
+
+
 def offset_at(zone: str, seconds: float) -> float:
     moment = _ZONED_EPOCH + _SECOND * min(max(seconds, EARLIEST), LATEST)
     return seconds_and_offset(moment.astimezone(zoneinfo.ZoneInfo(zone)))[1]

@@ -189,7 +189,7 @@ class TimeReader(Reader):
             return seconds if offset != offset and zone is None else None
         if isinstance(zone, str):
             return seconds + times.offset_at(zone, seconds)
-        return seconds + offset if offset in zone else None
+        return seconds + offset if offset in zone and (offset or len(zone) == 1) else None
 
     def read(self, cells: Cells, say: Say) -> Floats:
         if cells.held in ("numbers", "durations"):
@@ -235,10 +235,10 @@ class TimeReader(Reader):
             return times.offsets_at(zone, stamps.seconds)
         own, seen = np.nan_to_num(stamps.offsets), np.array(zone)
         nearest = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, own)]
-        # One offset is a zone of its own, unless the new one looks like its summer time.
-        is_doubtful = (
-            (own != nearest) if len(zone) > 1 else (np.abs(own - nearest) == 3600) & (own != 0)
-        )
+        if len(zone) > 1:
+            is_doubtful = (own != nearest) | (stamps.zone == "UTC")
+        else:  # one offset is a zone of its own, unless the new one looks like its summer time
+            is_doubtful = (np.abs(own - nearest) == 3600) & (stamps.zone != "UTC")
         if (doubtful := present & is_doubtful).any():
             say(
                 f"has times at UTC{own[doubtful.argmax()] / 3600:+g} hours, and fit saw other "

@@ -118,7 +118,7 @@ def _zone(cells: Cells, label: str | int, say: Say) -> Zone:
         return None
     stamps = cells.stamps()[0]
     offsets = np.unique(stamps.offsets[~np.isnan(stamps.offsets)]).astype(int).tolist()
-    return stamps.zone or ("UTC" if offsets == [0] else tuple(offsets) or None)
+    return stamps.zone or tuple(offsets) or None
 
 
 def _inferred(cells: Cells, label: str | int, weights: Floats, say: Say) -> str:
@@ -200,13 +200,18 @@ def _kind_of_digits(
     words = [value for value, read in zip(values, is_read, strict=True) if not read]
     has_words = any(word.strip().lower() not in ("", "nan") for word in words)
     are_whole, lengths = all(map(_WHOLE.fullmatch, digits)), set(map(len, digits))
-    if any(map(_LEADING_ZERO.match, digits)) or (are_whole and max(lengths) > _MOST_EXACT_DIGITS):
-        return "category"
     example, as_numbers = shown(digits[len(digits) // 2]), advice.to_kind(label, "number")
     rows_a_value = totals[is_read].sum() / len(digits)
     are_alike = len(lengths) == 1 and all(map(str.isdigit, digits))
-    if are_alike and max(lengths) >= _LEAST_CODE_LENGTH and rows_a_value >= 2:
-        if has_words or (is_untyped and rows_a_value < _ROWS_TO_LEARN_A_VALUE):
+    is_padded = are_whole and any(map(_LEADING_ZERO.match, digits))
+    is_long = are_whole and max(lengths) > _MOST_EXACT_DIGITS
+    if (
+        is_padded
+        or is_long
+        or (are_alike and max(lengths) >= _LEAST_CODE_LENGTH and rows_a_value >= 2)
+    ):
+        could_be_quantities = (is_untyped and not is_padded) or not (are_alike or is_long)
+        if has_words or (could_be_quantities and rows_a_value < _ROWS_TO_LEARN_A_VALUE):
             say(f"is read as codes, such as {example}. If they are quantities, {as_numbers}.")
         return "category"
     are_spelled_apart = rows_a_value >= 2 and len({repr(float(each)) for each in digits}) < len(
@@ -233,12 +238,13 @@ def _kind_of_digits(
 
 def _tell_if_dates(cells: Cells, label: str | int, say: Say) -> None:
     x = cells.numbers()[0]
-    if not 19e6 < np.fmin.reduce(x, initial=np.inf) < np.fmax.reduce(x, initial=0) < 21e6:
+    low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=0)
+    if not any(19 * unit < low < high < 21 * unit for unit in (1e6, 1e8, 1e10, 1e12)):
         return
     values = np.unique(x[~np.isnan(x)])
     spelled = [f"{value:.15g}" for value in values[:: len(values) // _PROBES + 1]]
     if len(values) > _FEW_VALUES and all(map(advice.is_formatted_time, spelled)):
         say(
             f"is read as numbers, but looks like dates, such as {spelled[0]}. Convert them with "
-            f"pd.to_datetime(X[{label!r}], format='%Y%m%d'), or {advice.to_kind(label, 'number')}."
+            f"pd.to_datetime(X[{label!r}], format=...), or {advice.to_kind(label, 'number')}."
         )

@@ -227,7 +227,7 @@ class PlainELM(Estimator):
 
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         """Of a Dask X, only the predictions come into memory."""
-        predicted, y, weights = dask.together(X=self.predict(X), y=y, sample_weight=weights)
+        predicted, y, weights = dask.together(self.predict, X=X, y=y, sample_weight=weights)
         return y, predicted, weights
 
     def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:

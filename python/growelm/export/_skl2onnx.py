@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, is_classifier
 
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
+from growelm._data.cells import as_number
 from growelm._fit.estimator import fitted_of
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
 from growelm.export._onnx import onnx_labels, to_onnx
@@ -108,6 +109,20 @@ def _in_order_of_fit(operator: Any) -> list[Any]:
     return [by_name[name] for name in names]
 
 
+def _refuse_raw_categories(operator: Any) -> None:
+    """Inputs laid out as in `fit` would hold the categories' names, where the graph takes codes."""
+    encoding = fitted_of(operator.raw_operator).layers.encoding
+    names = {variable.raw_name for variable in operator.inputs}
+    for column, reading in enumerate(encoding.readings or ()):
+        label, values = encoding.label(column), list(map(as_number, reading.categories or ()))
+        is_raw = label in names if encoding.names else reading.held == "numbers"
+        if is_raw and any(value not in (None, code) for code, value in enumerate(values)):
+            raise ValueError(
+                f"Column {label!r} holds categories, and in ONNX it takes their codes, not the "
+                "numbers themselves. Use growelm.export.to_onnx, and feed it network_.codes(X)."
+            )
+
+
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     """Splices the graph of `to_onnx` between the operator's inputs and outputs."""
     from onnx import helper, numpy_helper
@@ -116,6 +131,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         raise ValueError(f"growelm needs a target_opset of at least {_LEAST_OPSET}.")
     model = operator.raw_operator
     graph = to_onnx(model, dtype=_precision(operator)).graph
+    _refuse_raw_categories(operator)
     prefix = scope.get_unique_operator_name("growelm") + "_"
 
     def add(kind: str, inputs: list[str], output: str, **attributes: Any) -> str:
