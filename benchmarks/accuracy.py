@@ -1,123 +1,116 @@
-"""AutoELM beside the models that people use, all at their defaults and on one thread.
+"""AutoELM beside boosted trees and RealMLP, all at their defaults and on one thread.
 
 The folder must hold NAME.csv for each table in benchmarks/tables.py, with a column `target`.
+Each result is kept as it comes, so a run that is stopped goes on from there.
 """
 
 import argparse
+import importlib
+import importlib.util
+import json
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostClassifier, CatBoostRegressor
-from sklearn import ensemble, linear_model, neural_network
-from sklearn.kernel_approximation import Nystroem
-from sklearn.metrics import log_loss
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-import growelm
-from benchmarks import accuracy_report, peers
-from benchmarks.accuracy_report import BOOSTING, CATBOOST, MLP, NODE_COUNTS, OURS, sized
-from benchmarks.tables import CLASSIFICATION, REGRESSION, Split, load_split
+from benchmarks import accuracy_report
+from benchmarks.accuracy_report import CALENDAR, CATBOOST, LIGHTGBM, ONE, OURS, REALMLP
+from benchmarks.tables import TABLES, Split, load_split
+
+MODELS = OURS, ONE, LIGHTGBM, CATBOOST, LIGHTGBM + CALENDAR, CATBOOST + CALENDAR, REALMLP
 
 
-class TunedHpelm:
-    """hpelm with the size and ridge that are best on a held-back sixth."""
+def contender(name: str, split: Split, seed: int):
+    """The model, and the table in the form that suits it best."""
 
-    def __init__(self, classes, seed):
-        self.classes, self.seed = classes, seed
+    def kind(module, prefix):
+        suffix = "Classifier" if split.classes else "Regressor"
+        return getattr(importlib.import_module(module), prefix + suffix)
 
-    def fit(self, X, y):
-        np.random.seed(self.seed)  # noqa: NPY002  (hpelm draws from the global state)
-        T = 2.0 * np.eye(y.max() + 1)[y] - 1 if self.classes else y[:, None]
-        held, trials = len(X) // 6, {}
-        for nodes in (64, 256, 1024):
-            model = peers.fit_hpelm(X[held:], T[held:], nodes, 1000, alpha=1e-3)
-            gram, right = model.nnet.get_corr()
-            H = model.project(X[:held])
-            for alpha in (1e-3, 0.1, 10):
-                weights = model.nnet.solve_corr(gram + (alpha - 1e-3) * np.eye(nodes), right)
-                trials[nodes, alpha] = np.mean((H @ weights - T[:held]) ** 2)
-        nodes, alpha = min(trials, key=trials.get)
-        self.model = peers.fit_hpelm(X, T, nodes, 1000, alpha)
-        return self
-
-    def predict(self, X):
-        outputs = self.model.predict(X)
-        return outputs.argmax(axis=1) if self.classes else outputs[:, 0]
-
-
-def contenders(classes: bool, seed: int) -> dict[str, object]:
-    def pick(module, name):
-        return getattr(module, name.format("Classifier" if classes else "Regressor"))
-
-    auto, plain = pick(growelm, "AutoELM{}"), pick(growelm, "ELM{}")
-    ridge = linear_model.RidgeClassifierCV if classes else linear_model.RidgeCV
-    catboost = CatBoostClassifier if classes else CatBoostRegressor
-    models = {
-        OURS: auto(random_state=seed),
-        MLP: pick(neural_network, "MLP{}")(random_state=seed),
-        BOOSTING: pick(ensemble, "HistGradientBoosting{}")(random_state=seed),
-        "extra trees": pick(ensemble, "ExtraTrees{}")(random_state=seed),
-        "Nystroem + ridge": make_pipeline(
-            Nystroem(n_components=500, random_state=seed), ridge(np.logspace(-4, 2, 7))
-        ),
-        CATBOOST: catboost(random_seed=seed, thread_count=1, verbose=0, allow_writing_files=False),
-        "tuned hpelm": TunedHpelm(classes, seed),
-    }
-    for nodes in NODE_COUNTS:
-        models[sized("one AutoELM network", nodes)] = auto(1, max_nodes=nodes, random_state=seed)
-        models[sized("uniform, k = 1", nodes)] = plain(
-            nodes, n_candidates=1, sampler="uniform", random_state=seed
-        )
-        models[sized("plain defaults", nodes)] = plain(nodes, random_state=seed)
-    return models
+    X = split.X
+    if name in (OURS, ONE):
+        return kind("growelm", "AutoELM")(1 if name == ONE else None, random_state=seed), X
+    if "date" in X:
+        if name.endswith(CALENDAR):
+            X = X.assign(date_hour=X.date.dt.hour, date_weekday=X.date.dt.day_of_week)
+        X = X.assign(date=(X.date - pd.Timestamp(0)).dt.total_seconds())
+    text = X.columns.difference(X.select_dtypes(["number", "bool"]).columns).tolist()
+    if name.startswith(LIGHTGBM):
+        model = kind("lightgbm", "LGBM")(random_state=seed, n_jobs=1, verbose=-1)
+        return model, X.astype(dict.fromkeys(text, "category"))
+    X = X.fillna(dict.fromkeys(text, "missing"))
+    if name.startswith(CATBOOST):
+        quiet = {"verbose": 0, "allow_writing_files": False}
+        model = kind("catboost", "CatBoost")(random_seed=seed, thread_count=1, **quiet)
+        return model.set_params(cat_features=text), X
+    # RealMLP takes no gaps in numbers. By default it stops on accuracy, not on the log loss.
+    metric = {"val_metric_name": "cross_entropy", "use_ls": False} if split.classes else {}
+    model = kind("pytabkit", "RealMLP_TD_")(random_state=seed, n_threads=1, device="cpu", **metric)
+    X = X.fillna(X[: split.n_training].median(numeric_only=True))
+    return model, X.astype(dict.fromkeys(text, "category"))
 
 
-def measure(model, split: Split) -> dict[str, float]:
-    """AutoELM gets the raw frames, so its time includes the encoding; the others' does not."""
-    is_auto = isinstance(model, growelm.AutoELMRegressor | growelm.AutoELMClassifier)
-    train, test = split.frames if is_auto else split.arrays
-    start = time.perf_counter()
-    model.fit(train, split.y_train)
-    result = {"seconds": time.perf_counter() - start}
-    result["error"] = split.error(np.ravel(model.predict(test)))
-    if hasattr(model, "predict_proba"):
-        result["log loss"] = log_loss(split.y_test, model.predict_proba(test))
+def measure(name: str, split: Split, seed: int) -> dict[str, float]:
+    """Times are those of the processor, and include each library's reading of the frame."""
+    model, X = contender(name, split, seed)
+    training, test = X[: split.n_training], X[split.n_training :]
+    start = time.process_time()
+    model.fit(training, split.y[: split.n_training])
+    fitted = time.process_time()
+    model.predict(test)
+    result = {"seconds": fitted - start, "predict seconds": time.process_time() - fitted}
+    result["loss"] = split.loss(model, test)
     if hasattr(model, "predict_interval"):
-        low, high = model.predict_interval(test).T
-        result["coverage"] = np.mean((low <= split.y_test) & (split.y_test <= high))
-    if is_auto:
-        result |= {"nodes": model.n_nodes_, "estimate": model.validation_error_}
-    return result
+        (low, high), y = model.predict_interval(test).T, split.y[split.n_training :]
+        result["coverage"] = float(np.mean((low <= y) & (y <= high)))
+    return result | {"nodes": getattr(model, "n_nodes_", None)}
 
 
-def run(folder: Path, splits: int) -> pd.DataFrame:
-    records = []
-    for table in REGRESSION + CLASSIFICATION:
-        for seed in range(splits):
-            split = load_split(folder, table, table in CLASSIFICATION, seed)
-            for name, model in contenders(split.classes, seed).items():
-                records.append({"table": table, "model": name, **measure(model, split)})
-        print("measured", table, flush=True)
-    return pd.DataFrame(records)
+def read_records(path: Path) -> dict[tuple[str, str, int], dict]:
+    """Of several results for one model, table and split, the last counts."""
+    records = map(json.loads, path.read_text().splitlines() if path.exists() else ())
+    return {(each["model"], each["table"], each["split"]): each for each in records}
+
+
+def run(options: argparse.Namespace) -> None:
+    done = {key for key in read_records(options.records) if key[0] not in options.again}
+    realmlp_seconds = 60 * options.realmlp_minutes * bool(importlib.util.find_spec("pytabkit"))
+    for seed in range(options.splits):
+        splits = {table: load_split(options.data, table, seed) for table in TABLES}
+        for table, split in sorted(splits.items(), key=lambda item: len(item[1].y)):
+            for name in options.models:
+                is_moot = name.endswith(CALENDAR) and "date" not in split.X
+                if (name, table, seed) in done or is_moot:
+                    continue
+                if name == REALMLP and (seed > 0 or realmlp_seconds <= 0):
+                    continue
+                record = {"model": name, "table": table, "split": seed} | measure(name, split, seed)
+                realmlp_seconds -= record["seconds"] * (name == REALMLP)
+                with options.records.open("a") as file:
+                    print(json.dumps(record), file=file)
+            print("measured", table, seed, flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--records", type=Path, help="keep every measurement in this CSV file")
+    parser.add_argument("--records", type=Path, default=Path("build/accuracy.jsonl"))
+    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
+    parser.add_argument("--again", nargs="*", choices=MODELS, default=(), help="measure these anew")
+    parser.add_argument("--realmlp-minutes", type=float, default=20, help="smallest tables first")
     parser.add_argument("--write", action="store_true", help="renew docs/accuracy.md and its plot")
     options = parser.parse_args()
+    options.records.parent.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        records = run(options.data, options.splits)
-    if options.records:
-        records.to_csv(options.records, index=False)
-    accuracy_report.report(records, write=options.write)
+        run(options)
+    accuracy_report.report(
+        pd.DataFrame(read_records(options.records).values()), write=options.write
+    )
 
 
 if __name__ == "__main__":

@@ -1,93 +1,110 @@
-"""The tables and plots of the accuracy benchmark."""
+"""The tables and the plot of docs/accuracy.md."""
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.pages import DOCS, markdown_table, publish
+from benchmarks.tables import KEPT_ASIDE
 
-OURS, MLP, BOOSTING, CATBOOST = "AutoELM", "MLP", "histogram boosting", "CatBoost"
-NODE_COUNTS = (16, 64, 256, 512)
-
-
-def sized(family: str, nodes: int) -> str:
-    return f"{family}: {nodes}"
+OURS, ONE = "AutoELM", "AutoELM, one network"
+CATBOOST, LIGHTGBM, REALMLP, CALENDAR = "CatBoost", "LightGBM", "RealMLP", " with hour and weekday"
 
 
-def _summary(ratios: pd.Series) -> tuple[str, str, str]:
-    wins = f"{(ratios < 1).sum()} of {len(ratios)}"
-    return f"{gmean(ratios):.3f}", f"{ratios.median():.3f}", wins
+def ratios(records: pd.DataFrame, what: str, model: str, peer: str) -> pd.Series:
+    """For each table, the ratio of the means over the splits that both have."""
+    both = records.pivot(index=["table", "split"], columns="model", values=what)
+    both = both.reindex(columns=list({model, peer})).dropna().groupby("table").mean()
+    return both[model] / both[peer]
 
 
-def _headlines(by: dict[str, pd.DataFrame]) -> str:
-    error, seconds, loss = by["error"], by["seconds"], by["log loss"].dropna(how="all")
-    small = error[sized("one AutoELM network", 64)] / error[sized("uniform, k = 1", 512)]
-    to_catboost = error[OURS] / error[CATBOOST]
-    figures = {
-        "error / CatBoost's": to_catboost,
-        "the same without its best table": to_catboost.drop(to_catboost.idxmin()),
-        "fit time / MLP's": seconds[OURS] / seconds[MLP],
-        "error of one 64-node network / of 512 uniform nodes": small,
-        "log loss / histogram boosting's": loss[OURS] / loss[BOOSTING],
-    }
-    return markdown_table(
-        ("AutoELM", "geometric mean", "median", "wins", "worst"),
-        (
-            (name, *_summary(ratios), f"{ratios.max():.3f} ({ratios.idxmax()})")
-            for name, ratios in figures.items()
+def clipped_mean(losses: pd.Series) -> float:
+    return gmean(losses.clip(2 / 3, 3 / 2))
+
+
+def headlines(records: pd.DataFrame) -> str:
+    def row(what, model, peer, note="", tables=slice(None)):
+        found = ratios(records, what, model, peer)
+        if found.empty:
+            return None
+        found = found.loc[tables]
+        mean = clipped_mean(found) if what == "loss" else gmean(found)
+        label = {"seconds": "fit time", "predict seconds": "time to predict"}.get(what, what)
+        return (
+            f"{model}: {label} / {peer}{note}",
+            *(
+                f"{value:.3f}" if what == "loss" else f"{value:.2f}"
+                for value in (mean, found.median())
+            ),
+            f"{(found < 1).sum()} of {len(found)}",
+            f"{found.max():.2f} ({found.idxmax()})",
+        )
+
+    rows = [
+        row("loss", OURS, CATBOOST),
+        row("loss", OURS, CATBOOST, ", on the tables kept aside", list(KEPT_ASIDE)),
+        *(
+            row("loss", OURS, peer)
+            for peer in (CATBOOST + CALENDAR, LIGHTGBM, LIGHTGBM + CALENDAR, REALMLP)
         ),
-    )
+        *(row("seconds", OURS, peer) for peer in (CATBOOST, LIGHTGBM, REALMLP)),
+        row("predict seconds", OURS, LIGHTGBM),
+        *(row("loss", ONE, peer) for peer in (CATBOOST, LIGHTGBM)),
+        *(row(what, ONE, LIGHTGBM) for what in ("seconds", "predict seconds")),
+    ]
+    return markdown_table(("ratio", "mean", "median", "wins", "worst"), filter(None, rows))
 
 
-def _models(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> str:
-    header = "model", "error / CatBoost's", "median", "wins", "time / MLP's", "median", "wins"
-    return markdown_table(header, ((n, *_summary(error[n]), *_summary(seconds[n])) for n in names))
+def losses(records: pd.DataFrame) -> str:
+    found = ratios(records, "loss", OURS, CATBOOST).sort_values(ascending=False)
+    names = ", ".join(f"{table} ({ratio:.3f})" for table, ratio in found[found >= 1].items())
+    return f"CatBoost has the lower loss on {names or 'no table'}."
 
 
-def _tables(by: dict[str, pd.DataFrame], names: list[str]) -> str:
+def by_table(records: pd.DataFrame) -> str:
+    means = records.groupby(["model", "table"]).mean()
+    models = [name for name in (OURS, ONE, LIGHTGBM, REALMLP) if name in means.index]
+    found = {name: ratios(records, "loss", name, CATBOOST) for name in models}
+
     def row(table):
-        cells = (f"{by['error'][n][table]:.4f} ({by['seconds'][n][table]:.2f})" for n in names)
-        ours = {measure: frame[OURS][table] for measure, frame in by.items()}
-        coverage = "" if pd.isna(ours["coverage"]) else f"{ours['coverage']:.1%}"
-        return table, *cells, f"{ours['nodes']:.0f}", f"{ours['estimate']:.4f}", coverage
+        ours, peer = means.loc[OURS, table], means.loc[CATBOOST, table]
+        cells = (
+            f"{found[name][table]:.3f} ({means.seconds[name, table]:.2f})"
+            if table in found[name]
+            else ""
+            for name in models
+        )
+        coverage = f"{ours.coverage:.0%}" if pd.notna(ours.coverage) else ""
+        name = f"*{table}*" if table in KEPT_ASIDE else table
+        return name, f"{peer.loss:.4g} ({peer.seconds:.1f})", *cells, f"{ours.nodes:.0f}", coverage
 
-    header = "table", *names, "nodes", "`validation_error_`", "90% interval covers"
-    return markdown_table(header, map(row, by["error"].index))
+    header = "table", CATBOOST, *models, "nodes", "90% interval covers"
+    return markdown_table(header, map(row, found[OURS].index))
 
 
-def _plot(error: pd.DataFrame, seconds: pd.DataFrame, names: list[str]) -> None:
-    figure, (by_time, by_size) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-    for name, marker in zip(names, "*osD^vP", strict=True):
-        point = gmean(seconds[name]), gmean(error[name])
-        by_time.scatter(*point, marker=marker, s=160 if name == OURS else 50, label=name)
-    by_time.set(xscale="log", xlabel="fit seconds, one thread", ylabel="test error / CatBoost's")
-    by_time.minorticks_off()
-    by_time.set_xticks([0.3, 1, 3, 10], [0.3, 1, 3, 10])
-    by_time.legend(loc="lower right", ncols=2, fontsize="small")
-    for family in dict.fromkeys(name.split(":")[0] for name in error if name not in names):
-        errors = [gmean(error[sized(family, nodes)]) for nodes in NODE_COUNTS]
-        by_size.loglog(NODE_COUNTS, errors, "o-", label=family)
-    by_size.axhline(gmean(error[OURS]), color="C3", linestyle="--", label="AutoELM's defaults")
-    by_size.set(xlabel="max_nodes", ylabel="test error / CatBoost's")
-    by_size.minorticks_off()
-    by_size.set_xticks(NODE_COUNTS, NODE_COUNTS)
-    by_size.set_yticks([1, 1.5, 2, 3], [1, 1.5, 2, 3])
-    by_size.legend()
-    figure.savefig(DOCS / "images" / "accuracy.png", dpi=90)
+def plot(records: pd.DataFrame, path) -> None:
+    figure, axes = plt.subplots(figsize=(8, 4.4), layout="constrained")
+    for name in OURS, ONE, LIGHTGBM, CATBOOST, REALMLP:
+        loss = ratios(records, "loss", name, CATBOOST).clip(2 / 3, 3 / 2)
+        if loss.empty:
+            continue
+        seconds = ratios(records, "seconds", name, LIGHTGBM)
+        (dots,) = axes.semilogx(seconds, loss, ".", alpha=0.35)
+        label = f"{name} ({len(loss)} tables)"
+        axes.plot(
+            gmean(seconds), gmean(loss), "o", color=dots.get_color(), ms=12, mec="k", label=label
+        )
+    axes.set(xlabel="fit time / LightGBM's", ylabel="test loss / CatBoost's")
+    axes.set_title("A dot is a table, and a disc the mean. Lower left is better.")
+    axes.xaxis.set_major_formatter("{x:g}")
+    figure.legend(loc="outside lower center", ncols=3)
+    figure.savefig(path, dpi=90)
 
 
 def report(records: pd.DataFrame, *, write: bool) -> None:
-    """A table's figure is the mean over its splits; ratios are taken table by table."""
-    means = records.groupby(["table", "model"], sort=False).mean()
-    by = {measure: means[measure].unstack(sort=False) for measure in means}
-    names = [name for name in by["error"] if ":" not in name]
-    error = by["error"].div(by["error"][CATBOOST], axis=0)
-    seconds = by["seconds"].div(by["seconds"][MLP], axis=0)
-    sections = {
-        "headlines": _headlines(by),
-        "models": _models(error, seconds, names),
-        "tables": _tables(by, names),
-    }
-    publish("accuracy.md", sections, write=write)
-    if write:
-        _plot(error, by["seconds"], names)
+    if not {OURS, CATBOOST, LIGHTGBM} <= set(records.model):
+        print(f"A report needs results of {OURS}, {CATBOOST} and {LIGHTGBM}.")
+        return
+    sections = {"headlines": headlines, "losses": losses, "tables": by_table}
+    publish("accuracy.md", {name: make(records) for name, make in sections.items()}, write=write)
+    plot(records, DOCS / "images" / "accuracy.png" if write else "build/accuracy.png")

@@ -1,51 +1,63 @@
-"""The twelve tables of the accuracy benchmark, read from a folder of CSV files."""
+"""The tables of the accuracy benchmark, read from a folder of CSV files."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.metrics import log_loss
 
-REGRESSION = ("airfoil", "puma32h", "winequality_white", "ames", "abalone")
-CLASSIFICATION = ("spambase", "phoneme", "texture", "credit", "churn", "satellite", "segment")
-LEAST_SHARE_WRONG = 0.002  # a floor, so that a near-perfect table cannot rule a ratio
+REGRESSION = (
+    *("abalone", "airfoil", "ames", "check_times", "computers", "deliveries", "doctor_visits"),
+    *("flights", "gapminder", "gss_wages", "hotel_rates", "lecturers", "puma32h", "sacramento"),
+    *("storms", "wankara", "winequality_white"),
+)
+CLASSIFICATION = (
+    *("attrition", "caravan", "churn", "crashes", "credit", "email", "german", "hpc_jobs"),
+    *("leaves", "lending_club", "phoneme", "ring", "satellite", "segment", "spambase", "splice"),
+    *("taxi", "texture", "vehicle"),
+)
+TABLES = tuple(sorted(REGRESSION + CLASSIFICATION))
+# Every fourth played no part in the choice of the recipe's constants.
+KEPT_ASIDE = TABLES[1::4]
 
 
 @dataclass
 class Split:
-    """A 75/25 split: raw frames, and the same rows one-hot, imputed and standardised."""
-
     classes: bool
-    frames: list[pd.DataFrame]
-    arrays: list[np.ndarray]
-    y_train: np.ndarray
-    y_test: np.ndarray
+    X: pd.DataFrame
+    y: np.ndarray
+    n_training: int
 
-    def error(self, predicted: np.ndarray) -> float:
-        """The share misclassified, or the RMSE in standard deviations of y."""
+    def loss(self, model, X_test: pd.DataFrame) -> float:
+        """The RMSE, or the log loss."""
+        y = self.y[self.n_training :]
         if self.classes:
-            return max(float(np.mean(predicted != self.y_test)), LEAST_SHARE_WRONG)
-        return float(np.sqrt(np.mean((predicted - self.y_test) ** 2)))
+            return log_loss(y, model.predict_proba(X_test), labels=np.unique(self.y))
+        return float(np.sqrt(np.mean((np.ravel(model.predict(X_test)) - y) ** 2)))
 
 
-def load_split(folder: Path, name: str, classes: bool, seed: int) -> Split:
+def load_split(folder: Path, name: str, seed: int) -> Split:
+    """Shuffled, with three quarters for training."""
     path = next(folder.rglob(f"{name}.csv"), None)
     if path is None:
         raise SystemExit(f"There is no {name}.csv under {folder}.")
-    frame = pd.read_csv(path)
-    y = frame.pop("target").to_numpy()
-    y = np.unique(y, return_inverse=True)[1] if classes else (y - y.mean()) / y.std()
-    train, test, y_train, y_test = train_test_split(frame, y, test_size=0.25, random_state=seed)
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = make_column_transformer(
-        (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
-        remainder=one_hot,
-    )
-    prepare = make_pipeline(columns, StandardScaler()).fit(train)
-    arrays = [prepare.transform(part) for part in (train, test)]
-    return Split(classes, [train, test], arrays, y_train, y_test)
+    X = pd.read_csv(path).sample(frac=1, random_state=seed)
+    if "date" in X:
+        X["date"] = pd.to_datetime(X.date)
+    y, classes = X.pop("target").to_numpy(), name in CLASSIFICATION
+    y = np.unique(y, return_inverse=True)[1] if classes else y.astype(float)
+    return Split(classes, X, y, len(y) * 3 // 4)
+
+
+def million_rows(n_rows: int = 1_000_000) -> Split:
+    """24 numbers and 6 text columns, with smooth terms, steps and effects of categories."""
+    rng, total = np.random.default_rng(0), n_rows + 100_000
+    x = rng.standard_normal((24, total))
+    y = np.sin(2 * x[0]) + x[1] * x[2] / 2 + (x[3] > 1) * (x[4] < 0) + x[5:12].sum(axis=0) / 5
+    X = pd.DataFrame({f"x{j}": values for j, values in enumerate(x)})
+    for j, size in enumerate((3, 7, 20, 100, 1000, 5000)):
+        codes = (size * rng.random(total) ** 2).astype(int)
+        y += rng.normal(0, 0.4, size)[codes] * (x[12] if j == 1 else 1)
+        X[f"text{j}"] = pd.Series([f"c{i}" for i in range(size)]).array.take(codes)
+    return Split(False, X, y + rng.normal(0, 0.5, total), n_rows)

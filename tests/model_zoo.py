@@ -51,6 +51,12 @@ def timed_table(n=400):
     return frame, np.asarray(y)
 
 
+def _with_boxes(kind, target):
+    frame, y, _ = messy_table(500)
+    y = y + 2 * (frame["size"].to_numpy() * 4 % 2 < 1)
+    return kind(1, max_nodes=400, random_state=0).fit(frame, target(y)), frame
+
+
 def _timed():
     X, y = timed_table()
     kinds, cv = {"code": "category", 3: "ignore"}, KFold(2, shuffle=True, random_state=1)
@@ -133,6 +139,8 @@ MAKERS = {
     "auto-two-outputs": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2]),
     "auto-classifier": lambda: _auto_classifier(lambda _, labels: labels),
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
+    "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),
+    "auto-class-boxes": lambda: _with_boxes(growelm.AutoELMClassifier, lambda y: y // 2 % 3),
     "auto-times": _timed,
     "auto-constant-columns": lambda: _auto_regressor(lambda y, _: y, np.ones((400, 2))),
 }

@@ -39,12 +39,13 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& surve
 
 auto run_automatic(
     const FitOptions& asked,
-    const std::vector<std::tuple<const BoundRows*, const BoundRows*, const BoundRows*, Index>>&
-        given,
+    const std::vector<std::tuple<const BoundRows*, const BoundRows*, const BoundRows*, bool, double,
+                                 Index, Index>>& given,
     py::handle report, int threads) {
   std::vector<Fold> folds;
-  for (const auto& [training, held, joining, max_nodes] : given)
-    folds.push_back({training, held, joining, max_nodes});
+  for (const auto& [training, held, others, trains_on_held, held_units, max_sigmoids, max_nodes] :
+       given)
+    folds.push_back({training, held, others, trains_on_held, held_units, max_sigmoids, max_nodes});
   const FitOptions options = reporting_to(report, asked);
   return run_released(std::min(threads, static_cast<int>(folds.size())), HUGE_VAL,
                       [&](Team& team) { return fit_automatic(options, folds, team); });
@@ -73,6 +74,8 @@ void bind_fit(py::module_& module) {
       .def_readwrite("step", &FitOptions::step)
       .def_readwrite("effort", &FitOptions::effort)
       .def_readwrite("seconds", &FitOptions::seconds)
+      .def_readwrite("final_loss", &FitOptions::final_loss)
+      .def_readwrite("plain_features", &FitOptions::plain_features)
       .def("growing_ridge", &growing_ridge)
       .def("far_sample_size", &far_sample_size)
       .def("__copy__", [](const FitOptions& options) { return options; });
@@ -115,6 +118,16 @@ void bind_fit(py::module_& module) {
         return rows;
       });
   py::class_<AutomaticFit, Fit>(module, "AutomaticFit", py::module_local())
+      .def_property_readonly(
+          "boxes",
+          [](const AutomaticFit& fit) {
+            Matrix<double> table(fit.boxes.size(), 5);
+            for (Index b = 0; b < table.rows(); ++b) {
+              const auto& [place, parent, feature, threshold, above] = fit.boxes[b];
+              table.row(b) << 1.0 * place, 1.0 * parent, 1.0 * feature, threshold, above;
+            }
+            return table;
+          })
       .def_readonly("held_outputs", &AutomaticFit::held_outputs)
       .def_readonly("rounds", &AutomaticFit::rounds);
 

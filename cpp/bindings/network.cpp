@@ -7,6 +7,16 @@ namespace {
 
 using Output = bool (Network::*)(const Table&, double*, Team*) const;
 
+std::vector<Box> as_boxes(const ConstBlock<double>& table) {
+  if (table.cols() != 5 || !table.allFinite() || (table.leftCols(3).array().abs() > 1e9).any())
+    throw std::invalid_argument("The network's table of boxes is not well formed.");
+  std::vector<Box> boxes;
+  for (const auto& b : table.rowwise())
+    boxes.push_back({static_cast<Index>(b[0]), static_cast<Index>(b[1]), static_cast<Index>(b[2]),
+                     b[3], b[4] != 0});
+  return boxes;
+}
+
 // The result, and whether x held an unusual value.
 py::tuple compute(const Network& network, Output output, Index width, const py::array& x,
                   bool mapped, int threads) {
@@ -46,10 +56,11 @@ py::object predict_few(const Network& network, py::handle object) {
 void bind_network(py::module_& module) {
   py::class_<Network>(module, "Network", py::module_local())
       .def(py::init([](const Encoding& encoding, const std::string& activation,
-                       const ConstBlock<double>& nodes, const ConstBlock<double>& coef,
-                       const Vector& intercept, Precision precision) {
+                       const ConstBlock<double>& nodes, const ConstBlock<double>& boxes,
+                       const ConstBlock<double>& coef, const Vector& intercept,
+                       Precision precision) {
         return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
-                                         coef, intercept, precision);
+                                         as_boxes(boxes), coef, intercept, precision);
       }))
       .def("repays_threads",
            [](const Network& network, Index rows) {
@@ -65,7 +76,7 @@ void bind_network(py::module_& module) {
              return compute(network, &Network::hidden, network.nodes(), x, mapped, threads);
            })
       .def("encode", [](const Network& network, const py::array& x, bool mapped, int threads) {
-        return compute(network, &Network::encode, network.encoding().size(), x, mapped, threads);
+        return compute(network, &Network::encode, network.features(), x, mapped, threads);
       });
 }
 

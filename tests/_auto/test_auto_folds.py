@@ -112,7 +112,9 @@ def test_x_val_judges_and_is_never_trained_on(kind):
 def test_the_interval_is_that_of_the_errors_on_x_val():
     model = small().fit(X, Y, X_val=NEW[0][:999], y_val=NEW[1][:999])
     errors = np.sort(np.abs(model.predict(NEW[0][:999]) - NEW[1][:999]))
-    assert_allclose(np.diff(model.predict_interval(X[:1])) / 2, errors[899], rtol=1e-4)
+    assert_allclose(
+        np.diff(model.predict_interval(X[:1])) / 2, errors[899] * (1 + 2 / 999), rtol=1e-4
+    )
 
 
 def test_metadata_is_routed_through_a_pipeline_and_a_search():

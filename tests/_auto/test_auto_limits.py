@@ -9,7 +9,8 @@ import reference as ref
 from numpy.testing import assert_allclose, assert_array_equal
 
 from growelm import AutoELMClassifier, AutoELMRegressor
-from growelm._auto.rows import sample_for
+from growelm._auto import estimators
+from growelm._auto.hurry import sample_for
 
 X = np.random.default_rng(0).normal(size=(800, 4))
 y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
@@ -48,6 +49,29 @@ def test_a_long_table_with_no_time_gives_the_commonest_class():
     assert_array_equal(model.classes_, ["common", "less so", "rare"])
     assert_array_equal(model.predict(long[:5]), "common")
     assert model.validation_error_ == pytest.approx(0.3, abs=0.04)
+
+
+@pytest.mark.parametrize("what", ["classes", "outputs", "columns", "networks"])
+def test_a_time_limit_cuts_the_job_down_and_leaves_a_useful_model(what, monkeypatch):
+    """The limit is planned for, and the clock is then ignored, so no load can fail the test."""
+    grow_average = estimators.grow_average
+    monkeypatch.setattr(
+        estimators, "grow_average", lambda *given: grow_average(*given[:5], np.inf, *given[6:])
+    )
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3000, 3000 if what == "columns" else 10))
+    model, target = AutoELMRegressor(1000), rows[:, -1] + rows[:, -2] ** 2
+    if what == "classes":
+        model, target = AutoELMClassifier(), np.arange(3000) % 300
+        rows += 6 * rng.normal(size=(300, 10))[target]
+    elif what == "outputs":
+        target = rows @ rng.normal(size=(10, 1000))
+    model.set_params(time_limit=1, max_nodes=64 if what == "outputs" else 400, n_threads=1)
+    model.set_params(random_state=0).fit(rows, target)
+    assert model.stop_reason_ == "time_limit"
+    assert model.score(rows, target) > 0.8
+    assert model._fitted.history.rounds[:, 0].max() < 30
+    assert sum(not column.unused for column in model.columns_) <= 200
 
 
 def test_the_sample_for_a_short_time_keeps_rare_classes_and_their_shares():

@@ -39,6 +39,7 @@ MODELS = {
         "auto-regressor",
         "auto-classifier",
         "auto-times",
+        "auto-boxes",
     )
 } | {"typed-parameters": typed_parameters()}
 

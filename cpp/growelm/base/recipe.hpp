@@ -26,11 +26,45 @@ constexpr double kFirstRidge = 0.1, kLeastRidge = 1e-4, kMostRidge = 100;
 constexpr Index kLargeNetwork = 220, kMostStaleRounds = 3;
 constexpr double kLargeGain = 0.05, kSmallGain = 0.005;
 constexpr double kLeastLargeGain = 5e-4, kNoLoss = 1e-12;  // of the scaled targets' loss
-// Under a time limit, growth leaves one of so many parts for the last solve.
-constexpr int kPartsOfTime = 8;
+// Under a time limit, the shares by which the sigmoid nodes and all growth must end.
+constexpr double kTimeOfSigmoids = 0.55, kTimeOfGrowth = 0.9;
+// About the logit of an output that has just met its code of ±1.
+constexpr double kLogitOfCode = 3;
 // The last round whose loss is this near the best is kept: an average gains from slight
 // overfitting.
-constexpr double kSlackAlone = 0.03, kSlackOfValues = 0.2, kSlackOfClasses = 0.4;
+constexpr double kSlackAlone = 0.08, kSlackOfValues = 0.2, kSlackOfClasses = 0.4;
+
+// The joint solve. Ridges are in units of a row's usual curvature at first.
+constexpr double kFirstRidgeOfLinks = 100, kFirstRidgeOfBoxes = 50;
+constexpr double kLeastJointRidge = 1e-5, kMostJointRidge = 1e6;
+constexpr Index kLeastRowsForLinks = 6, kMostLinks = 400, kMostOutputsWithLinks = 32;
+// Before the first boxes, the ridges move until a move gains less than this share.
+constexpr Index kMostRidgeSearches = 8;
+constexpr double kLeastSearchGain = 0.002;
+// Any move must gain this, over the number of held-back rows: about so much comes by chance.
+constexpr double kChanceGain = 1;
+// An average cancels much of each network's noise, so their last ridges are lighter.
+constexpr double kBoxRidgeInAverage = 0.3, kSigmoidRidgeInAverage = 0.5;
+// It ends with a step that gains less than this share of the objective.
+constexpr double kRoundTolerance = 1e-3, kLastTolerance = 1e-4;
+constexpr Index kMostSolverSteps = 12;
+// Its preconditioner: the rows drawn, the share drawn by weight alone, and when it is made anew.
+constexpr Index kMostDraws = 6000, kLeastFactorToExtend = 500;
+constexpr double kEvenShareOfDraws = 0.2, kMostRidgeDrift = 5;
+
+// A tree sees a share of the rows, and a share of the columns that is drawn for it.
+constexpr double kRowsOfTree = 0.5, kMostRowsOfTree = 30000;
+constexpr double kLeastColumnShare = 0.2, kMostColumnShare = 0.8;
+constexpr Index kLeastColumnsOfTree = 3, kMostColumnsOfTree = 64;
+constexpr Index kRowsToAPart = 50, kLeastParts = 12, kMostPartsOfTree = 40, kLeastRowsInBox = 3;
+constexpr double kBoostingStep = 0.25;
+constexpr double kRidgeOfSplits = 0.1;  // as a share of the boxes' ridge
+// A round adds so many trees, or this share of those so far.
+constexpr double kLeastTrees = 5, kMoreTrees = 0.4;
+// A round is stale if it gains less than this share. Past many boxes, the first such is the last.
+constexpr double kLeastBoxGain = 0.004;
+constexpr Index kMostStaleBoxRounds = 2, kManyBoxes = 500, kMostBoxes = 1400;
+constexpr double kBoxSlackInAverage = 0.01, kBoxSlackAlone = 0.004;
 
 constexpr Index largest_round(Index max_nodes) {
   return std::clamp(max_nodes / 2, kGroup, kMostRound);

@@ -3,6 +3,7 @@
 #include "growelm/data/summaries.hpp"
 #include "growelm/growth/fit.hpp"
 #include "growelm/growth/held_back_rule.hpp"
+#include "growelm/growth/joint_fit.hpp"
 #include "growelm/linalg/products.hpp"
 #include "growelm/passes/local_passes.hpp"
 #include "growelm/samplers/refined_sampler.hpp"
@@ -32,6 +33,55 @@ Matrix<double> outputs_of(Tiles<float>& tiles, Index rows, const Nodes& nodes,
   return root.cwiseInverse().asDiagonal() * outputs.cast<double>();
 }
 
+struct Sigmoids {
+  Nodes nodes;
+  Matrix<double> weights;  // of the first so many, shifted
+  double ridge;
+};
+
+// Also writes them to `fit`, as a network that can stand if time runs out.
+std::optional<Sigmoids> grow_sigmoids(const FitOptions& options, const Fold& fold, const Turn& turn,
+                                      Clock::time_point end, Clock::time_point& deadline,
+                                      AutomaticFit& fit, Team& team) {
+  const Rows& rows = *fold.training;
+  const Plan plan = automatic_plan(fold.max_sigmoids);
+  const Activation& activation = find_named(activations(), options.activation);
+  const double weight = column_moments(rows.y, rows.weights, "y", team).weight / rows.weight_unit;
+  const RowSource source = local_source(rows, activation, weight, team);
+  LocalPasses<float> training(rows, activation, plan.passes, team),
+      held(*fold.held, activation, plan.passes, team);
+  Pipeline pipeline(options, plan, recipe::kGrowingRidge * weight, source, training, rows, team);
+  auto& [nodes, solver, layer] = pipeline;
+
+  if (!turn.must_finish) deadline = end;
+  const bool has_classes = rows.targets.kind == TargetKind::classes;
+  const double slack = has_classes ? recipe::kSlackOfClasses : recipe::kSlackOfValues;
+  HeldBackRule rule(layer, training, held, fold.max_sigmoids,
+                    turn.is_averaged ? slack : recipe::kSlackAlone, [&](Index size, double error) {
+                      deadline = end;
+                      options.report(size, error);
+                    });
+  RefinedSampler sampler(rows, training.tiles(), layer, rule.held_score, fold.max_sigmoids,
+                         options.effort, options.seed, team);
+  try {
+    std::vector<std::uint64_t> draws_used(fold.max_sigmoids);
+    fit.stop = grow(plan.growth, sampler, nodes, *solver, rule, draws_used);
+  } catch (const TimeIsUp&) {
+    if (rule.rounds.empty()) return std::nullopt;
+  }
+
+  deadline = kNever;
+  const Matrix<double> weights = rule.kept_weights();
+  const double scale = has_classes ? recipe::kLogitOfCode : 1;
+  fit.rounds = rule.rounds;
+  while (fit.rounds.back()[0] > static_cast<double>(rule.kept_nodes)) fit.rounds.pop_back();
+  fit.nodes = nodes.parameters.leftCols(rule.kept_nodes);
+  fit.weights = scale * nodes.unshifted(weights, rows.intercept);
+  fit.held_outputs =
+      scale * outputs_of(held.tiles(), fold.held->size(), nodes, weights.cast<float>());
+  return Sigmoids{std::move(nodes), weights, rule.kept_ridge};
+}
+
 std::optional<AutomaticFit> fit_fold(const FitOptions& options, const Fold& fold,
                                      const Turn& turn) {
   auto deadline = kNever;
@@ -42,54 +92,29 @@ std::optional<AutomaticFit> fit_fold(const FitOptions& options, const Fold& fold
         if (deadline != kNever && Clock::now() > deadline) throw TimeIsUp{};
       },
       std::chrono::milliseconds(0));
+  const auto after = [&, start = Clock::now()](double share) {
+    if (turn.deadline == kNever) return kNever;
+    return start + std::chrono::duration_cast<Clock::duration>(share * (turn.deadline - start));
+  };
 
-  const Rows& rows = *fold.training;
-  const Plan plan = automatic_plan(fold.max_nodes);
-  const Activation& activation = find_named(activations(), options.activation);
-  const double weight = column_moments(rows.y, rows.weights, "y", team).weight / rows.weight_unit;
-  const RowSource source = local_source(rows, activation, weight, team);
-  LocalPasses<float> training(rows, activation, plan.passes, team),
-      held(*fold.held, activation, plan.passes, team);
-  Pipeline pipeline(options, plan, recipe::kGrowingRidge * weight, source, training, rows, team);
-  auto& [nodes, solver, layer] = pipeline;
-
-  const auto end_of_growth =
-      turn.deadline == kNever
-          ? kNever
-          : turn.deadline - (turn.deadline - Clock::now()) / recipe::kPartsOfTime;
-  if (!turn.must_finish) deadline = end_of_growth;
-  const double slack =
-      rows.targets.kind == TargetKind::classes ? recipe::kSlackOfClasses : recipe::kSlackOfValues;
-  HeldBackRule rule(layer, training, held, fold.max_nodes,
-                    turn.is_averaged ? slack : recipe::kSlackAlone, [&](Index size, double error) {
-                      deadline = end_of_growth;
-                      options.report(size, error);
-                    });
-  RefinedSampler sampler(rows, training.tiles(), layer, rule.held_score, fold.max_nodes,
-                         options.effort, options.seed, team);
   AutomaticFit fit;
+  const auto sigmoids =
+      grow_sigmoids(options, fold, turn, after(recipe::kTimeOfSigmoids), deadline, fit, team);
+  if (!sigmoids) return std::nullopt;
+  const Stop first_stop = std::exchange(fit.stop, Stop::time_limit);
   try {
-    std::vector<std::uint64_t> draws_used(fold.max_nodes);
-    fit.stop = grow(plan.growth, sampler, nodes, *solver, rule, draws_used);
-  } catch (const TimeIsUp&) {
-    if (rule.rounds.empty()) return std::nullopt;
-  }
-
-  deadline = kNever;
-  fit.rounds = rule.rounds;
-  fit.nodes = nodes.parameters.leftCols(rule.kept_nodes);
-  fit.weights = nodes.unshifted(rule.kept_weights(), rows.intercept);
-  fit.held_outputs =
-      outputs_of(held.tiles(), fold.held->size(), nodes, rule.kept_weights().cast<float>());
-  if (!fold.joining) return fit;
-  deadline = turn.deadline;
-  try {
-    std::optional<LocalPasses<float>> others;
-    if (fold.joining != fold.held) others.emplace(*fold.joining, activation, plan.passes, team);
-    layer.solve_with(others ? *others : held, rule.kept_weights(), rule.kept_ridge);
-    fit.weights = nodes.unshifted(layer.weights(), rows.intercept);
-  } catch (const TimeIsUp&) {
-    fit.stop = Stop::time_limit;  // the weights from the training rows alone stand
+    deadline = after(recipe::kTimeOfGrowth);
+    JointFit joint(options, fold, sigmoids->nodes, sigmoids->weights, sigmoids->ridge,
+                   turn.is_averaged, team);
+    Stop stop = Stop::time_limit;
+    try {
+      stop = joint.grow(fit);
+    } catch (const TimeIsUp&) {  // the last round that was kept stands
+    }
+    deadline = turn.deadline;
+    joint.solve_on_all_rows(fit);
+    if (first_stop != Stop::time_limit) fit.stop = stop;
+  } catch (const TimeIsUp&) {  // the weights from the training rows alone stand
   }
   return fit;
 }

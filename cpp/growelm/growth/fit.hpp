@@ -8,6 +8,7 @@
 #include <array>
 
 #include "growelm/growth/policy.hpp"
+#include "growelm/model/boxes.hpp"
 #include "growelm/outputs/calibration.hpp"
 #include "growelm/outputs/ridge_rules.hpp"
 
@@ -61,11 +62,14 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& su
 // One automatic network's rows, with weights near 1.
 struct Fold {
   const Rows *training, *held;
-  const Rows* joining;  // those that the last solve adds: the held-back ones, others, or none
-  Index max_nodes;
+  const Rows* others;             // null, or more rows for the last solve
+  bool trains_on_held;            // whether that solve takes the held-back rows and the others
+  double held_units;              // how many independent rows, or groups, are held back
+  Index max_sigmoids, max_nodes;  // the latter counts boxes too
 };
 
 struct AutomaticFit : Fit {
+  std::vector<Box> boxes;                     // their weights follow those of the nodes
   Matrix<double> held_outputs;                // from before the held-back rows joined the fit
   std::vector<std::array<double, 3>> rounds;  // nodes, training error, held-back error
 };

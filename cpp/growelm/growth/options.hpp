@@ -26,6 +26,8 @@ struct FitOptions {
   // For an automatic fit.
   double effort = 1;  // multiplies the work spent on each node
   std::optional<double> seconds;
+  std::string final_loss = "squared_error";  // `loss` only guides the sigmoid nodes' growth
+  std::vector<Index> plain_features;         // those that boxes cut and links carry
 };
 
 }  // namespace growelm::GROWELM_SIMD

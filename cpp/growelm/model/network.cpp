@@ -6,7 +6,7 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-constexpr Index kPredictRows = 192, kRowsInL1 = 12, kPredictNodes = 192;
+constexpr Index kPredictRows = Boxes::kMostRows, kRowsInL1 = 12, kPredictNodes = 192;
 
 // Calls visit(worker, first_row, n_rows) for each tile of rows.
 template <class Visit>
@@ -32,10 +32,13 @@ Vector column_scales(const ConstBlock<double>& coef) {
 }  // namespace
 
 Network::Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
-                 const ConstBlock<double>& coef, Vector intercept, Precision precision)
+                 std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept,
+                 Precision precision)
     : encoding_(std::move(encoding)),
       activation_(activation),
       nodes_(nodes.cols()),
+      boxes_(std::move(boxes), encoding_.size(),
+             coef.bottomRows(std::max<Index>(coef.rows() - nodes_, 0))),
       intercept_(std::move(intercept)),
       coef_scale_(column_scales(coef)),
       layers_(precision == Precision::float32
@@ -45,7 +48,8 @@ Network::Network(Encoding encoding, const Activation& activation, const ConstBlo
 template <class T>
 Network::Layers<T> Network::make_layers(const ConstBlock<double>& nodes,
                                         const ConstBlock<double>& coef) const {
-  if (nodes.rows() != encoding_.size() + 1 || coef.rows() != nodes_ || coef.cols() != outputs())
+  if (nodes.rows() != encoding_.size() + 1 || coef.rows() != this->nodes() ||
+      coef.cols() != outputs())
     throw std::invalid_argument("The network's arrays have shapes that do not match.");
   Matrix<double> lifted(activation_.lifted_size(encoding_.size()), nodes_);
   activation_.lift_nodes(nodes, lifted);
@@ -55,19 +59,22 @@ Network::Layers<T> Network::make_layers(const ConstBlock<double>& nodes,
   layers.coef.setZero();
   layers.lifted.topRows(nodes_) = lifted.transpose().cast<T>();
   for (Index j = 0; j < outputs(); ++j)
-    layers.coef.col(j).head(nodes_) = (coef.col(j) / coef_scale_[j]).cast<T>();
+    layers.coef.col(j).head(nodes_) = (coef.col(j).head(nodes_) / coef_scale_[j]).cast<T>();
   return layers;
 }
 
 double Network::multiplications(Index rows) const {
   constexpr Index activation_cost = 24;
-  return static_cast<double>(rows) * static_cast<double>(nodes_ + 16) *
-         static_cast<double>(encoding_.size() + activation_cost + outputs());
+  const Index a_row = (nodes_ + 16) * (encoding_.size() + activation_cost + outputs()) +
+                      boxes_.size() * (4 + outputs() / 16);
+  return static_cast<double>(rows) * static_cast<double>(a_row);
 }
 
-// Calls use(first_row, first_node, Hᵀ) for each small block of the hidden layer.
-template <class T, class Use>
-bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const {
+// Calls use(first_row, first_node, Hᵀ) for each small block of the smooth nodes, and then
+// finish(first_row, features) for each tile.
+template <class T, class Use, class Finish>
+bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use,
+                    Finish finish) const {
   const Index width = layers.lifted.cols(), padded = layers.lifted.rows();
   Buffer<T> room(std::min(kPredictRows, x.rows), width * (team ? team->size() : 1));
   std::atomic<bool> unusual{false};
@@ -85,6 +92,7 @@ bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use
         activation_.apply(values, hidden_t.size());
         use(first_row + row, node, hidden_t);
       }
+    finish(first_row, ConstBlock<T>(inputs));
   });
   return unusual;
 }
@@ -94,16 +102,23 @@ bool Network::predict(const Table& x, double* out, Team* team) const {
   std::fill_n(out, x.rows * m, 0.0);
   const bool unusual = std::visit(
       [&](const auto& layers) {
-        return sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
-          using T = typename std::decay_t<decltype(hidden_t)>::Scalar;
-          add_cross<T>(layers.coef.middleRows(node, hidden_t.rows()), hidden_t,
-                       row_major_tile(out, m, row, hidden_t.cols()));
-        });
+        return sweep(
+            layers, x, team,
+            [&](Index row, Index node, const auto& hidden_t) {
+              using T = typename std::decay_t<decltype(hidden_t)>::Scalar;
+              add_cross<T>(layers.coef.middleRows(node, hidden_t.rows()), hidden_t,
+                           row_major_tile(out, m, row, hidden_t.cols()));
+            },
+            [&](Index row, const auto& features) {
+              auto tile = row_major_tile(out, m, row, features.rows());
+              tile.array().colwise() *= coef_scale_.array();
+              boxes_.add_outputs<typename std::decay_t<decltype(features)>::Scalar>(features, tile);
+            });
       },
       layers_);
   for (Index row = 0; row < x.rows; ++row)
     for (Index j = 0; j < m; ++j, ++out)
-      if (!std::isfinite(*out = *out * coef_scale_[j] + intercept_[j]))
+      if (!std::isfinite(*out += intercept_[j]))
         throw std::invalid_argument(
             "A prediction overflows: X has values far too large for this model.");
   return unusual;
@@ -112,11 +127,18 @@ bool Network::predict(const Table& x, double* out, Team* team) const {
 bool Network::hidden(const Table& x, double* out, Team* team) const {
   return std::visit(
       [&](const auto& layers) {
-        return sweep(layers, x, team, [&](Index row, Index node, const auto& hidden_t) {
-          const Index count = std::min(hidden_t.rows(), nodes_ - node);
-          row_major_tile(out, nodes_, row, hidden_t.cols()).middleRows(node, count) =
-              hidden_t.topRows(count).template cast<double>();
-        });
+        return sweep(
+            layers, x, team,
+            [&](Index row, Index node, const auto& hidden_t) {
+              const Index count = std::min(hidden_t.rows(), nodes_ - node);
+              row_major_tile(out, nodes(), row, hidden_t.cols()).middleRows(node, count) =
+                  hidden_t.topRows(count).template cast<double>();
+            },
+            [&](Index row, const auto& features) {
+              boxes_.write_values<typename std::decay_t<decltype(features)>::Scalar>(
+                  features,
+                  row_major_tile(out, nodes(), row, features.rows()).bottomRows(boxes_.size()));
+            });
       },
       layers_);
 }
@@ -126,7 +148,9 @@ bool Network::encode(const Table& x, double* out, Team* team) const {
   std::atomic<bool> unusual{false};
   for_row_tiles(x.rows, team, [&](int worker, Index first_row, Index rows) {
     if (encoding_.apply<double>(x, first_row, room[worker].topRows(rows))) unusual = true;
-    row_major_tile(out, encoding_.size(), first_row, rows) = room[worker].topRows(rows).transpose();
+    auto tile = row_major_tile(out, features(), first_row, rows);
+    tile.topRows(encoding_.size()) = room[worker].topRows(rows).transpose();
+    boxes_.write_values<double>(room[worker].topRows(rows), tile.bottomRows(boxes_.size()));
   });
   return unusual;
 }

@@ -8,17 +8,21 @@
 #include "growelm/base/team.hpp"
 #include "growelm/data/encoding.hpp"
 #include "growelm/model/activations.hpp"
+#include "growelm/model/boxes.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 class Network {
  public:
-  // `nodes` is [w; b], (features + 1, L); `coef` is (L, m).
+  // `nodes` is [w; b], (features + 1, L); `coef` is (L + boxes, m). A box counts as a node, and
+  // as a feature too.
   Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
-          const ConstBlock<double>& coef, Vector intercept, Precision precision);
+          std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept,
+          Precision precision);
 
   const Encoding& encoding() const { return encoding_; }
-  Index nodes() const { return nodes_; }
+  Index nodes() const { return nodes_ + boxes_.size(); }
+  Index features() const { return encoding_.size() + boxes_.size(); }
   Index outputs() const { return intercept_.size(); }
   double multiplications(Index rows) const;
 
@@ -36,12 +40,13 @@ class Network {
   };
   template <class T>
   Layers<T> make_layers(const ConstBlock<double>& nodes, const ConstBlock<double>& coef) const;
-  template <class T, class Use>
-  bool sweep(const Layers<T>& layers, const Table& x, Team* team, Use use) const;
+  template <class T, class Use, class Finish>
+  bool sweep(const Layers<T>& layers, const Table& x, Team* team, Use use, Finish finish) const;
 
   Encoding encoding_;
   const Activation& activation_;
   Index nodes_;
+  Boxes boxes_;
   Vector intercept_, coef_scale_;
   std::variant<Layers<float>, Layers<double>> layers_;
 };

@@ -34,23 +34,9 @@ OutputLayer::OutputLayer(const Loss& loss, const Nodes& nodes, Factor& grown, Pa
 void OutputLayer::solve(const RidgeRule& choose_ridge) {
   const ConstBlock<double> earlier = weights();
   size_ = grown_.size;
-  if (!loss.is_least_squares()) gather_descent({&training_}, earlier, 0);
+  if (!loss.is_least_squares()) gather_descent(earlier, 0);
   choose_ridge(*this);
-  descend({&training_});
-}
-
-void OutputLayer::solve_with(Passes& more, const ConstBlock<double>& start, double ridge) {
-  equations_.follow(grown_);
-  size_ = start.rows();
-  Matrix<double> products(layout().targets() + size_, size_);
-  Vector squares(layout().targets());
-  more.products(nodes_, size_ - layout().intercept, products, squares);
-  equations_.gram.topLeftCorner(size_, size_) += products.bottomRows(size_);
-  while (!equations_.factorise(size_, ridge, *(accepted_ = &one_)) && std::isfinite(ridge))
-    ridge *= 10;
-  gather_descent({&training_, &more}, start, 0);
-  solve_descent(one_, weights_.topLeftCorner(size_, start.cols()));
-  descend({&training_, &more});
+  descend();
 }
 
 bool OutputLayer::try_ridge(double ridge) {
@@ -96,12 +82,10 @@ Score OutputLayer::score(Passes& rows, const ConstBlock<double>& weights) const 
           layout().error_of(sums[Passes::kError] / sums[Passes::kWeight])};
 }
 
-void OutputLayer::gather_descent(std::initializer_list<Passes*> sources,
-                                 const ConstBlock<double>& weights, double momentum) {
+void OutputLayer::gather_descent(const ConstBlock<double>& weights, double momentum) {
   right_side_.topRows(size_).setZero();
-  for (Passes* rows : sources)
-    rows->descent(nodes_, size_ - layout().intercept, loss, weights, momentum,
-                  right_side_.topRows(size_));
+  training_.descent(nodes_, size_ - layout().intercept, loss, weights, momentum,
+                    right_side_.topRows(size_));
 }
 
 void OutputLayer::solve_descent(const Factor& factor, Block<double> out) const {
@@ -111,12 +95,12 @@ void OutputLayer::solve_descent(const Factor& factor, Block<double> out) const {
 }
 
 // Each pass solves with the same factor for new targets, with Nesterov's momentum.
-void OutputLayer::descend(std::initializer_list<Passes*> sources) {
+void OutputLayer::descend() {
   const Index m = layout().outputs;
   const int passes = m == 1 ? loss.passes_for_one : loss.passes_for_many;
   auto B = weights_.topRows(size_);
   for (int pass = 0; pass < passes && size_ > layout().intercept; ++pass) {
-    gather_descent(sources, B.leftCols(pass == 0 ? m : 2 * m), pass / (pass + 3.0f));
+    gather_descent(B.leftCols(pass == 0 ? m : 2 * m), pass / (pass + 3.0f));
     B.rightCols(m) = B.leftCols(m);
     solve_descent(*accepted_, B.leftCols(m));
   }

@@ -23,10 +23,6 @@ class OutputLayer {
   OutputLayer(const Loss& loss, const Nodes& nodes, Factor& grown, Passes& training, Team& team);
 
   void solve(const RidgeRule& choose_ridge);
-  // Solves again for the nodes of `start`, from those weights, with more rows added. This ends the
-  // layer's following of the factor.
-  void solve_with(Passes& more, const ConstBlock<double>& start, double ridge);
-
   // For ridge rules. False if rounding forbids this ridge.
   bool try_ridge(double ridge);
   ConstBlock<double> trial_weights() const { return trial_weights_.topRows(size_); }
@@ -43,10 +39,9 @@ class OutputLayer {
   const Loss& loss;
 
  private:
-  void gather_descent(std::initializer_list<Passes*> sources, const ConstBlock<double>& weights,
-                      double momentum);
+  void gather_descent(const ConstBlock<double>& weights, double momentum);
   void solve_descent(const Factor& factor, Block<double> out) const;
-  void descend(std::initializer_list<Passes*> sources);
+  void descend();
 
   const Nodes& nodes_;
   Factor& grown_;

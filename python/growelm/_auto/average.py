@@ -1,40 +1,41 @@
 """Grows the automatic networks on the folds of a table, and averages them into one."""
 
+import time
 from collections.abc import Callable
 
 import numpy as np
 
 from growelm._auto import recipe
+from growelm._auto.calibration import Calibration, HeldBack, calibrate
 from growelm._auto.folds import folds_of_all
 from growelm._auto.table import TrainingTable
-from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Validation
-from growelm._model.head import ClassHead, Head, ValueHead, interval_table
 from growelm._model.network import Layers
 from growelm._model.problem import Problem
 from growelm._targets import Classes, Targets
 
 
-def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[int]:
-    """The most nodes of each network."""
+def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[int, int]]:
+    """For each network: the most sigmoid nodes, and the most nodes of any kind."""
     if max_nodes is None:
-        return [recipe.MOST_NODES] * (n_networks or recipe.FOLDS)
+        return [(recipe.MOST_NODES, 2**31)] * (n_networks or recipe.FOLDS)
     count = min(
         n_networks or min(recipe.FOLDS, max(1, max_nodes // recipe.SMALL_NETWORK)), max_nodes
     )
-    return [min((max_nodes + i) // count, recipe.MOST_NODES_IF_ASKED) for i in range(count)]
+    shares = [(max_nodes + i) // count for i in range(count)]
+    return [(min(share, recipe.MOST_NODES_IF_ASKED), share) for share in shares]
 
 
 def grow_average(
     table: TrainingTable,
     validation: Chunk | None,
     targets: Targets,
-    budgets: list[int],
+    budgets: list[tuple[int, int]],
     seed: int,
-    seconds: float | None,
+    deadline: float,
     report: Callable[[int, float], None] | None,
     threads: int,
 ) -> Fitted:
@@ -43,63 +44,81 @@ def grow_average(
     offset, scale = targets.units(ColumnMoments.of(y, table.weights, "y", 1), centred=True)
     scale = np.where(scale > 0, scale, np.finfo(float).tiny)
     problem = Problem(Encoding.as_given(table.features.shape[1]), targets, offset, scale)
+    are_few = sum(most for _, most in budgets) <= 2 * recipe.SMALL_NETWORK
     options = core.FitOptions(
         loss="squared_hinge" if isinstance(targets, Classes) else "squared_error",
-        effort=recipe.EFFORT_ON_FEW_NODES if sum(budgets) <= 2 * recipe.SMALL_NETWORK else 1.0,
+        final_loss="log_loss" if isinstance(targets, Classes) else "squared_error",
+        plain_features=table.plain_features if np.ptp(y, axis=0).any() else [],
+        effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
         seed=seed,
-        seconds=seconds,
     )
     if validation:
         folds = folds_of_all(len(y), table.parts, len(budgets))
     else:
         folds = table.ties.folds(y, table.parts, len(budgets), seed)
     jobs, unit = [], problem.error_unit
-    for fold, budget in zip(folds, budgets, strict=True):
-        training, *others = map(problem.rows, table.split(fold))
-        held, joining = (problem.rows(validation), None) if validation else (others[0], others[-1])
-        most_nodes = min(budget, len(y))  # no use for more nodes than rows
-        jobs.append((training, held, joining, most_nodes))
+    for fold, (most_sigmoids, most_nodes) in zip(folds, budgets, strict=True):
+        training, held, *others = map(problem.rows, table.split(fold))
+        held = problem.rows(validation) if validation else held
+        most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
+        units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
+        more = others[0] if others else None
+        jobs.append((training, held, more, not validation, units, most_sigmoids, most_nodes))
     relay = None if report is None else lambda nodes, error: report(nodes, error * unit)
+    if deadline < np.inf:
+        # Calibration passes over all held-back outputs a few dozen times.
+        n_held = sum(len(np.r_[fold.held]) for fold in folds if not validation) + len(folds) * len(
+            validation.y if validation else ()
+        )
+        options.seconds = (
+            deadline
+            - time.perf_counter()
+            - n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT
+        )
     results = core.fit_automatic(options, jobs, report=relay, threads=threads)
 
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
-    coefs, intercepts = zip(
-        *(problem.output_layer(fit.weights) for fit in fits.values()), strict=True
-    )
-    nodes = np.hstack([fit.nodes for fit in fits.values()])
-    intercept = intercepts[0] + np.mean(np.subtract(intercepts, intercepts[0]), axis=0)
-    layers = Layers(
-        table.encoding, options.activation, nodes, np.vstack(coefs) / len(fits), intercept
-    )
-
     stops = {fit.stop if fit else "time_limit" for fit in results}
-    if "max_nodes" in stops and len(y) < min(budgets):
-        stops = stops - {"max_nodes"} | {"rank"}
     rounds = [
-        (index, size, training * unit, held * unit, size == fit.nodes.shape[1])
+        (index, size, training * unit, held * unit, size == len(fit.weights) - 1)
         for index, fit in fits.items()
         for size, training, held in fit.rounds
     ]
     outputs = [fit.held_outputs * scale + offset for fit in fits.values()]
     if validation:  # all networks met the same rows, so the average itself can be calibrated
-        rest = validation.y, np.asarray(validation.weights)
-        head = _calibrated(targets, np.mean(outputs, axis=0), *rest)[0]
-        error = _calibrated(
-            targets, np.vstack(outputs), *(np.concatenate([each] * len(fits)) for each in rest)
-        )[1]
+        y, weights = validation.y, np.asarray(validation.weights)
+        judged, units = HeldBack(np.mean(outputs, axis=0), y, weights), len(y)
+        single = HeldBack(
+            np.vstack(outputs), *(np.concatenate([each] * len(fits)) for each in (y, weights))
+        )
     else:
         rows = np.r_[tuple(folds[index].held for index in fits)]
-        head, error = _calibrated(targets, np.vstack(outputs), y[rows], table.weights[rows])
+        judged = single = HeldBack(np.vstack(outputs), y[rows], table.weights[rows])
+        units = table.ties.units(rows, len(y))
+    found = calibrate(
+        targets, judged, units, 1 if validation else len(fits), table.y, table.weights
+    )
+    layers = _averaged(list(fits.values()), problem, table.encoding, found)
     stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)
-    return Fitted(layers, head, Validation(stop_reason, error, np.array(rounds)))
+    return Fitted(
+        layers, found.head, Validation(stop_reason, *found.scores(single), np.array(rounds))
+    )
 
 
-def _calibrated(targets: Targets, outputs: Floats, y: Array, weights: Floats) -> tuple[Head, float]:
-    """The head and the error, from the outputs on held-back rows."""
-    head: Head
-    if isinstance(targets, Classes):
-        y = targets.labels[y]
-        head = ClassHead(targets, core.fit_sharpness(outputs, targets.ideal_outputs(y), weights))
-    else:
-        head = ValueHead(targets, interval_table(outputs - y, weights))
-    return head, targets.error(outputs, y, weights)
+def _averaged(
+    fits: list[core.AutomaticFit], problem: Problem, encoding: Encoding, calibration: Calibration
+) -> Layers:
+    """One hidden layer: all networks' smooth nodes, and then all their boxes."""
+    coefs, intercepts = zip(*(problem.output_layer(fit.weights) for fit in fits), strict=True)
+    parts = [np.split(coef, [fit.nodes.shape[1]]) for coef, fit in zip(coefs, fits, strict=True)]
+    coef = np.vstack([part for kind in zip(*parts, strict=True) for part in kind]) / len(fits)
+    intercept = intercepts[0] + np.mean(np.subtract(intercepts, intercepts[0]), axis=0)
+    nodes, boxes = np.hstack([fit.nodes for fit in fits]), np.vstack([fit.boxes for fit in fits])
+    return Layers(
+        encoding,
+        "sigmoid",
+        nodes,
+        coef * calibration.trust,
+        calibration.applied(intercept),
+        boxes=boxes,
+    )

@@ -11,10 +11,9 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_consistent_length
 
-from growelm._auto import recipe
+from growelm._auto import hurry, recipe
 from growelm._auto.average import grow_average, node_budgets
 from growelm._auto.folds import Ties
-from growelm._auto.rows import sample_for
 from growelm._auto.table import encode, prepare_table
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
@@ -72,6 +71,8 @@ _ATTRIBUTES = """
     validation_error_ : float
         The single networks' error on their held-back rows: RMSE, or the share misclassified.
         Their average usually does better.
+    validation_loss_ : float
+        Likewise their RMSE or log loss, on which they stop.
 """
 
 
@@ -127,10 +128,14 @@ class AutoELM(Estimator):
             check_total_weight(weights.sum())
 
             seed = checks.draw_seed(self.random_state)
-            sample = sample_for(deadline - time.perf_counter(), given.shape[1], y, weights, seed)
+            skipped = hurry.columns_to_skip(deadline - started, given, y, seed)
+            n_columns = given.shape[1] - len(skipped)
+            sample = hurry.sample_for(deadline - time.perf_counter(), n_columns, y, weights, seed)
             rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
             with Notices() as notices:
-                columns = decide_columns(given, self.column_kinds, rows, counts[rows], notices)
+                columns = decide_columns(
+                    given, self.column_kinds, skipped, rows, counts[rows], notices
+                )
                 table = prepare_table(
                     columns, names, y[rows], weights, counts[rows], ties.take(rows), seed, notices
                 )
@@ -142,13 +147,16 @@ class AutoELM(Estimator):
 
             n_splits = None if ties.roles is None else len(ties.roles)
             budgets = node_budgets(self.n_networks or n_splits, self.max_nodes)
-            left = None if self.time_limit is None else deadline - time.perf_counter()
-            threads = thread_count(self.n_threads)
+            left, threads = deadline - time.perf_counter(), thread_count(self.n_threads)
+            room = threads * hurry.networks_for(left, n_columns, table.y)
+            is_hurried = sample is not None or bool(skipped) or room < len(budgets)
+            if room < len(budgets):
+                budgets = node_budgets(int(room), self.max_nodes)
             with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
                 fitted = grow_average(
-                    table, validation, targets, budgets, seed, left, report, threads
+                    table, validation, targets, budgets, seed, deadline, report, threads
                 )
-            if sample is not None and fitted.history:
+            if is_hurried and fitted.history:
                 fitted = replace(fitted, history=replace(fitted.history, stop_reason="time_limit"))
             self._adopt(replace(fitted, feature_names=names))
         return self

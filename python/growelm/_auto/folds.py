@@ -21,7 +21,7 @@ class Fold(NamedTuple):
     held: slice | Array
     informs: Array  # a mask of the rows whose targets the mean targets may use
     parts: Array
-    joining: Array | None = None  # the rows that the last solve adds, if not the held-back ones
+    others: Array | None = None  # on neither side; they join the last solve
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class Ties:
             tag.astype(np.float64) for tag in [*tags, *([] if self.roles is None else self.roles)]
         ]
 
+    def units(self, rows: slice | Array, n_rows: int) -> int:
+        """How many of these rows are independent."""
+        labels = np.arange(n_rows) if self.groups is None else self.groups
+        return int(np.count_nonzero(np.bincount(labels[rows])))
+
     def parts(self, n_rows: int, seed: int) -> Array:
         """Rows that belong together share a part, so that they learn no means from each other."""
         if self.groups is not None:
@@ -84,8 +89,8 @@ class Ties:
             own = parts if self.groups is not None else _or_at_random(parts, training)
             share = np.roll(training, -network * most)[:most] if len(training) > most else training
             # A network that knew only early rows would otherwise spoil the average on late ones.
-            joining = None if role.all() else np.flatnonzero(role != _TRAINS)[:most]
-            folds.append(Fold(share, held[: recipe.MOST_HELD_ROWS], role == _TRAINS, own, joining))
+            others = None if role.all() else np.flatnonzero(role == 0)[:most]
+            folds.append(Fold(share, held[: recipe.MOST_HELD_ROWS], role == _TRAINS, own, others))
         return folds
 
 

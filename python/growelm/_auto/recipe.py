@@ -7,5 +7,6 @@ EFFORT_ON_FEW_NODES = 4.0  # few nodes are quick to refine, and each must count
 MOST_HELD_ROWS = 30_000
 # Up to the first, each network trains on all rows. Beyond, they share the table out between them.
 TRAINING_ROWS = 50_000, 170_000
-MOST_TARGET_MEANS = 8  # features for one text column
+MOST_TARGET_MEANS = 8  # of classes; more get random codes
+SECONDS_TO_CALIBRATE_AN_OUTPUT = 3e-7
 SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth

@@ -17,26 +17,6 @@ from growelm._base.types import Array, Floats
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
 _MOST_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
 _COPIES, _COPIES_OF_A_ROW = 20_000, 6  # larger counts are scaled down to the larger of the two
-# So many cells for each second of a time limit leave most of it for growth.
-_CELLS_A_SECOND, _CELLS_OF_OVERHEAD = 400_000, 10
-_LEAST_SAMPLE, _LEAST_OF_A_CLASS = 2000, 20
-
-
-def sample_for(
-    seconds: float, n_columns: int, y: Array, weights: Floats, seed: int
-) -> tuple[Array, Floats] | None:
-    """As many rows as the time allows, with weights that stand in for the rest; None if all."""
-    wanted = max(_LEAST_SAMPLE, seconds * _CELLS_A_SECOND / (n_columns + _CELLS_OF_OVERHEAD))
-    counted = weights > 0
-    if counted.sum() <= wanted:
-        return None
-    chance = counted * (wanted / counted.sum())
-    if y.ndim == 1:
-        sizes = np.maximum(np.bincount(y, counted), _LEAST_OF_A_CLASS)
-        chance = np.maximum(chance, counted * (_LEAST_OF_A_CLASS / sizes)[y])
-    # A stream of its own: the user's table may have come from this very seed.
-    rows = np.flatnonzero(np.random.default_rng([seed, len(y)]).random(len(y)) < chance)
-    return rows, weights[rows] / chance[rows]
 
 
 def _mixed(bits: Array) -> Array:

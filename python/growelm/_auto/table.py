@@ -31,14 +31,15 @@ class TrainingTable:
     means: list[CategoryMeans]
     ties: Ties
     parts: Array
+    plain_features: list[int]  # all but those that only reshape another
 
     def split(self, fold: Fold) -> list[Chunk]:
-        """One network's rows: for training, held back and, if the fold has them, joining.
+        """One network's rows: for training, held back and, if the fold has them, the others.
 
         Mean targets are learned anew without the held-back rows. Were those only left out of their
         own means, the network could still read their targets off the other rows' means.
         """
-        sides = [fold.training, fold.held, *([] if fold.joining is None else [fold.joining])]
+        sides = [fold.training, fold.held, *([] if fold.others is None else [fold.others])]
         features = [self.features[rows] for rows in sides]
         if self.means:
             features = [each if each.base is None else each.copy() for each in features]
@@ -62,9 +63,7 @@ def _as_floats(column: Floats | Text) -> Floats:
 def _target_columns(y: Array) -> Floats:
     """The outputs within [0, 1]; for classes, their indicators, or random codes if many."""
     if y.ndim == 2:
-        return np.column_stack(
-            [unit_free(output) / 2**20 for output in y.T[: recipe.MOST_TARGET_MEANS]]
-        )
+        return np.column_stack([unit_free(output) / 2**20 for output in y.T])
     counts = np.bincount(y)
     if len(counts) - 1 > recipe.MOST_TARGET_MEANS:
         return np.asarray(
@@ -95,10 +94,13 @@ def prepare_table(
         order = spread_classes_evenly(y[rows])
         rows, weights = rows[order], weights[order]
     y, ties = y[rows], ties.take(rows)
-    features = FeatureList(len(columns), weights, _target_columns(y), ties.parts(len(rows), seed))
+    features = FeatureList(
+        len(columns), weights, _target_columns(y), ties.parts(len(rows), seed), not tags
+    )
     encoding, numbers = learn_encoding(columns, names, rows, ties.groups, features, notices)
+    plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     encoded = encode(encoding, numbers, None)
-    return TrainingTable(encoding, encoded, y, weights, features.means, ties, features.parts)
+    return TrainingTable(encoding, encoded, y, weights, features.means, ties, features.parts, plain)
 
 
 def encode(encoding: Encoding, numbers: Array, notices: Notices | None) -> Array:

@@ -56,6 +56,7 @@ class Network:
         encoding: Encoding,
         activation: str,
         nodes: Floats,
+        boxes: Floats,
         coef: Floats,
         intercept: Floats,
         precision: Precision,
@@ -104,6 +105,7 @@ class FitOptions:
     candidates: int
     ridge: float | None
     target_error: float | None
+    seconds: float | None
     def __init__(self, **fields: object) -> None: ...  # those of cpp/growelm/growth/options.hpp
     def growing_ridge(self, total_weight: float, /) -> float: ...
     def far_sample_size(self, rows: int, /) -> int: ...
@@ -138,6 +140,7 @@ class PlainFit(Fit):
     sharpness: Floats
 
 class AutomaticFit(Fit):
+    boxes: Floats
     held_outputs: Floats
     rounds: list[list[float]]
 
@@ -153,7 +156,7 @@ def fit_plain(
 ) -> PlainFit: ...
 def fit_automatic(
     options: FitOptions,
-    folds: Sequence[tuple[Rows, Rows, Rows | None, int]],
+    folds: Sequence[tuple[Rows, Rows, Rows | None, bool, float, int, int]],
     *,
     report: Callable[[int, float], None] | None,
     threads: int,

@@ -43,6 +43,18 @@ class Table:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{error} It is in column {self.label(column)!r}.") from error
 
+    def numeric_part(self, rows: Array) -> tuple[Array, Array]:
+        """The places of the columns whose dtype is a number's, and these rows of them."""
+        if self.frame is None:
+            whole = np.empty((self.shape[0], 0)) if self.array is None else self.array
+            return np.arange(whole.shape[1]), whole[rows]
+        places = np.flatnonzero(
+            [dtype.is_float() or dtype.is_integer() for dtype in self.frame.schema.dtypes()]
+        )
+        if len(places) == 0:
+            return places, np.empty((len(rows), 0))
+        return places, self.frame[rows, places].to_numpy().astype(np.float64)
+
     def only_numbers(self) -> Array:
         """For the models that take nothing else."""
         if self.array is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from growelm._base.types import Floats
 from growelm._data.times import DAY
-from growelm._features import mixed
+from growelm._features import by_target, mixed
 
 _HOUR = 3600
 _MONDAY = 4 * DAY  # 5 January 1970
@@ -55,7 +55,7 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
     if span >= 2 * DAY and len(np.unique(stamps % DAY // _HOUR)) > 1:
         slots = 24 if len(np.unique(stamps % _HOUR)) == 1 else 96
         _add_waves(features, *_add_dial(features, column, x, early, DAY / slots, slots), slots)
-        mixed.add_target_means(features, *_add_dial(features, column, x, early, _HOUR, 24), 24)
+        by_target.add_target_means(features, *_add_dial(features, column, x, early, _HOUR, 24), 24)
     if span >= 13 * DAY and closest < 6 * DAY:
         dial, weekday = _add_dial(features, column, x, _MONDAY + early, DAY, 7)
         mixed.add_one_hot(features, dial, weekday, 7)
@@ -65,5 +65,5 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
         _add_waves(features, dial, season, _SEASON_SLOTS)
         mixed.add_numeric(features, dial, season, n_numeric, flags_gaps=False)
         if closest <= _SEASON_STEP:
-            mixed.add_target_means(features, dial, season, _SEASON_SLOTS)
+            by_target.add_target_means(features, dial, season, _SEASON_SLOTS)
     return None

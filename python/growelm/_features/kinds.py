@@ -60,14 +60,21 @@ def _by_position(asked: Mapping[Any, str] | None, table: Table) -> dict[int, str
 
 
 def decide_columns(
-    table: Table, asked: Mapping[Any, str] | None, rows: Array, weights: Floats, notices: Notices
+    table: Table,
+    asked: Mapping[Any, str] | None,
+    skipped: set[int],
+    rows: Array,
+    weights: Floats,
+    notices: Notices,
 ) -> list[Decided]:
     """Only these `rows` count, with these positive `weights`."""
     kinds, columns = _by_position(asked, table), []
+    nothing = np.full(len(rows), np.nan)
     for j in range(table.shape[1]):
-        if kinds.get(j) == "ignore":
-            reading = Reading("ignore", unused="column_kinds says to ignore it")
-            columns.append(Decided(reading, np.broadcast_to(np.nan, len(rows)), True))
+        if kinds.get(j, "ignore" if j in skipped else None) == "ignore":
+            reason = "column_kinds says to ignore it" if j in kinds else "time_limit left no room"
+            reading = Reading("ignore", unused=reason)
+            columns.append(Decided(reading, nothing, True))
             continue
         cells, label = table.cells(j), table.label(j)
         cells = cells if len(rows) == table.shape[0] else cells.take(rows)

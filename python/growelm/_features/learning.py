@@ -10,7 +10,7 @@ from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices, Say, shown
 from growelm._data.sources import ColumnMoments
-from growelm._features import advice, dials, mixed, ranges
+from growelm._features import advice, by_target, dials, mixed, ranges
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
@@ -28,17 +28,19 @@ def learn_encoding(
     notices: Notices,
 ) -> tuple[Encoding, Floats]:
     """From these `rows`, whose `groups` are given. Also gives the rows as numbers."""
-    numbers = np.empty((len(rows), len(columns)), order="F")
+    numbers = np.zeros((len(rows), len(columns)), order="F")
     bounds, readings = np.tile(ranges.UNWATCHED, (len(columns), 1)), []
     n_numeric = sum(each.reading.kind in ("number", "time") for each in columns)
     for j, (reading, column, was_asked) in enumerate(columns):
-        if isinstance(column, Text):
+        if reading.kind == "ignore":
+            pass  # no feature reads its numbers
+        elif isinstance(column, Text):
             label = names[j] if names else j
             text = Text(column.values, column.index[rows])
             reading, numbers[:, j] = _remembered(
                 reading, text, groups, label, notices.about(label), may_drop=not was_asked
             )
-            for add in mixed.add_one_hot, mixed.add_target_means:
+            for add in mixed.add_one_hot, mixed.add_count, by_target.add_target_means:
                 add(features, j, numbers[:, j], len(reading.categories or ()))
         else:
             numbers[:, j], n_before = column[rows], len(features.rows)
@@ -58,6 +60,20 @@ def learn_encoding(
                 reason = "it has only one value" if len(present) else "every cell is missing"
                 reading = replace(reading, unused=reason)
         readings.append(reading)
+
+    many_valued = [
+        j for j, each in enumerate(readings) if len(each.categories or ()) > mixed.MOST_ONE_HOT
+    ]
+    numeric = [j for j, each in enumerate(readings) if each.kind == "number" and not each.unused]
+    along = [
+        by_target.standardised(numbers[:, j])
+        for j in numeric[: by_target.MOST_NUMBERS]
+        if many_valued
+    ]
+    for j in many_valued:
+        by_target.add_target_slopes(
+            features, j, numbers[:, j], len(readings[j].categories or ()), along
+        )
 
     # Nodes need one feature to stand on, even if it is always zero.
     table = np.array(features.rows or [(0, 0, 0, 1, 0, 0)], dtype=np.float64)

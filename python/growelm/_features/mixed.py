@@ -8,7 +8,7 @@ from growelm._base.types import Array, Floats
 from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
 
-_MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
+MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
 _SCALING_ROWS = 30_000  # enough to find a numeric column's median and spread
 _FLAG_GAIN = 0.7  # the distance between a two-valued feature's values
 
@@ -16,6 +16,8 @@ _FLAG_GAIN = 0.7  # the distance between a two-valued feature's values
 # mostly add noise and time.
 _STEPS, _MOST_COLUMNS_WITH_STEPS = 4, 24
 _STEP_WIDTH, _STEP_GAIN = 0.03, 0.8
+_SHORT_TAIL = 3.2  # widths from the median, or about five standard deviations of a bell curve
+_COUNT_GAIN, _LEAST_SPREAD_OF_COUNTS, _LEAST_SHARE_FORGOTTEN = 0.5, 0.3, 0.005
 
 
 @dataclass
@@ -26,18 +28,21 @@ class FeatureList:
     weights: Floats
     targets: Floats  # (N, a few), whose means stand for categories
     parts: Array  # a row's mean targets come from the other parts
+    are_independent: bool  # or else tied by groups or splits
     rows: list[tuple[float, ...]] = field(default_factory=list)
     lookup: list[Floats] = field(default_factory=list)
     dials: list[tuple[float, ...]] = field(default_factory=list)
     means: list[CategoryMeans] = field(default_factory=list)
+    reshaped: set[int] = field(default_factory=set)  # those that rise and fall with an earlier one
 
     def add_dial(self, column: int, origin: float, step: float, slots: int, *, wraps: bool) -> int:
         """Gives the number under which features read it."""
         self.dials.append((column, origin, step, slots, wraps))
         return self.n_columns + len(self.dials) - 1
 
-    def add_lookup(self, column: int, table: Floats, gain: float) -> None:
-        self.rows.append((Kind.LOOKUP, column, sum(map(len, self.lookup)), len(table), 0, gain))
+    def add_lookup(self, column: int, table: Floats, gain: float, offset: float = 0) -> None:
+        start = sum(map(len, self.lookup))
+        self.rows.append((Kind.LOOKUP, column, start, len(table), offset, gain))
         self.lookup.append(table)
 
     def add_table(self, column: int, codes: Floats, table: Array, gain: float) -> None:
@@ -87,7 +92,7 @@ def add_numeric(
     *,
     flags_gaps: bool = True,
 ) -> None:
-    """asinh about the median: linear in the bulk of the values, logarithmic in a heavy tail.
+    """Linear, or with a long tail asinh about the median: logarithmic there, linear in the bulk.
 
     `n_numeric` is the number of such columns, or None for no steps.
     """
@@ -117,20 +122,24 @@ def add_numeric(
         near = np.argsort(distances[away])
         quartile = _quantiles(distances[away][near], ordered_shares[away][near], np.array([0.75]))
         width = 2 * float(quartile[0])
-    features.add_standardised(
-        Kind.ASINH, column, median, width, _asinh(x, median, width), shares, gain
-    )
+    if distances.max() <= _SHORT_TAIL * width:
+        g = np.nan_to_num((x - median) / width)
+        features.add_standardised(Kind.LINEAR, column, median, width, g, shares, gain)
+    else:
+        g = _asinh(x, median, width)
+        features.add_standardised(Kind.ASINH, column, median, width, g, shares, gain)
     if n_numeric is None:
         return
     # A value that many rows share, such as a count's zero, gets a step even in a wide table.
     has_spike = ordered_shares[ordered == median].sum() > 0.3 + 1e-9
     steps = _STEPS if n_numeric <= _MOST_COLUMNS_WITH_STEPS else int(has_spike)
-    narrow = width * _STEP_WIDTH
+    narrow, first_step = width * _STEP_WIDTH, len(features.rows)
     for center in np.unique(
         _quantiles(ordered, ordered_shares, (np.arange(steps) + 0.5) / max(steps, 1))
     ):
         g = _asinh(x, center, narrow)
         features.add_standardised(Kind.ASINH, column, center, narrow, g, shares, _STEP_GAIN)
+    features.reshaped.update(range(first_step, len(features.rows)))
 
 
 def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
@@ -140,31 +149,26 @@ def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int)
     missing = np.isnan(codes)
     if missing.any() and not missing.all():
         features.add_flag(Kind.MISSING, column, 0, float(shares[missing].sum()))
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_ONE_HOT]
+    commonest = np.argsort(-counts, kind="stable")[:MOST_ONE_HOT]
     if n_known == 2:
         commonest = commonest[:1]  # the second is its opposite
     for code in np.sort(commonest):
         if not min(0.003 * len(codes), 20) <= counts[code] < len(codes):
             continue
-        if 1 < n_known <= _MOST_ONE_HOT:  # no row may show what "none of these" means
+        if 1 < n_known <= MOST_ONE_HOT:  # no row may show what "none of these" means
             features.add_table(column, codes, 1.0 * (np.arange(n_known) == code), _FLAG_GAIN)
         else:
             features.add_flag(Kind.EQUALS, column, code, totals[code])
 
 
-def add_target_means(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
-    """Encodes each category by its shrunken mean target."""
-    if n_known <= _MOST_ONE_HOT:
+def add_count(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
+    """How common a category is. An unknown one is the rarest if training had such, else average."""
+    if n_known <= MOST_ONE_HOT:
         return
-    slot, weights = np.where(codes >= 0, codes, n_known).astype(np.int32), features.weights
-    for target in features.targets.T:
-        means = CategoryMeans(len(features.rows), slot, n_known, target)
-        by_category, by_row = means.learn(weights, features.parts)
-        deviation, in_use = (
-            float(np.sqrt(np.average(each**2, weights=weights)))
-            for each in (by_row, by_category[slot])
-        )
-        if deviation > 1e-9:
-            # A category within one part is 0 in training, and must not be huge afterwards.
-            features.add_lookup(column, by_category[:-1], 1 / max(deviation, in_use / 2))
-            features.means.append(means)
+    known = codes[codes >= 0].astype(np.intp)
+    table = np.log(np.bincount(known, minlength=n_known))
+    if (codes < 0).mean() < _LEAST_SHARE_FORGOTTEN:
+        table -= table[known].mean()
+    g = np.r_[table[known], np.zeros(len(codes) - len(known))]
+    if g.std() > _LEAST_SPREAD_OF_COUNTS:
+        features.add_lookup(column, table, _COUNT_GAIN / g.std(), g.mean())

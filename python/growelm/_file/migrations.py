@@ -7,15 +7,19 @@ Contents = tuple[Any, bytes]  # the JSON, not yet checked, and the bytes of the 
 
 
 def _from_format_1(document: Any, arrays: bytes) -> Contents:
-    """It had no screening, no final dtype, no ranges, and only numbers and categories as kinds."""
+    """It had no screening, final dtype, ranges, boxes or log loss, and only two kinds of column."""
     match document:
         case {"growth": dict(growth), "parameters": dict(parameters), "network": {"dtype": dtype}}:
             parameters["screening"], growth["dtype"] = None, dtype
     match document:
-        case {"network": {"columns": dict(columns), "features": dict(features)}}:
+        case {"network": {"columns": dict(columns), "features": dict(features)} as network}:
+            network["boxes"] = None
             each = columns.pop("categories", False)
             readings = list(map(_reading_in_format_1, each)) if type(each) is list else each
             columns["readings"], columns["bounds"], features["dials"] = readings, None, None
+    match document:
+        case {"validation": dict(validation)}:
+            validation["loss"] = None if "sharpness" in validation else validation.get("error")
     match document:
         case {"parameters": _}:
             document["requests"] = {}

@@ -67,8 +67,10 @@ def restore(fields: Fields) -> Any:
         fields.require(targets.n_outputs == n_outputs, "y_is_flat", "false")
     encoding = layers.encoding
     if isinstance(model, PlainELM):
-        if encoding.takes_missing or len(encoding.features) != n_columns:
-            raise ValueError(f"an {kind.__name__} has one feature a column, and no categories.")
+        if encoding.takes_missing or len(encoding.features) != n_columns or len(layers.boxes):
+            raise ValueError(
+                f"an {kind.__name__} has one feature a column, and no categories or boxes."
+            )
         history = growth.restore(layers, targets, fields.section("growth"))
         adopt(model, Fitted(layers, history.head(), history, names))
     else:
@@ -85,6 +87,7 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
     section = {
         "stop_reason": validation.stop_reason,
         "error": validation.error,
+        "loss": validation.loss,
         "rounds": validation.rounds,
     }
     if isinstance(head, ClassHead):
@@ -95,7 +98,8 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
 
 def _restore_validation(targets: Targets, fields: Fields) -> tuple[Head, Validation]:
     stop_reason, error = fields.choice("stop_reason", _AUTOMATIC_STOPS), fields.number("error")
-    validation = Validation(stop_reason, error, fields.array("rounds", None, 5, least=0))
+    loss = None if fields.is_null("loss") else fields.number("loss")
+    validation = Validation(stop_reason, error, loss, fields.array("rounds", None, 5, least=0))
     if isinstance(targets, Classes):
         return ClassHead(targets, fields.number("sharpness")), validation
     half_widths = fields.array("half_widths", None, targets.n_outputs, least=0)

@@ -9,7 +9,7 @@ from growelm._core import core
 from growelm._features.encoding import Encoding, Kind
 from growelm._file import columns
 from growelm._file.fields import Fields
-from growelm._model.network import Layers
+from growelm._model.network import NO_BOXES, Layers
 
 _KINDS = {
     "linear": Kind.LINEAR,
@@ -40,6 +40,7 @@ def describe(network: Layers) -> dict[str, Any]:
         "dtype": network.dtype,
         "weights": network.weights,
         "biases": network.biases,
+        "boxes": network.boxes if len(network.boxes) else None,
         "coef": network.coef,
         "intercept": network.intercept,
     }
@@ -52,10 +53,14 @@ def restore(fields: Fields) -> Layers:
     weights = fields.array("weights", len(encoding.features), len(biases))
     intercept = fields.array("intercept", None)
     fields.require(len(intercept) > 0, "intercept", "at least one long")
-    coef = fields.array("coef", len(biases), len(intercept))
+    boxes = NO_BOXES if fields.is_null("boxes") else fields.array("boxes", None, 5)
+    are_whole = (boxes[:, :3] % 1 == 0).all() and np.isin(boxes[:, 4], [0, 1]).all()
+    fields.require(are_whole, "boxes", "whole numbers, but for the thresholds")
+    fields.require(activation == "sigmoid" or len(boxes) == 0, "boxes", "null")
+    coef = fields.array("coef", len(biases) + len(boxes), len(intercept))
     dtype = fields.choice("dtype", ("float64", "float32"))
     nodes = np.vstack([weights, biases])
-    return Layers(encoding, activation, nodes, coef, intercept, dtype)
+    return Layers(encoding, activation, nodes, coef, intercept, dtype, boxes)
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:

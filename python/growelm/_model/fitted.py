@@ -57,10 +57,14 @@ class Validation(Record):
 
     stop_reason: str
     error: float
+    loss: float | None  # None for a classifier from a file of format 1
     rounds: Floats  # network, nodes, training error, held-back error, whether this size was kept
 
     def attributes(self) -> dict[str, Any]:
-        return {"validation_error_": self.error}
+        return {
+            "validation_error_": self.error,
+            "validation_loss_": np.nan if self.loss is None else self.loss,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,7 @@ class Fitted:
         assert self.history is not None
         shown = {
             "network_": network_from(self.layers),
-            "n_nodes_": len(self.layers.biases),
+            "n_nodes_": len(self.layers.coef),
             "n_features_in_": self.layers.encoding.n_columns,
             "stop_reason_": self.history.stop_reason,
         }

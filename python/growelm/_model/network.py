@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NoReturn
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from growelm._base.types import Array, Floats
 from growelm._core import core
@@ -11,6 +12,15 @@ from growelm._core.threads import thread_count
 from growelm._data.arrays import is_mapped
 from growelm._data.notices import Notices
 from growelm._features.encoding import Encoding
+
+# A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
+NO_BOXES = np.empty((0, 5))
+_SATURATED = 40  # its sigmoid is 1, to rounding
+
+
+def _frozen(values: Floats) -> Floats:
+    """A copy on a bytes object, whose flag cannot be set back to writeable."""
+    return np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
 
 
 class Layers:
@@ -24,17 +34,22 @@ class Layers:
         coef: Floats,
         intercept: Floats,
         dtype: str = "float64",
+        boxes: Floats = NO_BOXES,
     ) -> None:
-        """`nodes` is [weights; biases]."""
+        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them."""
         self.encoding, self.activation, self.dtype = encoding, activation, dtype
-        # Copies on bytes objects, whose flag cannot be set back to writeable.
-        self.nodes, self.coef, self.intercept = (
-            np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
-            for values in (nodes, coef, intercept)
+        self.nodes, self.boxes, self.coef, self.intercept = map(
+            _frozen, (nodes, boxes, coef, intercept)
         )
         self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
         self.compiled = core.Network(
-            encoding.to_core(), activation, nodes, coef, intercept, getattr(core.Precision, dtype)
+            encoding.to_core(),
+            activation,
+            nodes,
+            boxes,
+            coef,
+            intercept,
+            getattr(core.Precision, dtype),
         )
 
     def run(
@@ -51,6 +66,10 @@ class Layers:
             self.encoding.reader.tell_if_far(numbers, notices)
         return np.asarray(result)
 
+    def summary(self) -> str:
+        boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
+        return f"{len(self.biases)} {self.activation} nodes{boxes}"
+
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
         return Layers, (
@@ -60,6 +79,7 @@ class Layers:
             self.coef,
             self.intercept,
             self.dtype,
+            self.boxes,
         )
 
 
@@ -67,7 +87,8 @@ class Network:
     """An immutable one-hidden-layer network, from an estimator's `network_` or from `load`.
 
     X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
-    classifier these are the decision scores.
+    classifier these are the decision scores. A box is one more encoded feature, 1 inside it and 0
+    outside, under a saturated sigmoid of its own.
 
     Attributes
     ----------
@@ -82,7 +103,6 @@ class Network:
         The precision of the hidden layer. Results are float64 either way.
     """
 
-    weights: Floats
     biases: Floats
     coef: Floats
     intercept: Floats
@@ -93,6 +113,14 @@ class Network:
 
     def __init__(self) -> None:
         raise TypeError("A Network comes from a fitted estimator's network_, or from growelm.load.")
+
+    @property
+    def weights(self) -> Floats:
+        """With boxes it is large and mostly zero, so it is built only when asked for."""
+        layers = self._layers
+        if len(layers.boxes) == 0:
+            return layers.weights
+        return _frozen(block_diag(layers.weights, 2 * _SATURATED * np.eye(len(layers.boxes))))
 
     def predict(self, X: Any) -> Floats:
         """The outputs, (N, m). X may also be a dict by column name, or a list of such.
@@ -148,15 +176,17 @@ class Network:
         raise AttributeError("A Network is immutable.")
 
     def __repr__(self) -> str:
-        d, (L, m) = self._layers.encoding.n_columns, self.coef.shape
-        return f"<Network: {d} inputs, {L} {self.activation} nodes, {m} outputs>"
+        d, m = self._layers.encoding.n_columns, len(self.intercept)
+        return f"<Network: {d} inputs, {self._layers.summary()}, {m} outputs>"
 
 
 def network_from(layers: Layers) -> Network:
     network = object.__new__(Network)
-    public = "weights", "biases", "coef", "intercept", "activation", "dtype"
+    biases = _frozen(np.append(layers.biases, np.full(len(layers.boxes), -_SATURATED)))
+    public = "coef", "intercept", "activation", "dtype"
     vars(network).update(
         {name: getattr(layers, name) for name in public},
+        biases=biases,
         _layers=layers,
         # Otherwise numbers may be the names of categories, which must be looked up first.
         _predict_few=layers.compiled.predict_few

@@ -135,7 +135,7 @@ def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: flo
             (held_back, _HELD_BACK, "held back"),
         ):
             ax.plot(nodes[rounds], errors[rounds], color=color, alpha=0.6, label=hidden + label)
-    kept = f"kept: {len(fitted.layers.biases)} nodes in all"
+    kept = f"kept: {len(fitted.layers.coef)} nodes in all"
     ax.plot(nodes[is_kept > 0], held_back[is_kept > 0], "o", color=_KEPT, label=kept)
     if test_error is not None:
         ax.axhline(test_error, color=_TEST, label="test, of the final model")

@@ -54,6 +54,30 @@ static double ${name}_read(long column, const double *x) {
 }
 """
 
+_BOXES = """
+/* A row starts in part 0 of a tree. A box takes it from its parent's part into its own, if
+   (feature > threshold) == above, and then adds its weights. */
+static const struct ${name}_box {
+  unsigned char place, parent, above;
+  long feature;
+  double threshold;
+} ${name}_boxes[$boxes] = {
+$box_rows
+};
+
+static void ${name}_add_boxes(const double *features, double *out) {
+  long box, i;
+  int part = 0;
+  for (box = 0; box < $boxes; ++box) {
+    const struct ${name}_box *b = &${name}_boxes[box];
+    if (b->place == 1) part = 0;
+    if (part != b->parent || (features[b->feature] > b->threshold) != b->above) continue;
+    part = b->place;
+    for (i = 0; i < $outputs; ++i) out[i] += ${name}_box_coef[box * $outputs + i];
+  }
+}
+"""
+
 _SOURCE = """\
 /*
 $comment
@@ -72,7 +96,7 @@ $feature_rows
 };
 
 $arrays
-$dials
+$dials$trees
 static double ${name}_encode(const struct ${name}_feature *f, const double *x) {
   const double value = $value;
   double g = 0;
@@ -99,7 +123,7 @@ void ${name}_predict(const double *x, double *out) {
     z = $activation;
     for (i = 0; i < $outputs; ++i) out[i] += z * ${name}_coef[node * $outputs + i];
   }
-  for (i = 0; i < $outputs; ++i) out[i] += ${name}_intercept[i];
+$add_boxes  for (i = 0; i < $outputs; ++i) out[i] += ${name}_intercept[i];
 }
 """
 
@@ -128,9 +152,18 @@ def to_c(model: Any, name: str = "model") -> str:
     }
     if Kind.LOOKUP in kinds:
         arrays["lookup"] = layers.lookup
+    if has_boxes := len(layers.boxes) > 0:
+        arrays["box_coef"] = layers.box_coef
     source = _SOURCE.replace("$input", _RADIAL if network.activation == "gaussian" else _AFFINE)
     source = source.replace("$dials", _DIALS if len(layers.dials) else "")
+    source = source.replace("$trees", _BOXES * has_boxes)
     return Template(source).substitute(
+        add_boxes=f"  {name}_add_boxes(features, out);\n" * has_boxes,
+        boxes=len(layers.boxes),
+        box_rows="\n".join(
+            f"  {{{place:.0f}, {parent:.0f}, {above:.0f}, {feature:.0f}, {threshold!r}}},"
+            for place, parent, feature, threshold, above in layers.boxes.tolist()
+        ),
         value=f"{name}_read(f->column, x)" if len(layers.dials) else "x[f->column]",
         columns=network.encoding.n_columns,
         dial_rows="\n".join(
@@ -182,7 +215,7 @@ def _quoted(text: object) -> str:
 
 def _comment(network: Layers, head: Head, name: str) -> Iterable[str]:
     encoding, n_outputs = network.encoding, len(network.intercept)
-    yield f"{len(network.biases)} {network.activation} nodes, exported by growelm {__version__}."
+    yield f"{network.summary()}, exported by growelm {__version__}."
     yield "C99; link with -lm. No heap and no state. Do not compile with -ffast-math."
     yield ""
     yield f"void {name}_predict(const double *x, double *out);"

@@ -65,9 +65,11 @@ def add_network(graph: Graph, network: Layers) -> None:
         hidden = graph(_ACTIVATIONS[network.activation], inputs)
     # The nodes' means move into the intercept, which is added last: smaller sums round less.
     means = np.zeros(len(layers.biases), graph.dtype)
-    typical = network.run("hidden", made_up_rows(network, 64))
+    typical = network.run("hidden", made_up_rows(network, 64))[:, : len(network.biases)]
     means[: typical.shape[1]] = typical.mean(axis=0)
     sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
+    if len(layers.boxes):
+        sums = graph("Gemm", _boxes(graph, features, layers.boxes), layers.box_coef, sums)
     # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
     alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
     graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef, output="scores")
@@ -79,6 +81,26 @@ def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:
     graph("ArgMax", logits, axis=1, keepdims=0, output="class_index")
     graph("Gather", labels, "class_index", output="label")
     graph("Softmax", graph("Mul", logits, sharpness), axis=1, output="probabilities")
+
+
+def _boxes(graph: Graph, features: str, boxes: Floats) -> str:
+    """A box's test is reached by one outcome of one earlier test, and that one likewise."""
+    n = len(boxes)
+    feature, threshold, above = boxes[:, 2].astype(np.int64), boxes[:, 3], boxes[:, 4] > 0
+    earlier, outcome = np.arange(n), np.zeros(n, bool)  # a first test is its own earlier one
+    last: dict[int, tuple[int, bool]] = {}  # for each part of the tree: the test, and if it passed
+    for box, (place, parent) in enumerate(boxes[:, :2].astype(int).tolist()):
+        if place > 1:
+            earlier[box], outcome[box] = last[parent]
+        last[parent], last[place] = (box, False), (box, True)
+    is_above = graph("Greater", graph("Gather", features, feature, axis=1), threshold)
+    passes = graph("Xor", is_above, ~above)
+    follows = graph("Xor", graph("Gather", passes, earlier, axis=1), ~outcome)
+    reached = graph("Or", follows, boxes[:, 0] == 1)
+    while (earlier[earlier] != earlier).any():  # each step doubles the stretch that is checked
+        reached = graph("And", reached, graph("Gather", reached, earlier, axis=1))
+        earlier = earlier[earlier]
+    return graph("Cast", graph("And", reached, passes), to=graph.real_type)
 
 
 def _radial_nodes(graph: Graph, features: str, layers: Padded) -> str:

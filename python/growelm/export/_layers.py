@@ -17,12 +17,14 @@ class Padded(NamedTuple):
     biases: Floats
     coef: Floats
     intercept: Floats
+    boxes: Floats  # on the sorted features
+    box_coef: Floats
 
     @classmethod
     def of(cls, network: Layers) -> "Padded":
         """C99 has no empty arrays and ONNX runtimes differ on them, so zeros stand in."""
         features, weights = network.encoding.features, network.weights
-        biases, coef = network.biases, network.coef
+        biases, (coef, box_coef) = network.biases, np.split(network.coef, [len(network.biases)])
         if len(features) == 0:
             features = np.array([[Kind.MISSING, 0, 0, 1, 0, 0]], dtype=np.float64)
             weights = np.zeros((1, len(biases)))
@@ -30,5 +32,17 @@ class Padded(NamedTuple):
             weights, biases = np.zeros((len(features), 1)), np.zeros(1)
             coef = np.zeros((1, len(network.intercept)))
         order = np.argsort(features[:, 0], kind="stable")
+        boxes = network.boxes.copy()
+        boxes[:, 2] = np.argsort(order)[boxes[:, 2].astype(np.intp)]
         lookup, dials = network.encoding.lookup, network.encoding.dials
-        return cls(features[order], lookup, dials, weights[order], biases, coef, network.intercept)
+        return cls(
+            features[order],
+            lookup,
+            dials,
+            weights[order],
+            biases,
+            coef,
+            network.intercept,
+            boxes,
+            box_coef,
+        )

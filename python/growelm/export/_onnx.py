@@ -82,7 +82,7 @@ def onnx_labels(classes: Array) -> Array:
 
 
 def _description(network: Layers) -> str:
-    text = f"{len(network.biases)} {network.activation} nodes. X holds raw, unscaled rows."
+    text = f"{network.summary()}. X holds raw, unscaled rows."
     if network.encoding.takes_missing:
         text += " Give NaN for a missing value."
     if network.encoding.has_text:

@@ -106,7 +106,10 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
     coarseness = rounding / np.where(spreads > 0, spreads, np.inf)
     coarse = [column for column in network.encoding.clocks if rounding[column] > 1]
     if coarse:
-        label, step = network.encoding.label(coarse[0]), 2 * rounding[coarse[0]]
+        label, step = (
+            network.encoding.label(coarse[0]),
+            2 ** np.ceil(np.log2(2 * rounding[coarse[0]])),
+        )
         return f"It holds the times of column {label!r} only to {step:.0f} s: round them for fit"
     if coarseness.max() > TOLERANCE / 10:
         return (

@@ -1,0 +1,110 @@
+"""What all networks' held-back rows say together: how far to trust the outputs, and the head."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from growelm._base.types import Array, Floats
+from growelm._model.head import ClassHead, Head, ValueHead, interval_table
+from growelm._targets import Classes, Targets
+
+# Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
+# follow the targets there. These are t statistics: up to the first is chance, from the second not.
+_CHANCE, _SURE = 2.5, 5.5
+_LEAST_TRUST = 0.05  # it keeps the order of the rows
+# Likewise the errors there are too small, by about a share of so many over a fold's rows.
+_CHOICES = 2
+_PRIOR_ROWS = 2.0  # for a sharpness of 1 and biases of 0
+
+
+class HeldBack(NamedTuple):
+    outputs: Floats
+    y: Array  # (N, m) values, or class indices
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The outputs become trust · outputs + shift."""
+
+    trust: Floats
+    shift: Floats
+    head: Head
+
+    def applied(self, outputs: Floats) -> Floats:
+        return outputs * self.trust + self.shift
+
+    def scores(self, held: HeldBack) -> tuple[float, float]:
+        """The error and the loss."""
+        outputs, targets = self.applied(held.outputs), self.head.targets
+        if not isinstance(self.head, ClassHead):
+            return (targets.error(outputs, held.y, held.weights),) * 2
+        logs = log_softmax(self.head.sharpness * self.head.targets.logits(outputs), axis=1)
+        loss = -np.average(logs[np.arange(len(logs)), held.y], weights=held.weights)
+        error = targets.error(outputs, self.head.targets.labels[held.y], held.weights)
+        return error, float(loss) + 0.0
+
+
+def calibrate(
+    targets: Targets, held: HeldBack, units: int, n_folds: int, y: Array, weights: Floats
+) -> Calibration:
+    """`units` counts the independent held-back rows, in `n_folds` different sets.
+
+    `y` and `weights` are those of all rows, and give the constant that doubt falls back on.
+    """
+    if not isinstance(targets, Classes):
+        trust = np.where(
+            np.ptp(y, axis=0) > 0, _trust(held.outputs, held.y, held.weights, units), 1
+        )
+        shift = (1 - trust) * (weights / weights.sum() @ y)
+        errors = (held.outputs * trust + shift - held.y) * (1 + _CHOICES * n_folds / units)
+        return Calibration(trust, shift, ValueHead(targets, interval_table(errors, held.weights)))
+    n_classes, m = len(targets.labels), targets.n_outputs
+    if n_classes == 1:
+        return Calibration(np.ones(1), np.zeros(1), ClassHead(targets, 1.0))
+    is_class = held.y[:, None] == np.arange(n_classes)
+    trust = _trust(held.outputs, 1.0 * is_class[:, -m:], held.weights, units).max()
+    prior = np.log(np.bincount(y, weights, n_classes) + 1e-3)
+    shift = (1 - trust) * (prior[1:] - prior[0] if m == 1 else prior)
+    logits = targets.logits(held.outputs * trust + shift)
+    sharpness, biases = _sharpness_and_biases(logits, is_class, held.weights, trust == 1)
+    biases = biases[1:] - biases[0] if m == 1 else biases
+    return Calibration(np.full(m, trust), shift + biases / sharpness, ClassHead(targets, sharpness))
+
+
+def _trust(outputs: Floats, y: Floats, weights: Floats, units: int) -> Floats:
+    """For each output, by how surely it is correlated with its target."""
+    shares = weights / weights.sum()
+
+    def standardised(values: Floats) -> Floats:
+        values = values / np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
+        values = values - shares @ values
+        return np.asarray(values / np.maximum(np.sqrt(shares @ values**2), 1e-14))
+
+    correlation = shares @ (standardised(outputs) * standardised(y))
+    t = correlation * np.sqrt(max(units - 2, 1) / np.maximum(1 - correlation**2, 1e-12))
+    return np.asarray(np.clip((t - _CHANCE) / (_SURE - _CHANCE), _LEAST_TRUST, 1))
+
+
+def _sharpness_and_biases(
+    logits: Floats, is_class: Array, weights: Floats, may_sharpen: bool
+) -> tuple[float, Floats]:
+    """Of least log loss for softmax(sharpness · logits + biases)."""
+    # About their means, so that the biases' prior does not hold back the sharpness.
+    mean = np.average(logits, axis=0, weights=weights)
+    centred, wanted = np.ascontiguousarray((logits - mean).T), is_class.T * weights
+    start = np.r_[1.0, np.zeros(len(mean))]
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(point[0] * centred + (mean + point[1:])[:, None], axis=0)
+        slopes, away = np.exp(logs) * weights - wanted, point - start
+        gradient = np.r_[np.sum(slopes * centred), slopes.sum(axis=1)] + _PRIOR_ROWS * away
+        value = _PRIOR_ROWS * away @ away / 2 - np.sum(wanted * logs)
+        return value / len(weights), gradient / len(weights)
+
+    bounds = [(0.05, 5 if may_sharpen else 1)] + [(None, None)] * len(mean)
+    point = minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 20}).x
+    return float(point[0]), point[1:] + (1 - point[0]) * mean
