@@ -43,6 +43,13 @@ def test_a_few_rows_of_noise_seldom_lose_to_the_mean():
     assert np.sum(np.array(ratios) > 1.05) <= 3
 
 
+@pytest.mark.parametrize("n", [8, 10])
+def test_a_few_rows_on_a_line_are_not_taken_for_noise(n):
+    for seed in range(4):
+        X = np.random.default_rng(seed).normal(size=(n, 1))
+        assert AutoELMRegressor(random_state=0).fit(X, 2 * X[:, 0]).score(X, 2 * X[:, 0]) > 0.85
+
+
 def test_noise_with_a_heavy_tail_seldom_loses_to_the_mean():
     ratios = [error_over_the_means(300, i, lambda rng, n: rng.standard_t(2, n)) for i in range(20)]
     assert np.sum(np.array(ratios) > 1.05) <= 1

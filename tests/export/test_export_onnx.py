@@ -279,6 +279,13 @@ def test_categories_that_are_numbers_are_not_taken_for_codes():
             skl2onnx.to_onnx(model, X[:1])
 
 
+def test_whole_numbers_do_not_lie_on_the_edges_of_boxes():
+    X = np.random.default_rng(0).integers(0, 600, (4000, 3))
+    model = AutoELMRegressor(1, random_state=0).fit(X, X[:, 0] // 20 % 2 + X[:, 1] // 50 % 2)
+    assert len(model.network_._layers.boxes) > 100
+    assert_agrees(model, X)
+
+
 def test_times_before_1970_and_after_training_convert():
     model, frame = fitted("auto-times")
     for years in -60, 15:

@@ -197,8 +197,10 @@ BoxFinder::BoxFinder(const JointBasis& basis, std::vector<Index> features, std::
   }
 }
 
-// At the quantiles of the first rows, which are a random sample, half-way between two values.
+// At the quantiles of the first rows, which are a random sample, between two values.
 void BoxFinder::bin(Index column) {
+  // The exact middle of 10 and 12 would be a value too, and rounding would decide its side.
+  constexpr float kOffMiddle = 0.4863217f;
   constexpr Index kSample = 8 * kBins;
   const ConstBlock<float> plain = basis_.plain();
   const auto x = plain.col(column);
@@ -221,7 +223,8 @@ void BoxFinder::bin(Index column) {
         (ends[k] - start) * (room + 1) >= static_cast<Index>(sample.size()) - start;
     if (room == 0 || !(all_fit || is_full)) continue;
     start = ends[k];
-    thresholds.push_back(edges[thresholds.size()] = (sample[start - 1] + sample[start]) / 2);
+    thresholds.push_back(edges[thresholds.size()] =
+                             sample[start - 1] + kOffMiddle * (sample[start] - sample[start - 1]));
   }
   Index widest = 1;
   while (2 * widest <= static_cast<Index>(thresholds.size())) widest *= 2;

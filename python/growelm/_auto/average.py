@@ -96,7 +96,11 @@ def grow_average(
         judged = single = HeldBack(np.vstack(outputs), y[rows], table.weights[rows])
         units = table.ties.units(rows, len(y))
     found = calibrate(
-        targets, judged, units, 1 if validation else len(fits), table.y, table.weights
+        targets,
+        judged,
+        units,
+        1 if validation else len(fits),
+        Chunk(table.features, table.y, table.weights),
     )
     layers = _averaged(list(fits.values()), problem, table.encoding, found)
     stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import betainc, log_softmax
 
+from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats
+from growelm._data.sources import Chunk
 from growelm._model.head import ClassHead, Head, ValueHead, interval_table
 from growelm._targets import Classes, Targets
 
 # Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
 # follow the targets there. These are t statistics: up to the first is chance, from the second not.
 _CHANCE, _SURE = 2.5, 5.5
+_FEW_ROWS = 50
 _LEAST_TRUST = 0.05  # it keeps the order of the rows
 # Likewise the errors there are too small, by about a share of so many over a fold's rows.
 _CHOICES = 2
@@ -49,16 +52,16 @@ class Calibration:
 
 
 def calibrate(
-    targets: Targets, held: HeldBack, units: int, n_folds: int, y: Array, weights: Floats
+    targets: Targets, held: HeldBack, units: int, n_folds: int, training: Chunk
 ) -> Calibration:
     """`units` counts the independent held-back rows, in `n_folds` different sets.
 
-    `y` and `weights` are those of all rows, and give the constant that doubt falls back on.
+    `training` is all rows, which give the constant that doubt falls back on.
     """
+    y, weights = training.y, np.asarray(training.weights)
     if not isinstance(targets, Classes):
-        trust = np.where(
-            np.ptp(y, axis=0) > 0, _trust(held.outputs, held.y, held.weights, units), 1
-        )
+        is_sure = (np.ptp(y, axis=0) == 0) | _follows_a_feature(training.X, y, weights, units)
+        trust = np.where(is_sure, 1, _trust(held.outputs, held.y, held.weights, units))
         shift = (1 - trust) * (weights / weights.sum() @ y)
         errors = (held.outputs * trust + shift - held.y) * (1 + _CHOICES * n_folds / units)
         return Calibration(trust, shift, ValueHead(targets, interval_table(errors, held.weights)))
@@ -75,16 +78,28 @@ def calibrate(
     return Calibration(np.full(m, trust), shift + biases / sharpness, ClassHead(targets, sharpness))
 
 
+def _standardised(values: Array, weights: Floats) -> Floats:
+    """Times the roots of the rows' shares, so that products sum to correlations."""
+    shares, values = weights / weights.sum(), values.astype(np.float64)
+    values /= np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
+    values -= shares @ values
+    values /= np.maximum(np.sqrt(shares @ values**2), 1e-14)
+    return np.asarray(values * np.sqrt(shares)[:, None])
+
+
+def _follows_a_feature(features: Array, y: Floats, weights: Floats, units: int) -> Array:
+    """For each output. A few held-back rows prove little, but a plain correlation still can."""
+    if not 3 < units <= len(y) <= _FEW_ROWS:
+        return np.zeros(y.shape[1], bool)
+    closest = np.square(_standardised(features, weights).T @ _standardised(y, weights)).max(axis=0)
+    effective = min(units, weights.sum() ** 2 / (weights @ weights))
+    chance = betainc(max(effective - 2, 1e-3) / 2, 0.5, np.maximum(1 - closest, 0))
+    return np.asarray(features.shape[1] * chance < SMALL_CHANCE)
+
+
 def _trust(outputs: Floats, y: Floats, weights: Floats, units: int) -> Floats:
     """For each output, by how surely it is correlated with its target."""
-    shares = weights / weights.sum()
-
-    def standardised(values: Floats) -> Floats:
-        values = values / np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
-        values = values - shares @ values
-        return np.asarray(values / np.maximum(np.sqrt(shares @ values**2), 1e-14))
-
-    correlation = shares @ (standardised(outputs) * standardised(y))
+    correlation = np.sum(_standardised(outputs, weights) * _standardised(y, weights), axis=0)
     t = correlation * np.sqrt(max(units - 2, 1) / np.maximum(1 - correlation**2, 1e-12))
     return np.asarray(np.clip((t - _CHANCE) / (_SURE - _CHANCE), _LEAST_TRUST, 1))
 

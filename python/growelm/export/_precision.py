@@ -119,5 +119,7 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
     exact = network.run("predict", rows)
     if np.abs(exact.astype(np.float32) - exact).max() > error / (4 * _MARGIN):
         return "The outputs lie too far from zero for their spread: subtract an offset from y"
+    if len(network.boxes):
+        return "Rounding can move a row across the edge of a box: accept that for a few rows"
     largest = np.abs(network.coef).max(initial=0)
     return f"Its output weights reach {largest:.2g} and cancel: fit with a larger alpha"
