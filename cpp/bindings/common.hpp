@@ -44,6 +44,11 @@ struct BoundRows : Rows {
 // Rows elsewhere. `passes` follows the Passes protocol of python/growelm/_fit/passes.py.
 RowSource remote_source(py::handle passes, const Layout& layout, double total_weight);
 
+inline void check_units(const Vector& units, const Layout& layout) {
+  if (units.size() > 0 && units.size() != layout.outputs)
+    throw std::invalid_argument("There must be one unit an output, or none.");
+}
+
 void bind_rows(py::module_& module);
 void bind_network(py::module_& module);
 void bind_factor(py::module_& module);

@@ -50,9 +50,10 @@ void bind_factor(py::module_& module) {
              return run_alone([&](Team& team) { return Matrix<double>(factor.inverse(team)); });
            })
       .def("error_path",
-           [](Factor& factor) {
+           [](Factor& factor, const Vector& units) {
+             check_units(units, factor.layout);
              Vector path(factor.nodes() + 1);
-             run_alone([&](Team& team) { factor.error_path(0, path, team); });
+             run_alone([&](Team& team) { factor.error_path(0, units, path, team); });
              return path;
            })
       .def("raise_ridge",

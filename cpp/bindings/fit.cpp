@@ -26,6 +26,7 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& surve
       kept != static_cast<Index>(start.draws_used.size()) ||
       (earlier && (earlier->nodes() != kept || earlier->Z.cols() != sample.layout().targets())))
     throw std::invalid_argument("The kept nodes do not match the rows or the factor.");
+  check_units(asked.error_units, sample.layout());
   const FitOptions options = reporting_to(report, asked);
   const double work =
       local ? local->multiplications(options.max_nodes) * (earlier ? 1 : options.candidates) : 0;
@@ -71,6 +72,9 @@ void bind_fit(py::module_& module) {
       .def_readwrite("screening", &FitOptions::screening)
       .def_readwrite("ridge", &FitOptions::ridge)
       .def_readwrite("target_error", &FitOptions::target_error)
+      .def_readwrite("error_units", &FitOptions::error_units)
+      .def_readwrite("first_network", &FitOptions::first_network)
+      .def_readwrite("n_networks", &FitOptions::n_networks)
       .def_readwrite("step", &FitOptions::step)
       .def_readwrite("effort", &FitOptions::effort)
       .def_readwrite("seconds", &FitOptions::seconds)

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import reference as ref
+from model_zoo import messy_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from growelm import AutoELMClassifier, AutoELMRegressor
@@ -143,3 +144,12 @@ for threads in 1, 2:
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_ctrl_c_leaves_the_model():
     assert ref.run_python("-c", INTERRUPT, timeout=60).split() == ["True", "True"]
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_a_table_encoded_a_fold_at_a_time_gives_the_same_model(monkeypatch, n_threads):
+    X, y, _ = messy_table()
+    model = AutoELMRegressor(3, random_state=0, n_threads=n_threads)
+    whole = model.fit(X, y).predict_interval(X)
+    monkeypatch.setattr("growelm._auto.table._MOST_CELLS_HELD", 0)
+    np.testing.assert_array_equal(model.fit(X, y).predict_interval(X), whole)

@@ -52,8 +52,8 @@ constexpr double square(double value) { return value * value; }
 template <class T>
 class Buffer : private Storage, public Mapped<T> {
  public:
-  Buffer(Index rows, Index cols)
-      : Storage(static_cast<double>(pitch(rows)) * static_cast<double>(cols) * sizeof(T)),
+  Buffer(Index rows, Index cols, Filled filled = Filled::wholly)
+      : Storage(static_cast<double>(pitch(rows)) * static_cast<double>(cols) * sizeof(T), filled),
         Mapped<T>(static_cast<T*>(address()), rows, cols, Eigen::OuterStride<>(pitch(rows))) {}
   Buffer(Buffer&&) = default;
 

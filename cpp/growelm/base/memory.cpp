@@ -118,7 +118,7 @@ void Storage::Free::operator()(void* block) const {
   spares.bytes += size;
 }
 
-Storage::Storage(double bytes) {
+Storage::Storage(double bytes, Filled filled) {
   constexpr const char* advice = "Use fewer nodes or rows.";
   require_memory(bytes, advice);
   std::size_t size = static_cast<std::size_t>(bytes) + kCacheLine;
@@ -129,7 +129,11 @@ Storage::Storage(double bytes) {
 #ifdef __linux__
   // Huge pages spare most of the page faults and TLB misses of a tall matrix.
   const auto* begin = static_cast<const char*>(aligned_);
-  if (bytes >= 4 * kMiB) advise_whole_pages(begin, begin + size, MADV_HUGEPAGE);
+  // But one touch brings in a whole one, which a large block with gaps cannot afford.
+  if (filled == Filled::in_parts && bytes >= 256 * kMiB)
+    advise_whole_pages(begin, begin + size, MADV_NOHUGEPAGE);
+  else if (bytes >= 4 * kMiB)
+    advise_whole_pages(begin, begin + size, MADV_HUGEPAGE);
 #endif
 }
 

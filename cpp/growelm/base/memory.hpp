@@ -30,9 +30,11 @@ void release_pages(const char* begin, const char* end);
 // allocates it, so a Team makes that call for each of its threads.
 std::pair<void*, std::size_t> packing_room();
 
+enum class Filled { wholly, in_parts };
+
 class Storage {
  public:
-  explicit Storage(double bytes);
+  explicit Storage(double bytes, Filled filled = Filled::wholly);
   void* address() const { return aligned_; }
 
  private:

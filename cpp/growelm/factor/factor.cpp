@@ -1,5 +1,6 @@
 #include "growelm/factor/factor.hpp"
 
+#include "growelm/linalg/products.hpp"
 #include "growelm/linalg/triangular.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -53,23 +54,40 @@ ConstBlock<double> Factor::inverse(Team& team) {
 
 // The penalised error of a smaller network is rss plus the squares of the later rows of Z; summed
 // from the end, nothing cancels. The penalty ridge·‖B‖² is then taken out again.
-void Factor::error_path(Index first_node, VectorBlock out, Team& team) {
+void Factor::error_path(Index first_node, const Vector& units, VectorBlock out, Team& team) {
   const Index m = layout.outputs, ones = layout.intercept, first = ones + first_node;
-  out[size - first] = rss.head(m).sum();
-  for (Index i = size - 1; i >= first; --i)
-    out[i - first] = out[i - first + 1] + Z.row(i).head(m).squaredNorm();
+  const auto share = [&](Index j) { return units.size() > 0 ? square(units[j]) : 1; };
+  const auto squares = [&](const auto& rows) {
+    double sum = 0;
+    for (Index j = 0; j < m; ++j) sum += share(j) * rows.col(j).squaredNorm();
+    return sum;
+  };
+  out[size - first] = 0;
+  for (Index j = 0; j < m; ++j) out[size - first] += share(j) * rss[j];
+  for (Index i = size - 1; i >= first; --i) out[i - first] = out[i - first + 1] + squares(Z.row(i));
   if (ridge > 0) {
     const auto S = inverse(team);
     weights_.topRows(size).setZero();
     solve(weights_.topRows(first));
     for (Index i = first; i <= size; ++i) {
       team.checkpoint();
-      out[i - first] -= ridge * weights_.middleRows(ones, i - ones).squaredNorm();
+      out[i - first] -= ridge * squares(weights_.middleRows(ones, i - ones));
       for (Index j = 0; j < m && i < size; ++j)
         weights_.col(j).head(i + 1) += Z(i, j) * S.col(i).head(i + 1);
     }
   }
   out = (out.cwiseMax(0) / (total_weight * static_cast<double>(m))).cwiseSqrt();
+}
+
+// The penalised error is rss + ‖Z − R·B‖².
+double Factor::error_of(const ConstBlock<double>& B, const Vector& units) const {
+  Matrix<double> gap = Z.topLeftCorner(size, B.cols());
+  multiply<double>(R.topLeftCorner(size, size), B, gap, Into::subtract);
+  double sum = 0;
+  for (Index j = 0; j < B.cols(); ++j)
+    sum += square(units[j]) *
+           (rss[j] + gap.col(j).squaredNorm() - ridge * B.col(j).tail(nodes()).squaredNorm());
+  return layout.error_of(std::max(sum, 0.0) / total_weight);
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -29,13 +29,17 @@ class Factor : public ReducedBuffer {
   ConstBlock<double> inverse(Team& team);
 
   // The training RMSE of the networks with first_node, first_node + 1, … nodes, up to all of them.
-  void error_path(Index first_node, VectorBlock out, Team& team);
+  // Each output's error is multiplied by its entry in `units`, if that has any.
+  void error_path(Index first_node, const Vector& units, VectorBlock out, Team& team);
 
-  double error(Team& team) {
+  double error(const Vector& units, Team& team) {
     Eigen::Matrix<double, 1, 1> last;
-    error_path(nodes(), last, team);
+    error_path(nodes(), units, last, team);
     return last[0];
   }
+
+  // Likewise of any output weights.
+  double error_of(const ConstBlock<double>& B, const Vector& units) const;
 
   const Layout layout;
   double ridge;

@@ -131,7 +131,8 @@ std::vector<std::optional<AutomaticFit>> fit_automatic(const FitOptions& options
   team.run([&](int worker) {
     for (Index index = next++; index < count; index = next++) {
       FitOptions own = options;
-      own.seed = Random(options.seed, index).bits();
+      const Index network = options.first_network + index;
+      own.seed = Random(options.seed, network).bits();
       // The caller hears of all networks' nodes together, and on its own thread.
       own.report = [&, counted = Index{0}](Index nodes, double error) mutable {
         all_nodes += nodes - std::exchange(counted, nodes);
@@ -140,9 +141,10 @@ std::vector<std::optional<AutomaticFit>> fit_automatic(const FitOptions& options
       // Each gets an equal share of what is left, so that no weak network drags the average down.
       const auto now = Clock::now(),
                  share = now + (end - now) / ceil_div(count - index, team.size());
-      if (!options.seconds || now < end || index == 0)
-        fits[index] = fit_fold(own, folds[index],
-                               {options.seconds ? share : kNever, index == 0, count > 1, team});
+      if (!options.seconds || now < end || network == 0)
+        fits[index] = fit_fold(
+            own, folds[index],
+            {options.seconds ? share : kNever, network == 0, options.n_networks > 1, team});
     }
   });
   return fits;

@@ -21,10 +21,12 @@ struct FitOptions {
   bool screening = false;              // whether gains may be estimated
   std::optional<double> ridge;         // none: chosen after growth
   std::optional<double> target_error;  // RMSE of the scaled targets, or the share misclassified
-  Index step = 1;  // only sizes that are multiples of this are checked against it, and the last
+  Vector error_units;  // if it has entries, that RMSE multiplies each output's error by its own
+  Index step = 1;      // only sizes that are multiples of this are checked against it, and the last
 
   // For an automatic fit.
-  double effort = 1;  // multiplies the work spent on each node
+  double effort = 1;                        // multiplies the work spent on each node
+  Index first_network = 0, n_networks = 1;  // a long table's folds come a few at a time
   std::optional<double> seconds;
   std::string final_loss = "squared_error";  // `loss` only guides the sigmoid nodes' growth
   std::vector<Index> plain_features;         // those that boxes cut and links carry

@@ -11,8 +11,11 @@ RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& pass
   if (options.ridge) return given_ridge(grown.ridge);
   CrossValidation how{distinct_rows, options.candidates > 1 ? grown.nodes() : 0, {}};
   if (const auto target = options.target_error; target && grown.layout.kind == TargetKind::values)
-    how.is_allowed = [&grown, target, &team](double, double rmse) {
-      return rmse <= *target || grown.error(team) > *target * (1 + 1e-9);
+    how.is_allowed = [&grown, &layer = pipeline.layer, &units = options.error_units, target, &team](
+                         double ridge, double rmse) {
+      if (grown.error(units, team) > *target * (1 + 1e-9)) return true;
+      if (units.size() == 0) return rmse <= *target;
+      return layer.try_ridge(ridge) && grown.error_of(layer.trial_weights(), units) <= *target;
     };
   else if (stop == Stop::target_error)
     how.is_allowed = [&layer = pipeline.layer, &passes, target](double ridge, double) {

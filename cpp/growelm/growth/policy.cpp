@@ -179,7 +179,7 @@ Plan automatic_plan(Index max_nodes) {
   const Index round = recipe::largest_round(max_nodes);
   return {{max_nodes, 1},
           kCholesky,
-          {max_nodes + round, round, Precision::float32, Hold::all_tiles},
+          {max_nodes + round, round, Precision::float32, Hold::roomy_tiles},
           Tolerance::of(Precision::float32),
           HUGE_VAL};
 }

@@ -36,11 +36,11 @@ void TargetRule::score_by_passes(const Nodes& nodes, Factor& factor, VectorBlock
 }
 
 std::optional<Stop> TargetRule::check(const Nodes& nodes, Factor& factor, bool last) {
-  if (options_.report) options_.report(nodes.size, factor.error(team_));
+  if (options_.report) options_.report(nodes.size, factor.error(options_.error_units, team_));
   if (!options_.target_error) return std::nullopt;
   auto errors = errors_.head(nodes.size - unchecked_ + 1);
   if (factor.layout.kind == TargetKind::values)
-    factor.error_path(unchecked_, errors, team_);
+    factor.error_path(unchecked_, options_.error_units, errors, team_);
   else if (last || nodes.size - unchecked_ >= std::max<Index>(8, nodes.size / 8))
     score_by_passes(nodes, factor, errors);
   else

@@ -92,8 +92,9 @@ class ForwardingPasses : public Passes {
 };
 
 enum class Hold {
-  one_tile,   // for each worker, who fills it anew
-  all_tiles,  // so that a node's column is computed once
+  one_tile,     // for each worker, who fills it anew
+  all_tiles,    // so that a node's column is computed once
+  roomy_tiles,  // all, with room for far more nodes than are likely to come
 };
 
 // The room that a run of passes needs.

@@ -7,12 +7,13 @@ Tiles<T>::Tiles(const Rows& rows, const Activation& activation, Index node_capac
                 Team& team)
     : rows_(rows),
       team_(team),
-      hold_(hold == Hold::all_tiles),
+      hold_(hold != Hold::one_tile),
       lifted_(activation.lifted_size(rows.layout().features), node_capacity),
       first_node_column_(lifted_.rows() + 1 + rows.layout().targets() + rows.layout().intercept),
       slot_width_(first_node_column_ + node_capacity + 1),
       slots_(std::min(kTileRows<T>, rows.size()),
-             slot_width_ * (hold_ ? ceil_div(rows.size(), kTileRows<T>) : team.size())) {}
+             slot_width_ * (hold_ ? ceil_div(rows.size(), kTileRows<T>) : team.size()),
+             hold == Hold::roomy_tiles ? Filled::in_parts : Filled::wholly) {}
 
 template <class T>
 Tile<T> Tiles<T>::fill(int worker, Index row, const Nodes& nodes, Index first, Index known,

@@ -1,13 +1,13 @@
 """Grows the automatic networks on the folds of a table, and averages them into one."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.calibration import Calibration, HeldBack, calibrate
+from growelm._auto.calibration import FEW_ROWS, Calibration, HeldBack, calibrate
 from growelm._auto.folds import folds_of_all
+from growelm._auto.networks import Job, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._core import core
 from growelm._data.sources import Chunk, ColumnMoments
@@ -43,7 +43,7 @@ def grow_average(
     y = table.y
     offset, scale = targets.units(ColumnMoments.of(y, table.weights, "y", 1), centred=True)
     scale = np.where(scale > 0, scale, np.finfo(float).tiny)
-    problem = Problem(Encoding.as_given(table.features.shape[1]), targets, offset, scale)
+    problem = Problem(Encoding.as_given(len(table.encoding.features)), targets, offset, scale)
     are_few = sum(most for _, most in budgets) <= 2 * recipe.SMALL_NETWORK
     options = core.FitOptions(
         loss="squared_hinge" if isinstance(targets, Classes) else "squared_error",
@@ -51,31 +51,29 @@ def grow_average(
         plain_features=table.plain_features if np.ptp(y, axis=0).any() else [],
         effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
         seed=seed,
+        n_networks=len(budgets),
     )
     if validation:
         folds = folds_of_all(len(y), table.parts, len(budgets))
     else:
         folds = table.ties.folds(y, table.parts, len(budgets), seed)
-    jobs, unit = [], problem.error_unit
-    for fold, (most_sigmoids, most_nodes) in zip(folds, budgets, strict=True):
+    unit = problem.error_unit
+
+    def job(index: int) -> Job:
+        fold, (most_sigmoids, most_nodes) = folds[index], budgets[index]
         training, held, *others = map(problem.rows, table.split(fold))
         held = problem.rows(validation) if validation else held
         most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
         units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
         more = others[0] if others else None
-        jobs.append((training, held, more, not validation, units, most_sigmoids, most_nodes))
+        return training, held, more, not validation, units, most_sigmoids, most_nodes
+
+    # Calibration passes over all held-back outputs a few dozen times.
+    n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
+    deadline -= n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT
     relay = None if report is None else lambda nodes, error: report(nodes, error * unit)
-    if deadline < np.inf:
-        # Calibration passes over all held-back outputs a few dozen times.
-        n_held = sum(len(np.r_[fold.held]) for fold in folds if not validation) + len(folds) * len(
-            validation.y if validation else ()
-        )
-        options.seconds = (
-            deadline
-            - time.perf_counter()
-            - n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT
-        )
-    results = core.fit_automatic(options, jobs, report=relay, threads=threads)
+    at_once = threads if table.is_long else len(folds)
+    results = grow_networks(options, job, len(folds), at_once, deadline, relay, threads)
 
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
     stops = {fit.stop if fit else "time_limit" for fit in results}
@@ -100,7 +98,7 @@ def grow_average(
         judged,
         units,
         1 if validation else len(fits),
-        Chunk(table.features, table.y, table.weights),
+        Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights),
     )
     layers = _averaged(list(fits.values()), problem, table.encoding, found)
     stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)

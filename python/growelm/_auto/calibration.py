@@ -16,7 +16,7 @@ from growelm._targets import Classes, Targets
 # Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
 # follow the targets there. These are t statistics: up to the first is chance, from the second not.
 _CHANCE, _SURE = 2.5, 5.5
-_FEW_ROWS = 50
+FEW_ROWS = 50
 _LEAST_TRUST = 0.05  # it keeps the order of the rows
 # Likewise the errors there are too small, by about a share of so many over a fold's rows.
 _CHOICES = 2
@@ -56,7 +56,8 @@ def calibrate(
 ) -> Calibration:
     """`units` counts the independent held-back rows, in `n_folds` different sets.
 
-    `training` is all rows, which give the constant that doubt falls back on.
+    `training` is all rows, which give the constant that doubt falls back on. Its features are
+    read only if there are `FEW_ROWS`.
     """
     y, weights = training.y, np.asarray(training.weights)
     if not isinstance(targets, Classes):
@@ -89,7 +90,7 @@ def _standardised(values: Array, weights: Floats) -> Floats:
 
 def _follows_a_feature(features: Array, y: Floats, weights: Floats, units: int) -> Array:
     """For each output. A few held-back rows prove little, but a plain correlation still can."""
-    if not 3 < units <= len(y) <= _FEW_ROWS:
+    if not 3 < units <= len(y) <= FEW_ROWS:
         return np.zeros(y.shape[1], bool)
     closest = np.square(_standardised(features, weights).T @ _standardised(y, weights)).max(axis=0)
     effective = min(units, weights.sum() ** 2 / (weights @ weights))

@@ -1,8 +1,9 @@
 """Makes a user's table into the rows that the automatic networks train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from growelm._auto import recipe
 from growelm._auto.folds import Fold, Ties
@@ -14,24 +15,35 @@ from growelm._data.notices import Notices
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
-from growelm._features.learning import learn_encoding
+from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
 from growelm._model.network import Layers
 
-_ROWS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 2**21
+_MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
 
 
 @dataclass(frozen=True)
 class TrainingTable:
     encoding: Encoding
-    features: Array  # float32
+    features: Array | Numbers  # encoded in float32, or yet to be
     y: Array  # (N, m) values, or class indices
     weights: Floats  # with a mean of 1
     means: list[CategoryMeans]
     ties: Ties
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
+
+    @property
+    def is_long(self) -> bool:
+        return isinstance(self.features, Numbers)
+
+    def encoded(self, rows: slice | Array) -> Array:
+        if isinstance(self.features, Numbers):
+            some = replace(self.features, rows=self.features.rows[rows])
+            return encode(self.encoding, some, None)
+        return self.features[rows]
 
     def split(self, fold: Fold) -> list[Chunk]:
         """One network's rows: for training, held back and, if the fold has them, the others.
@@ -40,7 +52,7 @@ class TrainingTable:
         own means, the network could still read their targets off the other rows' means.
         """
         sides = [fold.training, fold.held, *([] if fold.others is None else [fold.others])]
-        features = [self.features[rows] for rows in sides]
+        features = list(map(self.encoded, sides))
         if self.means:
             features = [each if each.base is None else each.copy() for each in features]
         for means in self.means:
@@ -99,15 +111,15 @@ def prepare_table(
     )
     encoding, numbers = learn_encoding(columns, names, rows, ties.groups, features, notices)
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
-    encoded = encode(encoding, numbers, None)
+    is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
+    encoded = numbers if is_long else encode(encoding, numbers, None)
     return TrainingTable(encoding, encoded, y, weights, features.means, ties, features.parts, plain)
 
 
-def encode(encoding: Encoding, numbers: Array, notices: Notices | None) -> Array:
+def encode(encoding: Encoding, numbers: Array | Numbers, notices: Notices | None) -> Array:
     width = len(encoding.features)
     encoder = Layers(encoding, "sigmoid", np.empty((width + 1, 0)), np.empty((0, 1)), np.zeros(1))
     encoded = np.empty((len(numbers), width), np.float32)
-    for first in range(0, len(numbers), _ROWS_AT_ONCE):
-        part = slice(first, first + _ROWS_AT_ONCE)
+    for part in gen_batches(len(numbers) or 1, max(_CELLS_AT_ONCE // width, 1000)):
         encoded[part] = encoder.run("encode", numbers[part], 1, notices)
     return encoded

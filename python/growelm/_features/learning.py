@@ -1,7 +1,7 @@
 """Learns an encoding from decided columns: what to remember of each, and which features to make."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,27 @@ _LEAST_ROWS = 2  # of a category that is remembered: a value seen once says noth
 _MOST_DISTINCT = 0.9  # the share of its cells beyond which a column is an identifier
 
 
+@dataclass(frozen=True)
+class Numbers:
+    """Some rows of a table as an encoding takes them. They are gathered only when asked for."""
+
+    columns: list[Array | None]  # numbers or, for text, each cell's index
+    codes: dict[int, Floats]  # for each text column, by that index
+    rows: Array
+
+    def column(self, j: int, some: slice | Array = slice(None)) -> Floats:
+        if (column := self.columns[j]) is None:
+            return np.zeros(len(self.rows[some]))
+        cells = column[self.rows[some]]
+        return self.codes[j][cells] if j in self.codes else cells.astype(np.float64, copy=False)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, some: slice | Array) -> Floats:
+        return np.array([self.column(j, some) for j in range(len(self.columns))]).T
+
+
 def learn_encoding(
     columns: list[Decided],
     names: Names | None,
@@ -26,9 +47,9 @@ def learn_encoding(
     groups: Array | None,
     features: mixed.FeatureList,
     notices: Notices,
-) -> tuple[Encoding, Floats]:
-    """From these `rows`, whose `groups` are given. Also gives the rows as numbers."""
-    numbers = np.zeros((len(rows), len(columns)), order="F")
+) -> tuple[Encoding, Numbers]:
+    """From these `rows`, whose `groups` are given."""
+    numbers = Numbers([None] * len(columns), {}, rows)
     bounds, readings = np.tile(ranges.UNWATCHED, (len(columns), 1)), []
     n_numeric = sum(each.reading.kind in ("number", "time") for each in columns)
     for j, (reading, column, was_asked) in enumerate(columns):
@@ -37,18 +58,18 @@ def learn_encoding(
         elif isinstance(column, Text):
             label = names[j] if names else j
             text = Text(column.values, column.index[rows])
-            reading, numbers[:, j] = _remembered(
+            reading, numbers.codes[j] = _remembered(
                 reading, text, groups, label, notices.about(label), may_drop=not was_asked
             )
+            numbers.columns[j], codes = column.index, numbers.codes[j][text.index]
             for add in mixed.add_one_hot, mixed.add_count, by_target.add_target_means:
-                add(features, j, numbers[:, j], len(reading.categories or ()))
+                add(features, j, codes, len(reading.categories or ()))
         else:
-            numbers[:, j], n_before = column[rows], len(features.rows)
-            present = numbers[~np.isnan(numbers[:, j]), j]
+            numbers.columns[j], n_before = column, len(features.rows)
+            x = numbers.column(j)
+            present = x[~np.isnan(x)]
             is_time = reading.kind == "time"
-            (dials.add_time if is_time else mixed.add_numeric)(
-                features, j, numbers[:, j], n_numeric
-            )
+            (dials.add_time if is_time else mixed.add_numeric)(features, j, x, n_numeric)
             if len(features.rows) > n_before:
                 moments = ColumnMoments.of(present, None, "X", 1)
                 bounds[j] = (
@@ -66,13 +87,13 @@ def learn_encoding(
     ]
     numeric = [j for j, each in enumerate(readings) if each.kind == "number" and not each.unused]
     along = [
-        by_target.standardised(numbers[:, j])
+        by_target.standardised(numbers.column(j))
         for j in numeric[: by_target.MOST_NUMBERS]
         if many_valued
     ]
     for j in many_valued:
         by_target.add_target_slopes(
-            features, j, numbers[:, j], len(readings[j].categories or ()), along
+            features, j, numbers.column(j), len(readings[j].categories or ()), along
         )
 
     # Nodes need one feature to stand on, even if it is always zero.
@@ -92,7 +113,7 @@ def _remembered(
     *,
     may_drop: bool,
 ) -> tuple[Reading, Floats]:
-    """The categories worth keeping, and each row's code among them."""
+    """The categories worth keeping, and the codes of the text's values and then of a gap."""
     present = text.index >= 0
     index = text.index[present]
     sizes = seen = np.bincount(index, minlength=len(text.values))
@@ -121,5 +142,5 @@ def _remembered(
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
     unknown = sizes[~is_kept | (seen <= _LEAST_ROWS)].sum() / max(len(index), 1)
     known = tuple(text.values[i] for i in np.flatnonzero(is_kept))
-    codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), np.nan)[text.index]
+    codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), np.nan)
     return replace(reading, categories=known, unknown=float(unknown), unused=unused), codes

@@ -27,7 +27,8 @@ def describe(growth: Growth) -> dict[str, Any]:
         "draws_used": growth.draws_used,
         "has_intercept": problem.intercept,
         "target_offset": problem.target_offset,
-        "target_scale": problem.error_unit,
+        "target_scale": float(problem.target_scale.max()),
+        "own_scales": problem.target_scale if len(problem.error_units) else None,
         "weight_unit": problem.weight_unit,
         "factor": {
             "upper_triangle": factor.R[_upper(len(factor.R))],
@@ -46,11 +47,14 @@ def describe(growth: Growth) -> dict[str, Any]:
 
 def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
     n_nodes, n_outputs = len(layers.biases), targets.n_outputs
+    scale = np.full(n_outputs, fields.number("target_scale", positive=True))
+    if not fields.is_null("own_scales"):
+        scale = fields.array("own_scales", n_outputs, least=5e-324)
     problem = Problem(
         layers.encoding,
         targets,
         target_offset=fields.array("target_offset", n_outputs),
-        target_scale=np.full(n_outputs, fields.number("target_scale", positive=True)),
+        target_scale=scale,
         intercept=fields.flag("has_intercept"),
         weight_unit=fields.number("weight_unit", positive=True),
     )

@@ -10,7 +10,7 @@ def _from_format_1(document: Any, arrays: bytes) -> Contents:
     """It had no screening, final dtype, ranges, boxes or log loss, and only two kinds of column."""
     match document:
         case {"growth": dict(growth), "parameters": dict(parameters), "network": {"dtype": dtype}}:
-            parameters["screening"], growth["dtype"] = None, dtype
+            parameters["screening"], growth["own_scales"], growth["dtype"] = None, None, dtype
     match document:
         case {"network": {"columns": dict(columns), "features": dict(features)} as network}:
             network["boxes"] = None

@@ -30,6 +30,11 @@ class Problem(Record):
         largest = self.target_scale.max()
         return float(largest * np.sqrt(np.mean(np.square(self.target_scale / largest))))
 
+    @property
+    def error_units(self) -> Floats:
+        """Each output's scale over that; empty if they are alike."""
+        return self.target_scale / self.error_unit if np.ptp(self.target_scale) else np.empty(0)
+
     def to_core(self) -> core.Problem:
         targets = self.targets.to_core(self.target_offset, self.target_scale)
         return core.Problem(
@@ -50,7 +55,7 @@ class Problem(Record):
 
     def error_path(self, factor: core.Factor) -> Floats:
         """The training RMSE with 1, 2, … nodes."""
-        path = factor.error_path() * self.error_unit
+        path = factor.error_path(self.error_units) * self.error_unit
         if not np.isfinite(path).all():
             raise ValueError(
                 "The squared error overflows: y or the weights are too large; rescale them."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from growelm._base.types import Array
+from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.arrays import check_total_weight
 from growelm._data.notices import Notices
@@ -25,6 +25,7 @@ from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Targets
 
 _MOST_CANDIDATES = 10**6
+_SAME_UNITS = 5  # the widest ratio of two outputs' deviations
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Settings:
         options.seed = seed
         options.ridge = None if alpha is None else alpha / problem.weight_unit
         options.target_error = None if target is None else target / problem.error_unit
+        options.error_units = problem.error_units
         return options
 
     def moments(self, source: Source) -> Moments:
@@ -94,10 +96,11 @@ def grow(
             encoding = Encoding.standardising(mean, deviation, names)
         encoding = replace(encoding, bounds=ranges.of_numbers(moments.x, moments.n_rows))
     offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
-    scale = np.full_like(scales, scales.max() or 1)  # alike, so that shares of the error stay
     # A power of four: dividing by it, and by its root, rounds nothing.
     unit = 4.0 ** round(math.log(weight / moments.n_rows, 4))
-    problem = Problem(encoding, targets, offset, scale, settings.fit_intercept, unit)
+    problem = Problem(
+        encoding, targets, offset, _fair(scales, offset), settings.fit_intercept, unit
+    )
 
     start = core.Start(nodes, draws_used, np.empty((0, 2)), None)
     with progress_bar(
@@ -110,6 +113,17 @@ def grow(
         if report and len(path := fitted.growth.error_path) > 0:
             report(len(path), path[-1] / problem.error_unit)
     return fitted
+
+
+def _fair(scales: Floats, offsets: Floats) -> Floats:
+    """The outputs' scales, which decide how much each counts in the choice of nodes and ridge.
+
+    Outputs of about one size share a scale, as in the papers. Others must be in different units.
+    """
+    varies, largest = scales > 1e-12 * np.abs(offsets), scales.max() or 1
+    if (scales[varies] * _SAME_UNITS >= largest).all():
+        return np.full_like(scales, largest)
+    return np.where(varies, scales, largest)
 
 
 def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: Fitted) -> Fitted:

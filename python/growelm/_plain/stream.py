@@ -14,6 +14,7 @@ from growelm._model.fitted import Fitted
 from growelm._model.stages import truncated
 from growelm._plain.fitting import Settings, grow, learn_batch
 from growelm._targets import Classes, Targets
+from growelm._targets.values import rmse
 
 _LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX = 200, 2
 _ROWS_GROW_BY = 1.25
@@ -83,8 +84,8 @@ def _tell_if_outgrown(settings: Settings, batch: Chunk, earlier: Fitted, fitted:
             n_wrong, len(y), 2 * settings.target_error + _SPARE_ERROR
         )
     else:
-        factor = fitted.growth.factor
-        error = np.sqrt(factor.rss.mean() / factor.total_weight) * fitted.growth.problem.error_unit
+        factor, scale = fitted.growth.factor, fitted.growth.problem.target_scale
+        error = rmse(np.sqrt(factor.rss[None] / factor.total_weight) * scale)
         is_short = error > 2 * settings.target_error
     if is_short:
         warn(
