@@ -10,13 +10,13 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-slow test-aarch64 lint bench race large-data million accuracy papers clean
+.PHONY: demo test test-slow test-aarch64 lint bench race large-data million accuracy answers papers clean
 .NOTPARALLEL:
 
 demo: build/installed
 	$(BIN)/python examples/demo.py
 
-test: build/installed .venv/group-test
+test: build/installed .venv/group-test .venv/group-shap
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: build/installed .venv/group-test
@@ -41,7 +41,7 @@ large-data: build/installed .venv/group-bench
 million: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.million $(ARGS)
 
-race accuracy papers: build/installed .venv/group-bench
+race accuracy answers papers: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 clean:

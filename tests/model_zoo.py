@@ -10,7 +10,8 @@ from sklearn.model_selection import KFold
 import growelm
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding, Kind
-from growelm._model.network import Layers, network_from
+from growelm._model.layers import Layers
+from growelm._model.network import network_from
 
 ACTIVATIONS = growelm._core.core.ACTIVATIONS
 
@@ -95,10 +96,10 @@ def _plain(kind, target, frame=False, **parameters):
     return kind(**{"max_nodes": 12, "random_state": 0} | parameters).fit(X, target(y, index)), X
 
 
-def _automatic(kind, target, X=None):
+def _automatic(kind, target, X=None, **parameters):
     frame, y, labels = messy_table()
     X = frame if X is None else X
-    return kind(2, max_nodes=24, random_state=0).fit(X, target(y, labels)), X
+    return kind(2, max_nodes=24, random_state=0, **parameters).fit(X, target(y, labels)), X
 
 
 def _without_nodes(model, X):
@@ -137,6 +138,8 @@ MAKERS = {
     "class-stream": lambda: _stream(growelm.ELMClassifier, 2),
     "auto-regressor": lambda: _auto_regressor(lambda y, _: y),
     "auto-two-outputs": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2]),
+    "auto-poisson": lambda: _auto_regressor(lambda y, _: np.exp(y / 2).round(), loss="poisson"),
+    "auto-quantile": lambda: _auto_regressor(lambda y, _: y, loss="quantile", quantile=0.8),
     "auto-classifier": lambda: _auto_classifier(lambda _, labels: labels),
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),

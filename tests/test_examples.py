@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
@@ -18,13 +19,19 @@ matplotlib.use("Agg")
         ("resize", r"grown back to 300 nodes; largest difference (0.0e|\S+e-0[6-9]|\S+e-1\d)", []),
         ("see", "wrote growth.png", ["growth.png"]),
         ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
+        pytest.param(
+            "why",
+            "most important: bmi s5",
+            ["beeswarm.png", "why.png"],
+            marks=pytest.mark.skipif(not find_spec("shap"), reason="shap is not installed"),
+        ),
         (
             "ship",
             r"(.*same labels: True; probabilities within \S+e-0[5-9]\n){2}",
             ["wine-pipeline.onnx", "wine.c", "wine.onnx"],
         ),
     ],
-    ids=["demo", "resize", "see", "keep", "ship"],
+    ids=["demo", "resize", "see", "keep", "why", "ship"],
 )
 def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -79,6 +79,7 @@ void bind_fit(py::module_& module) {
       .def_readwrite("effort", &FitOptions::effort)
       .def_readwrite("seconds", &FitOptions::seconds)
       .def_readwrite("final_loss", &FitOptions::final_loss)
+      .def_readwrite("quantile", &FitOptions::quantile)
       .def_readwrite("plain_features", &FitOptions::plain_features)
       .def("growing_ridge", &growing_ridge)
       .def("far_sample_size", &far_sample_size)

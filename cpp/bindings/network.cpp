@@ -1,6 +1,7 @@
 #include "growelm/model/network.hpp"
 
 #include "bindings/common.hpp"
+#include "growelm/model/explainer.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -18,17 +19,25 @@ std::vector<Box> as_boxes(const ConstBlock<double>& table) {
 }
 
 // The result, and whether x held an unusual value.
-py::tuple compute(const Network& network, Output output, Index width, const py::array& x,
-                  bool mapped, int threads) {
+template <class Write>
+py::tuple compute(const Encoding& encoding, Index width, const py::array& x, bool mapped,
+                  int threads, double work_of_a_row, Write write) {
   const Table table = as_table(x, mapped);
-  if (table.cols != network.encoding().columns)
+  if (table.cols != encoding.columns)
     throw std::invalid_argument("X has the wrong number of columns.");
   py::array_t<double> result({table.rows, width});
   double* out = result.mutable_data();
-  const bool unusual = run_released(threads, network.multiplications(table.rows), [&](Team& team) {
-    return (network.*output)(table, out, &team);
-  });
+  const bool unusual = run_released(threads, work_of_a_row * static_cast<double>(table.rows),
+                                    [&](Team& team) { return write(table, out, team); });
   return py::make_tuple(result, unusual);
+}
+
+py::tuple compute(const Network& network, Output output, Index width, const py::array& x,
+                  bool mapped, int threads) {
+  return compute(network.encoding(), width, x, mapped, threads, network.multiplications(1),
+                 [&](const Table& table, double* out, Team& team) {
+                   return (network.*output)(table, out, &team);
+                 });
 }
 
 // The short way for a few rows of usual values in a plain float array; None for anything else.
@@ -54,13 +63,38 @@ py::object predict_few(const Network& network, py::handle object) {
 }  // namespace
 
 void bind_network(py::module_& module) {
-  py::class_<Network>(module, "Network", py::module_local())
+  py::enum_<Link>(module, "Link", py::module_local())
+      .value("identity", Link::identity)
+      .value("log", Link::log);
+  py::class_<Explainer>(module, "Explainer", py::module_local())
       .def(py::init([](const Encoding& encoding, const std::string& activation,
                        const ConstBlock<double>& nodes, const ConstBlock<double>& boxes,
                        const ConstBlock<double>& coef, const Vector& intercept,
+                       const py::array& background) {
+        const Table table = as_table(background);
+        if (nodes.rows() != encoding.size() + 1 || coef.rows() != nodes.cols() + boxes.rows() ||
+            coef.cols() != intercept.size())
+          throw std::invalid_argument("The network's arrays have shapes that do not match.");
+        return run_released(1, 0, [&](Team& team) {
+          return std::make_unique<Explainer>(encoding, find_named(activations(), activation), nodes,
+                                             as_boxes(boxes), coef, intercept, table, team);
+        });
+      }))
+      .def_property_readonly("base", [](const Explainer& explainer) { return explainer.base(); })
+      .def("explain", [](const Explainer& explainer, const py::array& x, bool mapped, int threads) {
+        return compute(explainer.encoding(), explainer.width(), x, mapped, threads,
+                       explainer.multiplications(),
+                       [&](const Table& table, double* out, Team& team) {
+                         return explainer.explain(table, out, team);
+                       });
+      });
+  py::class_<Network>(module, "Network", py::module_local())
+      .def(py::init([](const Encoding& encoding, const std::string& activation,
+                       const ConstBlock<double>& nodes, const ConstBlock<double>& boxes,
+                       const ConstBlock<double>& coef, const Vector& intercept, Link link,
                        Precision precision) {
         return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
-                                         as_boxes(boxes), coef, intercept, precision);
+                                         as_boxes(boxes), coef, intercept, link, precision);
       }))
       .def("repays_threads",
            [](const Network& network, Index rows) {

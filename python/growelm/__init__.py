@@ -8,6 +8,7 @@ from growelm._file import load, save
 from growelm._model.network import Network
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
 from growelm._plain.pseudoinverse import GrowingPseudoinverse
+from growelm._plot.columns import plot_explanation, plot_importances
 from growelm._plot.growth import plot_growth
 
 __all__ = [
@@ -22,7 +23,9 @@ __all__ = [
     "baselines",
     "export",
     "load",
+    "plot_explanation",
     "plot_growth",
+    "plot_importances",
     "save",
     "show_config",
 ]

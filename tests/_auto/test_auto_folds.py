@@ -110,10 +110,11 @@ def test_x_val_judges_and_is_never_trained_on(kind):
 
 
 def test_the_interval_is_that_of_the_errors_on_x_val():
-    model = small().fit(X, Y, X_val=NEW[0][:999], y_val=NEW[1][:999])
-    errors = np.sort(np.abs(model.predict(NEW[0][:999]) - NEW[1][:999]))
+    """Under 100 rows it has one width. Of 99 rows, the 90th error bounds 90% of new ones."""
+    model = small().fit(X, Y, X_val=NEW[0][:99], y_val=NEW[1][:99])
+    errors = np.sort(np.abs(model.predict(NEW[0][:99]) - NEW[1][:99]))
     assert_allclose(
-        np.diff(model.predict_interval(X[:1])) / 2, errors[899] * (1 + 2 / 999), rtol=1e-4
+        np.diff(model.predict_interval(X[:9])) / 2, errors[89] * (1 + 2 / 99), rtol=1e-4
     )
 
 

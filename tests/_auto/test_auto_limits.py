@@ -57,7 +57,9 @@ def test_a_time_limit_cuts_the_job_down_and_leaves_a_useful_model(what, monkeypa
     """The limit is planned for, and the clock is then ignored, so no load can fail the test."""
     grow_average = estimators.grow_average
     monkeypatch.setattr(
-        estimators, "grow_average", lambda *given: grow_average(*given[:5], np.inf, *given[6:])
+        estimators,
+        "grow_average",
+        lambda *given: grow_average(*given[:-1], given[-1]._replace(deadline=np.inf)),
     )
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(3000, 3000 if what == "columns" else 10))

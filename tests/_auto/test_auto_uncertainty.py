@@ -32,6 +32,54 @@ def test_intervals_cover_each_output(n_networks):
         assert covered == pytest.approx(coverage, abs=slack)
 
 
+@pytest.fixture(scope="module")
+def skewed():
+    """The errors are exponential, and their size varies twentyfold with column 0."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (14_000, 3))
+    size = np.exp(1.5 * X[:, 0])
+    y = 5 * X[:, 1] + size * rng.exponential(size=len(X))
+    return AutoELMRegressor(random_state=0).fit(X[:4000], y[:4000]), X[4000:], y[4000:], size[4000:]
+
+
+def test_intervals_follow_each_rows_spread_and_skew(skewed):
+    model, X, y, size = skewed
+    (low, high), middle = model.predict_interval(X).T, model.predict(X)
+    for fifth in np.array_split(np.argsort(size), 5):
+        assert 0.84 < np.mean((low <= y)[fifth] & (y <= high)[fifth]) < 0.97
+    assert np.corrcoef(high - low, size)[0, 1] > 0.9
+    assert np.median((high - middle) / (middle - low)) > 1.5  # 2.1 for the exact quantiles
+
+
+def test_intervals_are_nested_around_the_prediction(skewed):
+    model, X, _, _ = skewed
+    bounds = np.array([model.predict_interval(X, each) for each in (0.01, 0.5, 0.9, 0.99, 0.99999)])
+    ladder = np.vstack([bounds[::-1, :, 0], model.predict(X), bounds[:, :, 1]])
+    assert (ladder[1:] >= ladder[:-1]).all()
+    assert np.isfinite(bounds[:-1]).all() and np.isinf(bounds[-1]).all()
+
+
+def test_the_spread_of_pure_noise_is_not_learned_by_heart():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(6):
+        X, y = rng.normal(size=(2400, 20)), rng.normal(size=2400)
+        model = AutoELMRegressor(random_state=0).fit(X[:400], y[:400])
+        low, high = model.predict_interval(X[400:]).T
+        covered.append(np.mean((low <= y[400:]) & (y[400:] <= high)))
+    assert 0.885 < np.mean(covered) < 0.93
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "poisson", "quantile"])
+def test_intervals_of_counts_cover_under_every_loss_and_stay_above_zero(loss):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 3))
+    y = rng.poisson(np.exp(0.5 + 0.7 * X[:, 0]))
+    model = AutoELMRegressor(loss=loss, quantile=0.9, random_state=0).fit(X[:2000], y[:2000])
+    low, high = model.predict_interval(X[2000:]).T
+    assert 0.88 < np.mean((low <= y[2000:]) & (y[2000:] <= high)) < 0.95
+    assert (low >= np.minimum(0, model.predict(X[2000:]))).all()
+
+
 @pytest.mark.parametrize("coverage", [0, 1, 90, np.nan, "most"])
 def test_a_bad_coverage_is_named(coverage):
     model = AutoELMRegressor(max_nodes=1).fit([[0], [1]], [0, 1])

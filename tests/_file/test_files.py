@@ -157,7 +157,8 @@ def test_only_a_provisional_stream_leaves_its_rows_in_the_file(tmp_path):
 
 
 def test_a_network_alone_is_far_smaller(tmp_path):
-    model = ELMRegressor(100, random_state=0).fit(*rows()[:2])
+    """Both hold the background of `explain`, which does not grow with the nodes."""
+    model = ELMRegressor(200, random_state=0).fit(*rows()[:2])
     growelm.save(model, tmp_path / "model")
     growelm.save(model.network_, tmp_path / "network")
     assert 8 * (tmp_path / "network").stat().st_size < (tmp_path / "model").stat().st_size

@@ -37,6 +37,7 @@ MODELS = {
         "regression-stream",
         "class-stream",
         "auto-regressor",
+        "auto-poisson",
         "auto-classifier",
         "auto-times",
         "auto-boxes",

@@ -14,6 +14,12 @@
 
 namespace growelm::GROWELM_SIMD {
 
+inline Loss loss_of(const FitOptions& options) {
+  Loss loss = find_named(losses(), options.loss);
+  loss.shape.quantile = options.quantile;
+  return loss;
+}
+
 // passes ⇄ growth loop → output layer, set up as a plan says. The shifts of the nodes come from
 // the first rows of `sample`.
 struct Pipeline {
@@ -24,7 +30,7 @@ struct Pipeline {
         solver(
             plan.solver.make({source, passes, nodes, team, plan.growth.max_nodes, plan.passes.pool,
                               ridge, plan.tolerance, plan.passes.precision, plan.most_inflation})),
-        layer(find_named(losses(), options.loss), nodes, solver->factor(), passes, team) {
+        layer(loss_of(options), nodes, solver->factor(), passes, team) {
     nodes.centre_on(sample, plan.passes.precision);
   }
 

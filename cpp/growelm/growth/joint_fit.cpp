@@ -40,7 +40,7 @@ JointFit::JointFit(const FitOptions& options, const Fold& fold, const Nodes& nod
       basis_(sides_of(fold), nodes, start.rows() - 1, options.plain_features,
              has_links(options, fold, start.rows() - 1), team),
       most_boxes_(std::min<Index>(fold.max_nodes - n_nodes(), recipe::kMostBoxes)),
-      layer_(find_named(row_losses(), options.final_loss), basis_, start,
+      layer_(find_named(row_losses(), options.final_loss), options.quantile, basis_, start,
              first_ridges(find_named(row_losses(), options.final_loss), ridge), most_boxes_, team) {
 }
 
@@ -60,6 +60,7 @@ double JointFit::record(AutomaticFit& fit) {
 
 void JointFit::keep(AutomaticFit& fit) {
   kept_weights_ = layer_.weights();
+  kept_shape_ = layer_.shape;
   kept_ridges_ = layer_.ridges;
   fit.held_outputs =
       layer_.outputs().middleRows(basis_.held.first, basis_.held.size()).cast<double>();
@@ -70,6 +71,7 @@ void JointFit::keep(AutomaticFit& fit) {
 double JointFit::search_ridges(AutomaticFit& fit) {
   double lowest = HUGE_VAL;
   for (Index tries = 0; tries < recipe::kMostRidgeSearches; ++tries) {
+    layer_.reshape();
     layer_.solve(basis_.training, recipe::kRoundTolerance);
     const double loss = layer_.score(basis_.held).loss;
     if (!(loss < lowest) && tries > 0) {
@@ -109,6 +111,7 @@ Stop JointFit::grow(AutomaticFit& fit) {
         basis_.add(std::move(tree));
     if (basis_.n_boxes == before) break;
 
+    layer_.reshape();
     layer_.solve(basis_.training, recipe::kRoundTolerance);
     const double loss = record(fit);
     const bool is_kept =
@@ -128,6 +131,7 @@ void JointFit::solve_on_all_rows(AutomaticFit& fit) {
   if (kept_weights_.size() == 0) return;
   layer_.restore(kept_weights_);
   layer_.ridges = kept_ridges_;
+  layer_.shape = kept_shape_;  // or what the held-back outputs say of its bias would not hold
   if (is_averaged_) {
     layer_.ridges[JointLayer::kBoxes] *= recipe::kBoxRidgeInAverage;
     layer_.ridges[JointLayer::kSigmoids] *= recipe::kSigmoidRidgeInAverage;

@@ -34,6 +34,7 @@ class JointFit {
   JointLayer layer_;
   Matrix<double> kept_weights_;
   JointLayer::Ridges kept_ridges_;
+  LossShape kept_shape_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

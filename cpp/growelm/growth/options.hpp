@@ -29,6 +29,7 @@ struct FitOptions {
   Index first_network = 0, n_networks = 1;  // a long table's folds come a few at a time
   std::optional<double> seconds;
   std::string final_loss = "squared_error";  // `loss` only guides the sigmoid nodes' growth
+  double quantile = 0.5;                     // of "pinball"
   std::vector<Index> plain_features;         // those that boxes cut and links carry
 };
 

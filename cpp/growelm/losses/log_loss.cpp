@@ -3,10 +3,6 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-using Run = Eigen::Array<float, Eigen::Dynamic, 1, Eigen::ColMajor, kTileRows<float>>;
-// Keeps exp away from subnormal numbers, which are slow.
-constexpr float kLeastExponent = -30;
-
 double slopes(const RowRun& rows, Block<float> gradient, Block<float> curvature) {
   const Index m = rows.Y.cols();
   // A single output competes with a logit of 0.

@@ -2,14 +2,21 @@
 // of rows: outputs Y, targets T (values, or 0 and 1 for classes), and weights w.
 #pragma once
 
-#include "growelm/base/matrix.hpp"
+#include "growelm/losses/loss.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 struct RowRun {
   ConstBlock<float> Y, T;
   Eigen::Map<const Eigen::ArrayXf> w;
+  const LossShape& shape;
 };
+
+// One column of a run of at most a tile.
+using Run = Eigen::Array<float, Eigen::Dynamic, 1, Eigen::ColMajor, kTileRows<float>>;
+// Keeps exp away from subnormal numbers, which are slow.
+constexpr float kLeastExponent = -30;
+constexpr float kMostLogRate = 25;  // and from overflow
 
 struct RowLoss {
   const char* name;
@@ -20,14 +27,22 @@ struct RowLoss {
   double (*coupling)(const RowRun& rows, const ConstBlock<float>& gradient,
                      const ConstBlock<float>& D);
   double usual_curvature;  // of a row
+  bool has_log_link = false;
+  // For a loss that is solved in a smoothed form: the shape that suits these rows, of any number,
+  // and the Σ w·loss by which fits under different shapes are compared.
+  LossShape (*shape_for)(const RowRun& rows) = nullptr;
+  double (*verdict)(const RowRun& rows) = nullptr;
 };
 
 RowLoss squared_loss();
 // Logistic for one output, and softmax for more.
 RowLoss log_loss();
+RowLoss poisson_loss();
+RowLoss pinball_loss();
 
 inline std::initializer_list<RowLoss> row_losses() {
-  static const std::initializer_list<RowLoss> list{squared_loss(), log_loss()};
+  static const std::initializer_list<RowLoss> list{squared_loss(), log_loss(), poisson_loss(),
+                                                   pinball_loss()};
   return list;
 }
 

@@ -5,7 +5,8 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 template <class T>
-void gap(const T* t, T* y, Index count) {
+void gap(const LossRun<T>& run) {
+  const auto [t, roots, y, count, shape] = run;
   for (Index i = 0; i < count; ++i) y[i] = t[i] - y[i];
 }
 

@@ -15,38 +15,6 @@ Boxes::Boxes(std::vector<Box> boxes, Index features, const ConstBlock<double>& c
   }
 }
 
-// No step branches on a row, so they all run along the SIMD lanes. A part is held as a T for that.
-template <class T, class Visit>
-void Boxes::for_trees(const ConstBlock<T>& features, Visit visit) const {
-  const Index rows = features.rows();
-  alignas(kCacheLine) T part[kMostRows];
-  for (Index first = 0, b = 0; first < size(); first = b) {
-    if (rows == 1) {
-      Index only = 0;
-      do {
-        const Box& box = boxes_[b];
-        const bool passes = (features(0, box.feature) > box.threshold) == box.above;
-        only = (passes ? box.parent : -1) == only ? box.place : only;
-      } while (++b < size() && boxes_[b].place > 1);
-      part[0] = static_cast<T>(only);
-    } else {
-      std::fill_n(part, rows, 0);
-      do {
-        const Box& box = boxes_[b];
-        const T* x = &features.coeffRef(0, box.feature);
-        const T parent = static_cast<T>(box.parent), place = static_cast<T>(box.place);
-        const T if_above = box.above ? place : parent, if_not = box.above ? parent : place;
-        const double threshold = box.threshold;
-        for (Index i = 0; i < rows; ++i) {
-          const T moved = x[i] > threshold ? if_above : if_not;
-          part[i] = part[i] == parent ? moved : part[i];
-        }
-      } while (++b < size() && boxes_[b].place > 1);
-    }
-    visit(first, part);
-  }
-}
-
 template <class T>
 void Boxes::add_outputs(const ConstBlock<T>& features, Block<double> out) const {
   const Index m = out.rows();

@@ -33,9 +33,10 @@ Vector column_scales(const ConstBlock<double>& coef) {
 
 Network::Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
                  std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept,
-                 Precision precision)
+                 Link link, Precision precision)
     : encoding_(std::move(encoding)),
       activation_(activation),
+      link_(link),
       nodes_(nodes.cols()),
       boxes_(std::move(boxes), encoding_.size(),
              coef.bottomRows(std::max<Index>(coef.rows() - nodes_, 0))),
@@ -117,10 +118,13 @@ bool Network::predict(const Table& x, double* out, Team* team) const {
       },
       layers_);
   for (Index row = 0; row < x.rows; ++row)
-    for (Index j = 0; j < m; ++j, ++out)
-      if (!std::isfinite(*out += intercept_[j]))
+    for (Index j = 0; j < m; ++j, ++out) {
+      *out += intercept_[j];
+      if (link_ == Link::log) *out = std::exp(*out);
+      if (!std::isfinite(*out))
         throw std::invalid_argument(
             "A prediction overflows: X has values far too large for this model.");
+    }
   return unusual;
 }
 

@@ -12,12 +12,14 @@
 
 namespace growelm::GROWELM_SIMD {
 
+enum class Link { identity, log };  // under the second, a prediction is exp(output)
+
 class Network {
  public:
   // `nodes` is [w; b], (features + 1, L); `coef` is (L + boxes, m). A box counts as a node, and
   // as a feature too.
   Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
-          std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept,
+          std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept, Link link,
           Precision precision);
 
   const Encoding& encoding() const { return encoding_; }
@@ -45,6 +47,7 @@ class Network {
 
   Encoding encoding_;
   const Activation& activation_;
+  Link link_;
   Index nodes_;
   Boxes boxes_;
   Vector intercept_, coef_scale_;

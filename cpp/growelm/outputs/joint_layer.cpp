@@ -12,21 +12,17 @@ namespace {
 // It keeps the logit of a class finite that no training row has.
 constexpr double kRidgeOfIntercept = 1e-6;
 
-RowRun run_of(const JointBasis& basis, const Buffer<float>& Y, Index first, Index count) {
-  return {Y.middleRows(first, count),
-          basis.targets.middleRows(first, count),
-          {&basis.weights[first], count}};
-}
-
 double dot(const ConstBlock<double>& a, const ConstBlock<double>& b) {
   return a.cwiseProduct(b).sum();
 }
 
 }  // namespace
 
-JointLayer::JointLayer(const RowLoss& loss, JointBasis& basis, const ConstBlock<double>& start,
-                       const Ridges& ridges, Index most_boxes, Team& team)
+JointLayer::JointLayer(const RowLoss& loss, double quantile, JointBasis& basis,
+                       const ConstBlock<double>& start, const Ridges& ridges, Index most_boxes,
+                       Team& team)
     : ridges(ridges),
+      shape{quantile},
       loss_(loss),
       basis_(basis),
       team_(team),
@@ -43,7 +39,12 @@ JointLayer::JointLayer(const RowLoss& loss, JointBasis& basis, const ConstBlock<
   Matrix<double> direction = B_.topRows(size_);
   direction.topRows(start.rows()) = start;
   basis.outputs(direction, basis.all, along_);
-  double objective = slopes(Y_, basis.training);
+  if (loss.has_log_link || loss.shape_for) {  // a line search from 0 would not get there
+    B_.topRows(size_) = direction;
+    Y_.noalias() = along_;
+    reshape();
+  }
+  double objective = slopes(Y_, basis.training) + penalty(weights(), weights()) / 2;
   for (int i = 0; i < (basis.layout.kind == TargetKind::classes ? 4 : 1); ++i)
     objective = step(direction, basis.training, objective);
   // Rows that are easy now may not stay so.
@@ -58,11 +59,34 @@ RowRange JointLayer::columns_of(int kind) const {
   return {ends[kind], ends[kind + 1]};
 }
 
+RowRun JointLayer::run_of(const Buffer<float>& Y, Index first, Index count) const {
+  return {Y.middleRows(first, count),
+          basis_.targets.middleRows(first, count),
+          {basis_.weights.data() + first, count},
+          shape};
+}
+
+void JointLayer::reshape() {
+  if (loss_.shape_for) shape = loss_.shape_for(run_of(Y_, basis_.held.first, basis_.held.size()));
+}
+
+double JointLayer::verdict(RowRange rows) const {
+  double value = 0;
+  team_.for_tiles(rows.size(), kTileRows<float>, [&](int, Index row, Index count) {
+    value += loss_.verdict(run_of(Y_, rows.first + row, count));
+  });
+  return value;
+}
+
+double JointLayer::surplus(RowRange rows, double value) const {
+  return loss_.verdict ? value - shape.gain * verdict(rows) : 0;
+}
+
 double JointLayer::slopes(const Buffer<float>& Y, RowRange rows) {
   double value = 0;
   team_.for_tiles(rows.size(), kTileRows<float>, [&](int, Index row, Index count) {
     row += rows.first;
-    value += loss_.slopes(run_of(basis_, Y, row, count), gradient_.middleRows(row, count),
+    value += loss_.slopes(run_of(Y, row, count), gradient_.middleRows(row, count),
                           curvature_.middleRows(row, count));
   });
   return value;
@@ -144,7 +168,7 @@ double JointLayer::step(const ConstBlock<double>& direction, RowRange rows, doub
     const auto D = along_.middleRows(row, count), G = gradient_.middleRows(row, count);
     slope += (G.array() * D.array()).sum();
     bend += (curvature_.middleRows(row, count).array() * D.array().square()).sum();
-    if (loss_.coupling) bend -= loss_.coupling(run_of(basis_, Y_, row, count), G, D);
+    if (loss_.coupling) bend -= loss_.coupling(run_of(Y_, row, count), G, D);
   });
   double length = -slope / bend;
   for (int tries = 0; tries < 10 && std::isfinite(length) && length != 0; ++tries, length /= 3) {
@@ -162,7 +186,8 @@ double JointLayer::step(const ConstBlock<double>& direction, RowRange rows, doub
 void JointLayer::solve(RowRange rows, double tolerance) {
   size_ = basis_.size();
   const auto B = B_.topRows(size_);
-  double objective = slopes(Y_, rows) + penalty(B, B) / 2, earlier_size = 0;
+  const double value = slopes(Y_, rows), fixed = surplus(rows, value);
+  double objective = value + penalty(B, B) / 2, earlier_size = 0;
   factorise(rows);
   Matrix<double> G(size_, B.cols()), Z, earlier_Z, direction;
   for (Index steps = 0; steps < recipe::kMostSolverSteps; ++steps) {
@@ -174,7 +199,7 @@ void JointLayer::solve(RowRange rows, double tolerance) {
     }
     precondition(Z = G);
     const double size = dot(G, Z);  // twice the gain that is left, if the factor were exact
-    if (!(size > 2 * tolerance * objective * (steps > 0))) return;
+    if (!(size > 2 * tolerance * (objective - fixed) * (steps > 0))) return;
     // Polak and Ribière.
     if (const double keep = steps > 0 ? (size - dot(G, earlier_Z)) / earlier_size : 0; keep > 0)
       direction = keep * direction - Z;
@@ -184,7 +209,7 @@ void JointLayer::solve(RowRange rows, double tolerance) {
     earlier_size = size;
     basis_.outputs(direction, basis_.all, along_);
     const double before = std::exchange(objective, step(direction, rows, objective));
-    if (before - objective <= tolerance * objective) return;
+    if (before - objective <= tolerance * (objective - fixed)) return;
   }
 }
 
@@ -196,6 +221,7 @@ bool JointLayer::tune_ridges(double least_gain) {
   const auto on_held = [&](Buffer<float>& Y) { return Y.middleRows(held.first, held.size()); };
   Matrix<float> moved = on_held(Y_);
   double least = slopes(Y_, held);
+  const double fixed = surplus(held, least);
   bool has_moved_far = false;
   Matrix<double> direction(size_, B_.cols());
   for (const int kind : {kBoxes, kSigmoids, kLinks}) {
@@ -207,7 +233,7 @@ bool JointLayer::tune_ridges(double least_gain) {
     precondition(direction);
     basis_.outputs(direction, held, along_);
     std::pair<float, double> best{0, 1};
-    double to_beat = least * (1 - least_gain);
+    double to_beat = least * (1 - least_gain) + fixed * least_gain;
     for (const auto& move : kMoves) {
       on_held(trial_) = moved + move.first * on_held(along_);
       if (const double value = slopes(trial_, held); value < to_beat)
@@ -233,8 +259,17 @@ Score JointLayer::score(RowRange rows) {
   const Index m = Y_.cols();
   const double value = slopes(Y_, rows),
                weight = basis_.weights.segment(rows.first, rows.size()).cast<double>().sum();
-  if (basis_.layout.kind == TargetKind::values)
-    return {value / weight, basis_.layout.error_of(2 * value / weight)};
+  if (basis_.layout.kind == TargetKind::values) {
+    const RowRun run = run_of(Y_, rows.first, rows.size());
+    const auto error_of = [&](const auto& predicted) {
+      const auto squares = (predicted - run.T.array()).template cast<double>().square();
+      return basis_.layout.error_of((squares.colwise() * run.w.cast<double>()).sum() / weight);
+    };
+    // Squared, a pinball loss gains by the same shares as a squared error.
+    return {loss_.verdict ? square(verdict(rows) / weight) : value / weight,
+            loss_.has_log_link ? error_of(run.Y.array().min(kMostLogRate).exp())
+                               : error_of(run.Y.array())};
+  }
   double wrong = 0;
   for (Index i = rows.first; i < rows.end; ++i) {
     Index best = 0;

@@ -20,12 +20,14 @@ class JointLayer {
   using Ridges = std::array<double, kKinds>;
 
   // It sets out along `start`, which has weights for the intercept and the sigmoid nodes.
-  JointLayer(const RowLoss& loss, JointBasis& basis, const ConstBlock<double>& start,
-             const Ridges& ridges, Index most_boxes, Team& team);
+  JointLayer(const RowLoss& loss, double quantile, JointBasis& basis,
+             const ConstBlock<double>& start, const Ridges& ridges, Index most_boxes, Team& team);
 
   // Goes on from the present weights, which are zero for new boxes, until a step gains less than
   // this share of the objective.
   void solve(RowRange rows, double tolerance);
+  // Sets the smoothing of a loss that has any, by the errors on the held-back rows.
+  void reshape();
 
   // After a solve on the training rows: moves each ridge to where the held-back loss is expected to
   // be lower by this share. Returns whether one moved far.
@@ -43,10 +45,15 @@ class JointLayer {
   const Buffer<float>& curvature() const { return curvature_; }
 
   Ridges ridges;
+  LossShape shape;
 
  private:
   RowRange columns_of(int kind) const;
+  RowRun run_of(const Buffer<float>& Y, Index first, Index count) const;
   double slopes(const Buffer<float>& Y, RowRange rows);
+  double verdict(RowRange rows) const;
+  // The part of the loss's `value` on these rows that smoothing and wild rows add.
+  double surplus(RowRange rows, double value) const;
   double penalty(const ConstBlock<double>& first, const ConstBlock<double>& second) const;
   Eigen::ArrayXf row_curvature(RowRange rows) const;
   void factorise(RowRange rows);

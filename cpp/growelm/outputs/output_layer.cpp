@@ -19,7 +19,7 @@ bool needs_reflections(const Factor& factor, double ridge) {
 
 OutputLayer::OutputLayer(const Loss& loss, const Nodes& nodes, Factor& grown, Passes& training,
                          Team& team)
-    : loss(loss),
+    : loss_(loss),
       nodes_(nodes),
       grown_(grown),
       training_(training),
@@ -34,9 +34,16 @@ OutputLayer::OutputLayer(const Loss& loss, const Nodes& nodes, Factor& grown, Pa
 void OutputLayer::solve(const RidgeRule& choose_ridge) {
   const ConstBlock<double> earlier = weights();
   size_ = grown_.size;
-  if (!loss.is_least_squares()) gather_descent(earlier, 0);
+  if (!loss_.is_least_squares()) gather_descent(earlier, 0);
   choose_ridge(*this);
   descend();
+  if (loss_.on<float>().next_width) follow_errors();
+}
+
+void OutputLayer::follow_errors() {
+  Loss gauge = loss_;
+  std::apply([](auto&... kernels) { ((kernels.value = kernels.next_width), ...); }, gauge.kernels);
+  loss_.shape.width = score_under(gauge, training_, weights()).loss;
 }
 
 bool OutputLayer::try_ridge(double ridge) {
@@ -53,7 +60,7 @@ bool OutputLayer::try_ridge(double ridge) {
     if (!equations_.factorise(size_, ridge, *trial_)) return false;
   }
   auto B = trial_weights_.topRows(size_);
-  if (!loss.is_least_squares()) return solve_descent(*trial_, B), true;
+  if (!loss_.is_least_squares()) return solve_descent(*trial_, B), true;
   trial_->solve(B);
   if (ridge <= grown_.ridge) return true;
 
@@ -76,6 +83,12 @@ void OutputLayer::accept() {
 }
 
 Score OutputLayer::score(Passes& rows, const ConstBlock<double>& weights) const {
+  const auto [value, error] = score_under(loss_, rows, weights);
+  return {std::pow(value, loss_.power), error};
+}
+
+Score OutputLayer::score_under(const Loss& loss, Passes& rows,
+                               const ConstBlock<double>& weights) const {
   Eigen::Matrix<double, Passes::kSums, 1> sums;
   rows.scores(nodes_, weights.rows() - layout().intercept, loss, weights, weights.topRows(0), sums);
   return {sums[Passes::kLoss] / (sums[Passes::kWeight] * static_cast<double>(layout().outputs)),
@@ -84,7 +97,7 @@ Score OutputLayer::score(Passes& rows, const ConstBlock<double>& weights) const 
 
 void OutputLayer::gather_descent(const ConstBlock<double>& weights, double momentum) {
   right_side_.topRows(size_).setZero();
-  training_.descent(nodes_, size_ - layout().intercept, loss, weights, momentum,
+  training_.descent(nodes_, size_ - layout().intercept, loss_, weights, momentum,
                     right_side_.topRows(size_));
 }
 
@@ -97,7 +110,7 @@ void OutputLayer::solve_descent(const Factor& factor, Block<double> out) const {
 // Each pass solves with the same factor for new targets, with Nesterov's momentum.
 void OutputLayer::descend() {
   const Index m = layout().outputs;
-  const int passes = m == 1 ? loss.passes_for_one : loss.passes_for_many;
+  const int passes = m == 1 ? loss_.passes_for_one : loss_.passes_for_many;
   auto B = weights_.topRows(size_);
   for (int pass = 0; pass < passes && size_ > layout().intercept; ++pass) {
     gather_descent(B.leftCols(pass == 0 ? m : 2 * m), pass / (pass + 3.0f));

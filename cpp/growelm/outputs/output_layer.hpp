@@ -35,14 +35,16 @@ class OutputLayer {
   // R and Z under the accepted ridge.
   Factor& factor() const { return *accepted_; }
   const Layout& layout() const { return grown_.layout; }
-
-  const Loss& loss;
+  const Loss& loss() const { return loss_; }
 
  private:
+  Score score_under(const Loss& loss, Passes& rows, const ConstBlock<double>& weights) const;
+  void follow_errors();
   void gather_descent(const ConstBlock<double>& weights, double momentum);
   void solve_descent(const Factor& factor, Block<double> out) const;
   void descend();
 
+  Loss loss_;
   const Nodes& nodes_;
   Factor& grown_;
   Passes& training_;

@@ -140,6 +140,7 @@ void LocalPasses<T>::scores(const Nodes& nodes, Index count, const Loss& loss,
                             const ConstBlock<double>& weights, const ConstBlock<double>& steps,
                             Block<double> out) {
   const Index m = targets_.outputs();
+  const LossKernels<T>& kernels = loss.on<T>();
   out.setZero();
   sum_over_outputs(
       nodes, count, weights, out,
@@ -150,10 +151,17 @@ void LocalPasses<T>::scores(const Nodes& nodes, Index count, const Loss& loss,
         for (Index stage = 0; stage < sums.cols(); ++stage) {
           for (Index j = 0; j < m; ++j) {
             if (stage > 0) Y.col(j) += static_cast<T>(steps(stage - 1, j)) * Y.col(m + stage - 1);
+            const LossRun<T> run{tile.targets.col(j).data(), tile.root_weights, scratch, Y.rows(),
+                                 loss.shape};
             std::copy_n(&Y(0, j), Y.rows(), scratch);
-            sums(kLoss, stage) += loss.on<T>().value(tile.targets.col(j).data(), scratch, Y.rows());
+            sums(kLoss, stage) += kernels.value(run);
+            if (!kernels.squared_error) continue;
+            std::copy_n(&Y(0, j), Y.rows(), scratch);
+            sums(kError, stage) += kernels.squared_error(run);
           }
-          sums(kError, stage) += targets_.error<T>(Y.leftCols(m), tile.targets, tile.root_weights);
+          if (!kernels.squared_error)
+            sums(kError, stage) +=
+                targets_.error<T>(Y.leftCols(m), tile.targets, tile.root_weights);
         }
       });
 }
@@ -171,7 +179,8 @@ void LocalPasses<T>::descent(const Nodes& nodes, Index count, const Loss& loss,
                        T *y = &Y(0, j), *earlier = &Y(0, Y.cols() - m + j);
                        for (Index i = 0; i < Y.rows(); ++i)
                          scratch[i] = y[i] += push * (y[i] - earlier[i]);
-                       loss.on<T>().shortfall(tile.targets.col(j).data(), scratch, Y.rows());
+                       loss.on<T>().shortfall({tile.targets.col(j).data(), tile.root_weights,
+                                               scratch, Y.rows(), loss.shape});
                        for (Index i = 0; i < Y.rows(); ++i) y[i] += scratch[i];
                      }
                      add_cross<T>(tile.basis, Y.leftCols(m), sums);

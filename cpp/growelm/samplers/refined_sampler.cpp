@@ -50,6 +50,7 @@ void RefinedSampler::for_sampled_tiles(const Nodes& nodes, Visit visit) {
 
 void RefinedSampler::gather_residuals(const Nodes& nodes) {
   const Index m = layout_.outputs, d = layout_.features;
+  const Loss& loss = layer_.loss();
   auto weights = weights_.topRows(layer_.weights().rows());
   weights = layer_.weights().cast<float>();
   correlations_.setZero();
@@ -60,7 +61,8 @@ void RefinedSampler::gather_residuals(const Nodes& nodes) {
     auto E = refinement_.residual.middleRows(place, rows);
     multiply<float>(tile.basis, weights, E.leftCols(m));
     for (Index j = 0; j < m; ++j)
-      layer_.loss.on<float>().shortfall(tile.targets.col(j).data(), &E(0, j), rows);
+      loss.on<float>().shortfall(
+          {tile.targets.col(j).data(), tile.root_weights, &E(0, j), rows, loss.shape});
     E.col(m) = tile.basis.col(0);
     add_cross<float>(tile.inputs.leftCols(d), E.leftCols(m), correlations_);
     for (Index j = 0; j < d; ++j) feature_squares_[j] += tile.inputs.col(j).squaredNorm();
@@ -121,7 +123,7 @@ void RefinedSampler::gather_features(const Nodes& nodes) {
 // Rows that are past the margin in every output only hold the new nodes flat. A sample of them
 // does that as well.
 void RefinedSampler::thin_idle_rows(Index width) {
-  if (layer_.loss.is_least_squares()) return;
+  if (layout_.kind != TargetKind::classes) return;
   const Index m = layout_.outputs;
   round_rows_.clear();
   for (Index i = 0; i < refinement_.rows; ++i)

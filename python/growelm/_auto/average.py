@@ -1,21 +1,25 @@
 """Grows the automatic networks on the folds of a table, and averages them into one."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.calibration import FEW_ROWS, Calibration, HeldBack, calibrate
+from growelm._auto.calibration import FEW_ROWS, HeldBack, calibrate
 from growelm._auto.folds import folds_of_all
-from growelm._auto.networks import Job, grow_networks
+from growelm._auto.intervals import Errors, learn_intervals, limits_of
+from growelm._auto.networks import Job, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
+from growelm._base.types import Array
 from growelm._core import core
-from growelm._data.sources import Chunk, ColumnMoments
+from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Validation
-from growelm._model.network import Layers
+from growelm._model.head import ValueHead
+from growelm._model.layers import Layers
 from growelm._model.problem import Problem
 from growelm._targets import Classes, Targets
+from growelm._targets.losses import Loss
 
 
 def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[int, int]]:
@@ -33,94 +37,105 @@ def grow_average(
     table: TrainingTable,
     validation: Chunk | None,
     targets: Targets,
+    loss: Loss,
     budgets: list[tuple[int, int]],
-    seed: int,
-    deadline: float,
-    report: Callable[[int, float], None] | None,
-    threads: int,
+    run: Run,
 ) -> Fitted:
     """`validation` is encoded rows that judge every network, in place of folds."""
     y = table.y
-    offset, scale = targets.units(ColumnMoments.of(y, table.weights, "y", 1), centred=True)
-    scale = np.where(scale > 0, scale, np.finfo(float).tiny)
+    if isinstance(targets, Classes):
+        names = {"loss": "squared_hinge", "final_loss": "log_loss"}
+        offset, scale = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
+    else:
+        names, (offset, scale) = loss.options(), loss.units(y, table.weights)
     problem = Problem(Encoding.as_given(len(table.encoding.features)), targets, offset, scale)
+    unit, (offset, scale) = problem.error_unit, loss.output_units(offset, scale)
     are_few = sum(most for _, most in budgets) <= 2 * recipe.SMALL_NETWORK
     options = core.FitOptions(
-        loss="squared_hinge" if isinstance(targets, Classes) else "squared_error",
-        final_loss="log_loss" if isinstance(targets, Classes) else "squared_error",
+        **names,
         plain_features=table.plain_features if np.ptp(y, axis=0).any() else [],
         effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
-        seed=seed,
         n_networks=len(budgets),
     )
     if validation:
         folds = folds_of_all(len(y), table.parts, len(budgets))
     else:
-        folds = table.ties.folds(y, table.parts, len(budgets), seed)
-    unit = problem.error_unit
+        folds = table.ties.folds(y, table.parts, len(budgets), run.seed)
+    # What the intervals are learned from: some of each network's held-back rows, as it saw them.
+    quota = recipe.MOST_ROWS_FOR_INTERVALS // (1 if validation else len(folds))
+    read = [] if isinstance(targets, Classes) else table.plain_features
+    held_features: dict[int, Array] = {}
 
     def job(index: int) -> Job:
         fold, (most_sigmoids, most_nodes) = folds[index], budgets[index]
-        training, held, *others = map(problem.rows, table.split(fold))
-        held = problem.rows(validation) if validation else held
+        training, held, *others = table.split(fold)
+        held_features[index] = held.X[:quota, read]
         most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
         units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
-        more = others[0] if others else None
-        return training, held, more, not validation, units, most_sigmoids, most_nodes
+        sides = problem.rows(training), problem.rows(validation or held)
+        more = problem.rows(others[0]) if others else None
+        return *sides, more, not validation, units, most_sigmoids, most_nodes
 
     # Calibration passes over all held-back outputs a few dozen times.
     n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
-    deadline -= n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT
-    relay = None if report is None else lambda nodes, error: report(nodes, error * unit)
-    at_once = threads if table.is_long else len(folds)
-    results = grow_networks(options, job, len(folds), at_once, deadline, relay, threads)
+    run = run.shortened(n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT)
+    growth = run.share(1 if isinstance(targets, Classes) else 1 - recipe.SHARE_OF_INTERVALS)
+    at_once = run.threads if table.is_long else len(folds)
+    results = grow_networks(options, job, len(folds), at_once, growth, unit)
 
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
-    stops = {fit.stop if fit else "time_limit" for fit in results}
-    rounds = [
-        (index, size, training * unit, held * unit, size == len(fit.weights) - 1)
-        for index, fit in fits.items()
-        for size, training, held in fit.rounds
-    ]
-    outputs = [fit.held_outputs * scale + offset for fit in fits.values()]
+    outputs = {index: fit.held_outputs * scale + offset for index, fit in fits.items()}
+    stacked = np.vstack(list(outputs.values()))
     if validation:  # all networks met the same rows, so the average itself can be calibrated
         y, weights = validation.y, np.asarray(validation.weights)
-        judged, units = HeldBack(np.mean(outputs, axis=0), y, weights), len(y)
-        single = HeldBack(
-            np.vstack(outputs), *(np.concatenate([each] * len(fits)) for each in (y, weights))
-        )
+        judged, units = HeldBack(np.mean(list(outputs.values()), axis=0), y, weights), len(y)
+        single = HeldBack(stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights)))
+        some = np.arange(len(y))[:quota]
+        features, parts = validation.X[:quota, read], some
     else:
         rows = np.r_[tuple(folds[index].held for index in fits)]
-        judged = single = HeldBack(np.vstack(outputs), y[rows], table.weights[rows])
+        judged = single = HeldBack(stacked, y[rows], table.weights[rows])
         units = table.ties.units(rows, len(y))
-    found = calibrate(
-        targets,
-        judged,
-        units,
-        1 if validation else len(fits),
-        Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights),
-    )
-    layers = _averaged(list(fits.values()), problem, table.encoding, found)
-    stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)
-    return Fitted(
-        layers, found.head, Validation(stop_reason, *found.scores(single), np.array(rounds))
-    )
+        some = np.flatnonzero(
+            np.concatenate([np.arange(len(each)) for each in outputs.values()]) < quota
+        )
+        features, parts = (
+            np.vstack([held_features[index] for index in fits]),
+            table.parts[rows[some]],
+        )
+    training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
+    found = calibrate(targets, loss, judged, units, training)
+    head = found.head
+    if isinstance(head, ValueHead):
+        predictions = loss.predictions(found.applied(judged.outputs[some]))
+        errors = Errors(features, predictions, judged.y[some], judged.weights[some], parts)
+        n_folds = 1 if validation else len(fits)
+        limits = limits_of(table.y, loss)
+        head = replace(head, intervals=learn_intervals(errors, read, units, n_folds, limits, run))
 
-
-def _averaged(
-    fits: list[core.AutomaticFit], problem: Problem, encoding: Encoding, calibration: Calibration
-) -> Layers:
-    """One hidden layer: all networks' smooth nodes, and then all their boxes."""
-    coefs, intercepts = zip(*(problem.output_layer(fit.weights) for fit in fits), strict=True)
-    parts = [np.split(coef, [fit.nodes.shape[1]]) for coef, fit in zip(coefs, fits, strict=True)]
-    coef = np.vstack([part for kind in zip(*parts, strict=True) for part in kind]) / len(fits)
-    intercept = intercepts[0] + np.mean(np.subtract(intercepts, intercepts[0]), axis=0)
-    nodes, boxes = np.hstack([fit.nodes for fit in fits]), np.vstack([fit.boxes for fit in fits])
-    return Layers(
-        encoding,
+    nodes, boxes, coef, intercept = averaged(list(fits.values()), offset, scale)
+    layers = Layers(
+        table.encoding,
         "sigmoid",
         nodes,
-        coef * calibration.trust,
-        calibration.applied(intercept),
+        coef * found.trust,
+        found.applied(intercept),
         boxes=boxes,
+        link=loss.link,
+        background=table.background,
     )
+    return Fitted(layers, head, _record(results, unit, *found.scores(single, loss)))
+
+
+def _record(
+    fits: list[core.AutomaticFit | None], unit: float, error: float, loss: float
+) -> Validation:
+    stops = {fit.stop if fit else "time_limit" for fit in fits}
+    rounds = [
+        (index, size, training * unit, held * unit, size == len(fit.weights) - 1)
+        for index, fit in enumerate(fits)
+        if fit
+        for size, training, held in fit.rounds
+    ]
+    stop_reason = min(stops, key=("time_limit", "max_nodes", "validation", "rank").index)
+    return Validation(stop_reason, error, loss, np.array(rounds))

@@ -10,16 +10,15 @@ from scipy.special import betainc, log_softmax
 from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats
 from growelm._data.sources import Chunk
-from growelm._model.head import ClassHead, Head, ValueHead, interval_table
+from growelm._model.head import ClassHead, Head, ValueHead
 from growelm._targets import Classes, Targets
+from growelm._targets.losses import Loss
 
 # Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
 # follow the targets there. These are t statistics: up to the first is chance, from the second not.
 _CHANCE, _SURE = 2.5, 5.5
 FEW_ROWS = 50
 _LEAST_TRUST = 0.05  # it keeps the order of the rows
-# Likewise the errors there are too small, by about a share of so many over a fold's rows.
-_CHOICES = 2
 _PRIOR_ROWS = 2.0  # for a sharpness of 1 and biases of 0
 
 
@@ -40,32 +39,36 @@ class Calibration:
     def applied(self, outputs: Floats) -> Floats:
         return outputs * self.trust + self.shift
 
-    def scores(self, held: HeldBack) -> tuple[float, float]:
+    def scores(self, held: HeldBack, loss: Loss) -> tuple[float, float]:
         """The error and the loss."""
         outputs, targets = self.applied(held.outputs), self.head.targets
         if not isinstance(self.head, ClassHead):
-            return (targets.error(outputs, held.y, held.weights),) * 2
+            given = loss.predictions(outputs), held.y, held.weights
+            return targets.error(*given), loss.value(*given)
         logs = log_softmax(self.head.sharpness * self.head.targets.logits(outputs), axis=1)
-        loss = -np.average(logs[np.arange(len(logs)), held.y], weights=held.weights)
+        log_loss = -np.average(logs[np.arange(len(logs)), held.y], weights=held.weights)
         error = targets.error(outputs, self.head.targets.labels[held.y], held.weights)
-        return error, float(loss) + 0.0
+        return error, float(log_loss) + 0.0
 
 
 def calibrate(
-    targets: Targets, held: HeldBack, units: int, n_folds: int, training: Chunk
+    targets: Targets, loss: Loss, held: HeldBack, units: int, training: Chunk
 ) -> Calibration:
-    """`units` counts the independent held-back rows, in `n_folds` different sets.
+    """`units` counts the independent held-back rows.
 
     `training` is all rows, which give the constant that doubt falls back on. Its features are
     read only if there are `FEW_ROWS`.
     """
     y, weights = training.y, np.asarray(training.weights)
     if not isinstance(targets, Classes):
-        is_sure = (np.ptp(y, axis=0) == 0) | _follows_a_feature(training.X, y, weights, units)
-        trust = np.where(is_sure, 1, _trust(held.outputs, held.y, held.weights, units))
-        shift = (1 - trust) * (weights / weights.sum() @ y)
-        errors = (held.outputs * trust + shift - held.y) * (1 + _CHOICES * n_folds / units)
-        return Calibration(trust, shift, ValueHead(targets, interval_table(errors, held.weights)))
+        constant = loss.best_constant(y, weights)
+        evidence, held_evidence = loss.evidence(y, constant), loss.evidence(held.y, constant)
+        is_sure = (np.ptp(y, axis=0) == 0) | _follows_a_feature(
+            training.X, evidence, weights, units
+        )
+        trust = np.where(is_sure, 1, _trust(held.outputs, held_evidence, held.weights, units))
+        shift = trust * loss.correction(*held) + (1 - trust) * constant
+        return Calibration(trust, shift, ValueHead(targets))
     n_classes, m = len(targets.labels), targets.n_outputs
     if n_classes == 1:
         return Calibration(np.ones(1), np.zeros(1), ClassHead(targets, 1.0))

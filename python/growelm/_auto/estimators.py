@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +13,8 @@ from sklearn.utils import Tags, check_consistent_length
 from growelm._auto import hurry, recipe
 from growelm._auto.average import grow_average, node_budgets
 from growelm._auto.folds import Ties
-from growelm._auto.table import encode, prepare_table
+from growelm._auto.networks import Run
+from growelm._auto.table import prepare_table
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
@@ -28,8 +28,11 @@ from growelm._features.encoding import Encoding
 from growelm._features.kinds import check_column_kinds, decide_columns
 from growelm._fit.estimator import Classifier, Coding, Estimator, Regressor
 from growelm._fit.progress import progress_bar
+from growelm._model.head import ValueHead
+from growelm._model.layers import encode
 from growelm._targets import Targets, Values
 from growelm._targets.classes import ClassWeight, check_class_weight
+from growelm._targets.losses import Loss, loss_named
 
 Model = TypeVar("Model", bound="AutoELM")
 
@@ -72,7 +75,9 @@ _ATTRIBUTES = """
         The single networks' error on their held-back rows: RMSE, or the share misclassified.
         Their average usually does better.
     validation_loss_ : float
-        Likewise their RMSE or log loss, on which they stop.
+        Likewise their loss: RMSE, mean absolute error, mean Poisson deviance, mean pinball loss
+        or log loss.
+    feature_importances_ : array of shape (d,)
 """
 
 
@@ -108,7 +113,7 @@ class AutoELM(Estimator):
         """
         with self._turn():
             started = time.perf_counter()
-            self._check_parameters()
+            loss = self._check_parameters()
             if (X_val is None) != (y_val is None) or (X_val is not None and self.cv is not None):
                 raise ValueError("Give X_val and y_val together, and not with cv.")
             deadline = started + recipe.SHARE_OF_TIME * (self.time_limit or np.inf)
@@ -126,6 +131,7 @@ class AutoELM(Estimator):
             if ties.roles is not None:
                 weights = weights * ties.roles.any(axis=0)
             check_total_weight(weights.sum())
+            loss.check(y, weights)
 
             seed = checks.draw_seed(self.random_state)
             skipped = hurry.columns_to_skip(deadline - started, given, y, seed)
@@ -142,7 +148,7 @@ class AutoELM(Estimator):
                 validation = None
                 if X_val is not None:
                     validation = self._validation(
-                        X_val, y_val, table.encoding, targets, coding, notices
+                        X_val, y_val, table.encoding, targets, coding, loss, notices
                     )
 
             n_splits = None if ties.roles is None else len(ties.roles)
@@ -153,16 +159,22 @@ class AutoELM(Estimator):
             if room < len(budgets):
                 budgets = node_budgets(int(room), self.max_nodes)
             with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
-                fitted = grow_average(
-                    table, validation, targets, budgets, seed, deadline, report, threads
-                )
+                run = Run(seed, deadline, threads, report)
+                fitted = grow_average(table, validation, targets, loss, budgets, run)
             if is_hurried and fitted.history:
                 fitted = replace(fitted, history=replace(fitted.history, stop_reason="time_limit"))
             self._adopt(replace(fitted, feature_names=names))
         return self
 
     def _validation(
-        self, X: Any, y: Any, encoding: Encoding, targets: Targets, coding: Coding, notices: Notices
+        self,
+        X: Any,
+        y: Any,
+        encoding: Encoding,
+        targets: Targets,
+        coding: Coding,
+        loss: Loss,
+        notices: Notices,
     ) -> Chunk:
         """Read as `predict` would, and encoded. Of many rows, an even sample."""
         X, y = dask.together(X_val=X, y_val=y)
@@ -172,9 +184,10 @@ class AutoELM(Estimator):
             numbers = self._read(encoding, table, notices)
             check_consistent_length(numbers, y := self._check_y(y))
             targets.check_alike(y)
+            y, weights = _coded(targets, coding, Chunk(numbers, y, None))
+            loss.check(y, weights, is_training=False)
         except ValueError as error:
             raise ValueError(f"In X_val or y_val: {error}") from error
-        y, weights = _coded(targets, coding, Chunk(numbers, y, None))
         check_total_weight(weights.sum())
         rows = np.flatnonzero(weights)
         if len(rows) > recipe.MOST_HELD_ROWS:
@@ -187,7 +200,7 @@ class AutoELM(Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _check_parameters(self) -> None:
+    def _check_parameters(self) -> Loss:
         if self.n_networks is not None:
             checks.check_count(self.n_networks, "n_networks", most=recipe.MOST_NETWORKS)
         if self.max_nodes is not None:
@@ -199,6 +212,7 @@ class AutoELM(Estimator):
         if not isinstance(self.cv, Iterator):  # which can be read only once
             check_cv(self.cv)
         check_class_weight(getattr(self, "class_weight", None))
+        return loss_named(getattr(self, "loss", "squared_error"), getattr(self, "quantile", None))
 
     def _read(self, encoding: Encoding, table: Table, notices: Notices) -> Array:
         numbers = super()._read(encoding, table, notices)
@@ -216,18 +230,50 @@ def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Float
 
 class AutoELMRegressor(Regressor, AutoELM):
     __doc__ = f"""Regression for any table, with no tuning.
-    {_PARAMETERS}{_ATTRIBUTES}"""
+    {_PARAMETERS}    loss : {{"squared_error", "absolute_error", "poisson", "quantile"}}
+        Predict the mean (the default), the median, a mean that is always positive, or a quantile.
+        "poisson" needs y >= 0. For counts over an exposure, give y = count / exposure and
+        sample_weight=exposure.
+    quantile : float, default=None
+        For loss="quantile", the level: between 0 and 1.
+    {_ATTRIBUTES}"""
+
+    def __init__(
+        self,
+        n_networks: int | None = None,
+        *,
+        max_nodes: int | None = None,
+        time_limit: float | None = None,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: bool = False,
+        column_kinds: dict[Any, str] | None = None,
+        cv: Any = None,
+        loss: str = "squared_error",
+        quantile: float | None = None,
+    ) -> None:
+        self._store_parameters(locals())
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Conformal bounds that hold y with at least about this chance, on average over rows.
 
-        Returns (N, 2) for one output, and (N, m, 2) for several. The bounds are infinite if fewer
-        than coverage / (1 - coverage) rows were held back.
+        Each row has its own width, and the two sides may differ. Returns (N, 2) for one output, and
+        (N, m, 2) for several. The bounds are infinite if fewer than coverage / (1 - coverage) rows
+        were held back.
         """
-        checks.check_real(coverage, "coverage", positive=True)
-        if coverage >= 1:
-            raise ValueError(f"coverage must be between 0 and 1, such as 0.9; got {coverage!r}.")
-        return np.asarray(self._answer(X, lambda head: partial(head.bounds, coverage=coverage)))
+        checks.check_share(coverage, "coverage")
+        checks.check_threads(self.n_threads)
+        with Notices() as notices:
+            fitted, numbers = self._numbers(X, notices)
+            predictions = fitted.layers.run("predict", numbers, self.n_threads, notices)
+        assert isinstance(fitted.head, ValueHead) and fitted.head.intervals
+        bounds = fitted.head.intervals.bounds(fitted.layers, numbers, predictions, coverage)
+        return bounds[:, 0] if bounds.shape[1] == 1 else bounds
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
 
 
 class AutoELMClassifier(Classifier, AutoELM):

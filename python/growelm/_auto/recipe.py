@@ -9,4 +9,7 @@ MOST_HELD_ROWS = 30_000
 TRAINING_ROWS = 50_000, 170_000
 MOST_TARGET_MEANS = 8  # of classes; more get random codes
 SECONDS_TO_CALIBRATE_AN_OUTPUT = 3e-7
+MOST_ROWS_FOR_INTERVALS, LEAST_ROWS_FOR_SPREAD = 12_000, 200
+SPREAD_BUDGET = 16, 160  # sigmoids and all nodes, in each of the two networks of the rows' spread
+SHARE_OF_INTERVALS = 0.07  # of the time for growth under a limit
 SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from growelm._auto import recipe
 from growelm._auto.folds import Fold, Ties
@@ -18,10 +17,11 @@ from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
-from growelm._model.network import Layers
+from growelm._model.background import background_of
+from growelm._model.layers import encode
 
-_CELLS_AT_ONCE = 2**21
 _MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
+_ROWS_FOR_BACKGROUND = 1024
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class TrainingTable:
     ties: Ties
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
+    background: Floats
 
     @property
     def is_long(self) -> bool:
@@ -113,13 +114,7 @@ def prepare_table(
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
     encoded = numbers if is_long else encode(encoding, numbers, None)
-    return TrainingTable(encoding, encoded, y, weights, features.means, ties, features.parts, plain)
-
-
-def encode(encoding: Encoding, numbers: Array | Numbers, notices: Notices | None) -> Array:
-    width = len(encoding.features)
-    encoder = Layers(encoding, "sigmoid", np.empty((width + 1, 0)), np.empty((0, 1)), np.zeros(1))
-    encoded = np.empty((len(numbers), width), np.float32)
-    for part in gen_batches(len(numbers) or 1, max(_CELLS_AT_ONCE // width, 1000)):
-        encoded[part] = encoder.run("encode", numbers[part], 1, notices)
-    return encoded
+    background = background_of(numbers[:_ROWS_FOR_BACKGROUND], weights[:_ROWS_FOR_BACKGROUND])
+    return TrainingTable(
+        encoding, encoded, y, weights, features.means, ties, features.parts, plain, background
+    )

@@ -33,6 +33,12 @@ def check_real(value: Any, name: str, *, positive: bool = False, most: float | N
     check_scalar(value, name, numbers.Real, max_val=most)
 
 
+def check_share(value: Any, name: str) -> None:
+    check_real(value, name, positive=True)
+    if value >= 1:
+        raise ValueError(f"{name} must be between 0 and 1, such as 0.9; got {value!r}.")
+
+
 def check_flag(value: object, name: str) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {value!r}.")

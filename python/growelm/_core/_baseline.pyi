@@ -50,6 +50,25 @@ class Rows:
         self, uniform_size: int, far_size: int, threads: int, /
     ) -> tuple[tuple[Array, Array, Floats], ...]: ...
 
+class Link(enum.Enum):
+    identity = ...
+    log = ...
+
+class Explainer:
+    base: Floats
+    def __init__(
+        self,
+        encoding: Encoding,
+        activation: str,
+        nodes: Floats,
+        boxes: Floats,
+        coef: Floats,
+        intercept: Floats,
+        background: Floats,
+        /,
+    ) -> None: ...
+    def explain(self, x: Array, mapped: bool, threads: int, /) -> tuple[Floats, bool]: ...
+
 class Network:
     def __init__(
         self,
@@ -59,6 +78,7 @@ class Network:
         boxes: Floats,
         coef: Floats,
         intercept: Floats,
+        link: Link,
         precision: Precision,
         /,
     ) -> None: ...

@@ -80,6 +80,10 @@ class Encoding(Record):
     def _readings(self) -> tuple[Reading, ...]:
         return self.readings or (Reading(),) * self.n_columns
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(self.names or map("x{}".format, range(self.n_columns)))
+
     def label(self, column: int) -> str | int:
         return self.names[column] if self.names else column
 

@@ -11,7 +11,7 @@ from growelm._file import classes
 from growelm._file.fields import Fields
 from growelm._fit.sketch import SKETCH_SIZE, smallest_hashes
 from growelm._model.fitted import Growth
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm._model.problem import Factor, Problem
 from growelm._targets import Classes, Targets
 

@@ -7,19 +7,28 @@ Contents = tuple[Any, bytes]  # the JSON, not yet checked, and the bytes of the 
 
 
 def _from_format_1(document: Any, arrays: bytes) -> Contents:
-    """It had no screening, final dtype, ranges, boxes or log loss, and only two kinds of column."""
+    """It had no screening, final dtype, ranges, boxes, link, background or log loss.
+
+    Its columns were of two kinds, and its intervals of one width.
+    """
     match document:
         case {"growth": dict(growth), "parameters": dict(parameters), "network": {"dtype": dtype}}:
             parameters["screening"], growth["own_scales"], growth["dtype"] = None, None, dtype
     match document:
         case {"network": {"columns": dict(columns), "features": dict(features)} as network}:
-            network["boxes"] = None
+            network["boxes"], network["link"], network["background"] = None, "identity", None
             each = columns.pop("categories", False)
             readings = list(map(_reading_in_format_1, each)) if type(each) is list else each
             columns["readings"], columns["bounds"], features["dials"] = readings, None, None
     match document:
         case {"validation": dict(validation)}:
             validation["loss"] = None if "sharpness" in validation else validation.get("error")
+    match document:
+        case {"validation": {"half_widths": _, "coverages": _} as validation}:
+            validation["intervals"] = dict.fromkeys(("sides", "limits", "spread")) | {
+                "multiples": validation.pop("half_widths"),
+                "coverages": validation.pop("coverages"),
+            }
     match document:
         case {"parameters": _}:
             document["requests"] = {}

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
 from growelm._core.config import __version__
-from growelm._file import classes, growth, networks, parameters, requests
+from growelm._file import classes, growth, intervals, networks, parameters, requests
 from growelm._file.fields import Fields
 from growelm._fit.estimator import adopt
 from growelm._model.fitted import Fitted, Growth, Validation
 from growelm._model.head import ClassHead, Head, ValueHead
+from growelm._model.layers import Layers
 from growelm._model.network import Network, network_from
 from growelm._plain.base import PlainELM
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
@@ -66,6 +66,8 @@ def restore(fields: Fields) -> Any:
         targets = Values(() if fields.flag("y_is_flat") else (n_outputs,))
         fields.require(targets.n_outputs == n_outputs, "y_is_flat", "false")
     encoding = layers.encoding
+    if layers.link != "identity" and kind is not AutoELMRegressor:
+        raise ValueError(f"an {kind.__name__} has no link.")
     if isinstance(model, PlainELM):
         if encoding.takes_missing or len(encoding.features) != n_columns or len(layers.boxes):
             raise ValueError(
@@ -78,7 +80,9 @@ def restore(fields: Fields) -> Any:
             raise ValueError(f"an {kind.__name__} needs readings for its columns.")
         adopt(
             model,
-            Fitted(layers, *_restore_validation(targets, fields.section("validation")), names),
+            Fitted(
+                layers, *_restore_validation(layers, targets, fields.section("validation")), names
+            ),
         )
     return model
 
@@ -92,18 +96,16 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
     }
     if isinstance(head, ClassHead):
         return section | {"sharpness": head.sharpness}
-    half_widths, coverages = np.hsplit(np.asarray(head.intervals), 2)
-    return section | {"half_widths": half_widths, "coverages": coverages}
+    assert head.intervals
+    return section | {"intervals": intervals.describe(head.intervals)}
 
 
-def _restore_validation(targets: Targets, fields: Fields) -> tuple[Head, Validation]:
+def _restore_validation(
+    layers: Layers, targets: Targets, fields: Fields
+) -> tuple[Head, Validation]:
     stop_reason, error = fields.choice("stop_reason", _AUTOMATIC_STOPS), fields.number("error")
     loss = None if fields.is_null("loss") else fields.number("loss")
     validation = Validation(stop_reason, error, loss, fields.array("rounds", None, 5, least=0))
     if isinstance(targets, Classes):
         return ClassHead(targets, fields.number("sharpness")), validation
-    half_widths = fields.array("half_widths", None, targets.n_outputs, least=0)
-    fields.require(len(half_widths) > 0, "half_widths", "at least one row long")
-    coverages = fields.array("coverages", *half_widths.shape, least=0)
-    fields.require((coverages <= 1).all(), "coverages", "at most 1")
-    return ValueHead(targets, np.hstack([half_widths, coverages])), validation
+    return ValueHead(targets, intervals.restore(layers, fields.section("intervals"))), validation

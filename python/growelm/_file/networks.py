@@ -9,7 +9,8 @@ from growelm._core import core
 from growelm._features.encoding import Encoding, Kind
 from growelm._file import columns
 from growelm._file.fields import Fields
-from growelm._model.network import NO_BOXES, Layers
+from growelm._model.background import MOST_ROWS
+from growelm._model.layers import NO_BOXES, Layers
 
 _KINDS = {
     "linear": Kind.LINEAR,
@@ -43,7 +44,25 @@ def describe(network: Layers) -> dict[str, Any]:
         "boxes": network.boxes if len(network.boxes) else None,
         "coef": network.coef,
         "intercept": network.intercept,
+        "link": network.link,
+        "background": None if network.background is None else _describe_rows(network.background),
     }
+
+
+def _describe_rows(rows: Floats) -> dict[str, Any]:
+    is_gap = np.isnan(rows)
+    return {"rows": np.where(is_gap, 0, rows), "gaps": np.flatnonzero(is_gap).astype(np.uint64)}
+
+
+def _restore_rows(fields: Fields, encoding: Encoding) -> Floats:
+    rows = fields.array("rows", None, encoding.n_columns)
+    fields.require(1 <= len(rows) <= MOST_ROWS, "rows", f"from 1 to {MOST_ROWS} long")
+    gaps = fields.array("gaps", None, dtype="uint64")
+    fields.require(
+        (gaps < rows.size * encoding.takes_missing).all(), "gaps", "where X may have any"
+    )
+    rows.flat[gaps.astype(np.intp)] = np.nan
+    return rows
 
 
 def restore(fields: Fields) -> Layers:
@@ -60,7 +79,10 @@ def restore(fields: Fields) -> Layers:
     coef = fields.array("coef", len(biases) + len(boxes), len(intercept))
     dtype = fields.choice("dtype", ("float64", "float32"))
     nodes = np.vstack([weights, biases])
-    return Layers(encoding, activation, nodes, coef, intercept, dtype, boxes)
+    link, background = fields.choice("link", ("identity", "log")), None
+    if not fields.is_null("background"):
+        background = _restore_rows(fields.section("background"), encoding)
+    return Layers(encoding, activation, nodes, coef, intercept, dtype, boxes, link, background)
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:

@@ -21,6 +21,7 @@ from growelm._data.frames import Names, Table, check_names
 from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, Source
 from growelm._features.encoding import Encoding
+from growelm._model.explanation import Explanation
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
 from growelm._model.network import Network, layers_of
@@ -56,6 +57,22 @@ class Estimator(BaseEstimator):
         """The prediction for each row."""
         return self._answer(X, lambda head: head.targets.predictions)
 
+    def explain(self, X: Any) -> Explanation:
+        """How far each column moves each row's outputs from their mean. The shares add up exactly.
+
+        The outputs are the predictions, or their logarithms under the Poisson loss, or a
+        classifier's decision scores.
+        """
+        check_threads(self.n_threads)
+        with Notices() as notices:
+            fitted, numbers = self._numbers(X, notices)
+            return fitted.explain(numbers, self.n_threads, notices)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the variance of what `explain` gives on typical rows."""
+        return fitted_of(self).importances()
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
@@ -86,7 +103,7 @@ class Estimator(BaseEstimator):
                 fitted, head=replace(fitted.head, targets=Classes(np.array(value)))
             )
         elif fitted and name == "network_":
-            self._fitted = replace(fitted, layers=layers_of(value))
+            self._fitted = fitted.with_layers(layers_of(value))
         super().__setattr__(name, value)
 
     def _check_columns(self, table: Table, y: Any = "no_validation", *, reset: bool = False) -> Any:

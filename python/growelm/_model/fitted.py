@@ -1,15 +1,18 @@
 """The fitted state of an estimator: one immutable record, which a fit replaces whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from growelm._base.types import Array, Floats, Record
 from growelm._core import core
+from growelm._data.notices import Notices
 from growelm._data.sources import Chunk
+from growelm._model.explanation import Explanation, shares_of_variance
 from growelm._model.head import ClassHead, Head, ValueHead
-from growelm._model.network import Layers, network_from
+from growelm._model.layers import Layers
+from growelm._model.network import network_from
 from growelm._model.problem import Factor, Problem
 from growelm._targets import Classes
 
@@ -78,6 +81,33 @@ class Fitted:
     def growth(self) -> Growth:
         assert isinstance(self.history, Growth)
         return self.history
+
+    def with_layers(self, layers: Layers) -> "Fitted":
+        """The rows' spread is read off the old features, so new ones get the usual sides."""
+        head = self.head
+        if (
+            isinstance(head, ValueHead)
+            and head.intervals
+            and layers.encoding is not self.layers.encoding
+        ):
+            head = replace(head, intervals=replace(head.intervals, spread=None))
+        return replace(self, layers=layers, head=head)
+
+    def explain(
+        self, numbers: Array, n_threads: int | None, notices: Notices | None
+    ) -> Explanation:
+        return replace(
+            self.layers.explain(numbers, n_threads, notices), feature_names=self.column_names
+        )
+
+    @property
+    def column_names(self) -> list[str]:
+        """An old file may have the names only in the estimator, or only in its network."""
+        return list(self.feature_names or self.layers.encoding.column_names)
+
+    def importances(self) -> Floats:
+        values = self.layers.explain(self.layers.typical_rows, 1).values
+        return shares_of_variance(values, have_one_unit=isinstance(self.head, ClassHead))
 
     def attributes(self) -> dict[str, Any]:
         """What scikit-learn's conventions show to users."""

@@ -6,89 +6,21 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from scipy.linalg import block_diag
 
-from growelm._base.types import Array, Floats
-from growelm._core import core
-from growelm._core.threads import thread_count
-from growelm._data.arrays import is_mapped
+from growelm._base.types import Floats
 from growelm._data.notices import Notices
-from growelm._features.encoding import Encoding
+from growelm._model.explanation import Explanation
+from growelm._model.layers import Layers, frozen
 
-# A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
-NO_BOXES = np.empty((0, 5))
 _SATURATED = 40  # its sigmoid is 1, to rounding
-
-
-def _frozen(values: Floats) -> Floats:
-    """A copy on a bytes object, whose flag cannot be set back to writeable."""
-    return np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
-
-
-class Layers:
-    """A network as the package sees it. `Network` is the face that users see."""
-
-    def __init__(
-        self,
-        encoding: Encoding,
-        activation: str,
-        nodes: Floats,
-        coef: Floats,
-        intercept: Floats,
-        dtype: str = "float64",
-        boxes: Floats = NO_BOXES,
-    ) -> None:
-        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them."""
-        self.encoding, self.activation, self.dtype = encoding, activation, dtype
-        self.nodes, self.boxes, self.coef, self.intercept = map(
-            _frozen, (nodes, boxes, coef, intercept)
-        )
-        self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
-        self.compiled = core.Network(
-            encoding.to_core(),
-            activation,
-            nodes,
-            boxes,
-            coef,
-            intercept,
-            getattr(core.Precision, dtype),
-        )
-
-    def run(
-        self,
-        what: Literal["predict", "hidden", "encode"],
-        numbers: Array,
-        n_threads: int | None = None,
-        notices: Notices | None = None,
-    ) -> Floats:
-        """`numbers` are what the encoding makes of X. `notices` hears of far values."""
-        threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
-        result, is_unusual = getattr(self.compiled, what)(numbers, is_mapped(numbers), threads)
-        if is_unusual and notices:
-            self.encoding.reader.tell_if_far(numbers, notices)
-        return np.asarray(result)
-
-    def summary(self) -> str:
-        boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
-        return f"{len(self.biases)} {self.activation} nodes{boxes}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # NumPy state only, so that any SIMD build can read it.
-        return Layers, (
-            self.encoding,
-            self.activation,
-            self.nodes,
-            self.coef,
-            self.intercept,
-            self.dtype,
-            self.boxes,
-        )
 
 
 class Network:
     """An immutable one-hidden-layer network, from an estimator's `network_` or from `load`.
 
     X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
-    classifier these are the decision scores. A box is one more encoded feature, 1 inside it and 0
-    outside, under a saturated sigmoid of its own.
+    classifier these are the decision scores. Under the link "log", `predict` is exp of that sum.
+    A box is one more encoded feature, 1 inside it and 0 outside, under a saturated sigmoid of its
+    own.
 
     Attributes
     ----------
@@ -99,6 +31,7 @@ class Network:
     coef : array of shape (L, m)
     intercept : array of shape (m,)
     activation : str
+    link : {"identity", "log"}
     dtype : str
         The precision of the hidden layer. Results are float64 either way.
     """
@@ -107,6 +40,7 @@ class Network:
     coef: Floats
     intercept: Floats
     activation: str
+    link: str
     dtype: str
     _layers: Layers
     _predict_few: Callable[[object], Floats | None]
@@ -120,7 +54,7 @@ class Network:
         layers = self._layers
         if len(layers.boxes) == 0:
             return layers.weights
-        return _frozen(block_diag(layers.weights, 2 * _SATURATED * np.eye(len(layers.boxes))))
+        return frozen(block_diag(layers.weights, 2 * _SATURATED * np.eye(len(layers.boxes))))
 
     def predict(self, X: Any) -> Floats:
         """The outputs, (N, m). X may also be a dict by column name, or a list of such.
@@ -137,6 +71,12 @@ class Network:
         numbers = self._layers.encoding.reader.checked_codes(codes)
         with Notices() as notices:
             return self._layers.run("predict", numbers, None, notices)
+
+    def explain(self, X: Any) -> Explanation:
+        """How far each column moves each row's `hidden @ coef + intercept` from the mean."""
+        with Notices() as notices:
+            numbers = self._layers.encoding.reader.numbers(X, notices)
+            return self._layers.explain(numbers, None, notices)
 
     def hidden(self, X: Any) -> Floats:
         """The nodes' values, (N, L)."""
@@ -182,8 +122,8 @@ class Network:
 
 def network_from(layers: Layers) -> Network:
     network = object.__new__(Network)
-    biases = _frozen(np.append(layers.biases, np.full(len(layers.boxes), -_SATURATED)))
-    public = "coef", "intercept", "activation", "dtype"
+    biases = frozen(np.append(layers.biases, np.full(len(layers.boxes), -_SATURATED)))
+    public = "coef", "intercept", "activation", "link", "dtype"
     vars(network).update(
         {name: getattr(layers, name) for name in public},
         biases=biases,

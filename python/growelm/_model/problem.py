@@ -13,6 +13,16 @@ from growelm._features.encoding import Encoding
 from growelm._targets import Targets
 
 
+def output_layer(
+    solution: Floats, offset: Floats, scale: Floats, *, intercept: bool
+) -> tuple[Floats, Floats]:
+    """`coef` and `intercept` in the outputs' units, from the core's weights."""
+    weights = solution * scale
+    if not np.isfinite(weights).all():
+        raise ValueError("The output weights overflow: y is too large; rescale it.")
+    return weights[int(intercept) :], offset + (weights[0] if intercept else 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Problem(Record):
     """How raw rows become the numbers that the core solves for, all of them near 1."""
@@ -45,12 +55,8 @@ class Problem(Record):
         return core.Rows(self.to_core(), *chunk, mapped=is_mapped(chunk.X))
 
     def output_layer(self, solution: Floats) -> tuple[Floats, Floats]:
-        """`coef` and `intercept` in y's units, from the core's weights."""
-        weights = solution * self.target_scale
-        if not np.isfinite(weights).all():
-            raise ValueError("The output weights overflow: y is too large; rescale it.")
-        return weights[int(self.intercept) :], self.target_offset + (
-            weights[0] if self.intercept else 0
+        return output_layer(
+            solution, self.target_offset, self.target_scale, intercept=self.intercept
         )
 
     def error_path(self, factor: core.Factor) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._model.fitted import Fitted
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 
 _MOST_VALUES = 2**24  # held at once
 
@@ -26,7 +26,12 @@ def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
     )
     output_layer = problem.output_layer(growth.final_factor().solve())
     layers = Layers(
-        layers.encoding, layers.activation, layers.nodes[:, :n_nodes], *output_layer, layers.dtype
+        layers.encoding,
+        layers.activation,
+        layers.nodes[:, :n_nodes],
+        *output_layer,
+        layers.dtype,
+        background=layers.background,
     )
     return Fitted(layers, growth.head(), growth, fitted.feature_names)
 

@@ -18,7 +18,7 @@ from growelm._data.frames import open_table
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource, Source
 from growelm._fit.estimator import Estimator, adopt, fitted_of, fitted_with_numbers
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm._model.stages import staged_outputs, truncated
 from growelm._plain.fitting import Settings, grow
 from growelm._plain.stream import add_batch, check_activation
@@ -79,6 +79,7 @@ ATTRIBUTES = """
     alpha_ : float
     train_error_path_ : array of shape (n_nodes_,)
         Entry i is the training RMSE with i + 1 nodes, under the ridge used while growing.
+    feature_importances_ : array of shape (d,)
 """
 
 

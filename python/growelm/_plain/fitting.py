@@ -18,8 +18,9 @@ from growelm._features.encoding import Encoding
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
 from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, sketches, smallest_hashes
+from growelm._model.background import background_of, renewed
 from growelm._model.fitted import Fitted, Growth
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm._model.problem import Factor, Problem
 from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Targets
@@ -108,7 +109,9 @@ def grow(
     ) as report:
         far_size = settings.options_for(problem, seed).far_sample_size(moments.n_rows)
         (sketch, far), total = settings.sketches(source, problem, far_size), weight / unit
-        rows = _Rows(source, moments, sketch, far, smallest_hashes(sketch.hashes), total, total)
+        background = background_of(sketch.rows.X, sketch.rows.weights)
+        hashes = smallest_hashes(sketch.hashes)
+        rows = _Rows(source, moments, sketch, far, background, hashes, total, total)
         fitted = _run(settings, problem, rows, start, seed, names, report)
         if report and len(path := fitted.growth.error_path) > 0:
             report(len(path), path[-1] / problem.error_unit)
@@ -156,7 +159,9 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         earlier.layers.nodes, growth.draws_used.tolist(), sharpness, factor.to_core(problem)
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
-    rows = _Rows(source, moments, sketch, far, hashes, total, growth.unforgotten_weight + weight)
+    seen = growth.unforgotten_weight + weight
+    background = renewed(earlier.layers.typical_rows, sketch.rows, weight / total, seen)
+    rows = _Rows(source, moments, sketch, far, background, hashes, total, seen)
     fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
     return replace(fitted, history=replace(fitted.growth, stop_reason=growth.stop_reason))
 
@@ -166,7 +171,8 @@ class _Rows(NamedTuple):
     moments: Moments
     sketch: Sketch
     far: Sketch
-    hashes: Array  # these three count earlier rows too
+    background: Floats  # these four count earlier rows too
+    hashes: Array
     total_weight: float
     unforgotten_weight: float
 
@@ -220,5 +226,12 @@ def _run(
     )
     output_layer = problem.output_layer(fit.weights)
     dtype = "float32" if options.precision == core.Precision.float32 else "float64"
-    layers = Layers(problem.encoding, options.activation, fit.nodes, *output_layer, dtype)
+    layers = Layers(
+        problem.encoding,
+        options.activation,
+        fit.nodes,
+        *output_layer,
+        dtype,
+        background=rows.background,
+    )
     return Fitted(layers, growth.head(), growth, names)

@@ -11,6 +11,7 @@ from growelm._fit.estimator import fitted_of, fitted_with_numbers
 from growelm._model.fitted import Fitted, Validation
 from growelm._model.head import ClassHead
 from growelm._model.stages import staged_outputs
+from growelm._plot.axes import axes_or_new
 from growelm._targets import Classes, Targets
 from growelm._targets.classes import check_labels
 from growelm._targets.values import check_values, rmse
@@ -52,11 +53,11 @@ def plot_growth(
                 fitted.layers.run("predict", numbers, model.n_threads), y
             )
         )
-        top = ax = _new_axes() if ax is None else ax
+        top = ax = axes_or_new(ax)
         _draw_rounds(ax, fitted, fitted.history.rounds, error)
     else:
         test = None if y is None else _staged_errors(fitted, numbers, y, model.n_threads)
-        ax = _new_axes() if ax is None else ax
+        ax = axes_or_new(ax)
         top = _draw_path(ax, fitted, test)
     ax.xaxis.set_major_locator(
         MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
@@ -72,12 +73,6 @@ def plot_growth(
     lines = [*ax.get_lines(), *(() if top is ax else top.get_lines())]
     top.legend(handles=[line for line in lines if not str(line.get_label()).startswith("_")])
     return ax
-
-
-def _new_axes() -> "Axes":
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def _checked_targets(targets: Targets, y_test: Any) -> Array:

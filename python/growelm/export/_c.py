@@ -12,7 +12,7 @@ from growelm._core.config import __version__
 from growelm._features.encoding import Kind
 from growelm._fit.estimator import fitted_of
 from growelm._model.head import ClassHead, Head
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm.export._layers import Padded
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
@@ -123,7 +123,7 @@ void ${name}_predict(const double *x, double *out) {
     z = $activation;
     for (i = 0; i < $outputs; ++i) out[i] += z * ${name}_coef[node * $outputs + i];
   }
-$add_boxes  for (i = 0; i < $outputs; ++i) out[i] += ${name}_intercept[i];
+$add_boxes  for (i = 0; i < $outputs; ++i) out[i] = $unlink(out[i] + ${name}_intercept[i]);
 }
 """
 
@@ -159,6 +159,7 @@ def to_c(model: Any, name: str = "model") -> str:
     source = source.replace("$trees", _BOXES * has_boxes)
     return Template(source).substitute(
         add_boxes=f"  {name}_add_boxes(features, out);\n" * has_boxes,
+        unlink={"identity": "", "log": "exp"}[network.link],
         boxes=len(layers.boxes),
         box_rows="\n".join(
             f"  {{{place:.0f}, {parent:.0f}, {above:.0f}, {feature:.0f}, {threshold!r}}},"
@@ -221,6 +222,8 @@ def _comment(network: Layers, head: Head, name: str) -> Iterable[str]:
     yield f"void {name}_predict(const double *x, double *out);"
     yield ""
     yield f"x is one raw row of length {encoding.n_columns}, and out has length {n_outputs}."
+    if network.link == "log":
+        yield "The outputs are the predictions themselves, and not their logarithms."
     if encoding.takes_missing:
         yield "Give NAN for a missing value. An infinite number makes the outputs NAN."
     else:

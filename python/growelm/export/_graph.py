@@ -7,9 +7,8 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Kind
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm.export._layers import Padded
-from growelm.export._rows import made_up_rows
 
 _OPSET, _IR_VERSION = 17, 8
 _ACTIVATIONS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "sine": "Sin"}
@@ -65,14 +64,15 @@ def add_network(graph: Graph, network: Layers) -> None:
         hidden = graph(_ACTIVATIONS[network.activation], inputs)
     # The nodes' means move into the intercept, which is added last: smaller sums round less.
     means = np.zeros(len(layers.biases), graph.dtype)
-    typical = network.run("hidden", made_up_rows(network, 64))[:, : len(network.biases)]
+    typical = network.run("hidden", network.made_up_rows(64))[:, : len(network.biases)]
     means[: typical.shape[1]] = typical.mean(axis=0)
     sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
     if len(layers.boxes):
         sums = graph("Gemm", _boxes(graph, features, layers.boxes), layers.box_coef, sums)
     # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
     alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
-    graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef, output="scores")
+    total = graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef)
+    graph({"identity": "Identity", "log": "Exp"}[network.link], total, output="scores")
 
 
 def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._base.types import Floats
 from growelm._features.encoding import Kind
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 
 
 class Padded(NamedTuple):

@@ -11,7 +11,7 @@ from growelm._base.types import Array
 from growelm._core.config import __version__
 from growelm._fit.estimator import fitted_of
 from growelm._model.head import ClassHead
-from growelm._model.network import Layers
+from growelm._model.layers import Layers
 from growelm.export._precision import warn_if_imprecise
 
 if TYPE_CHECKING:

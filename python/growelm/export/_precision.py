@@ -9,8 +9,7 @@ from growelm._base.types import Floats
 from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead
-from growelm._model.network import Layers
-from growelm.export._rows import made_up_rows
+from growelm._model.layers import Layers
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -26,7 +25,7 @@ class PrecisionWarning(UserWarning):
 
 def warn_if_imprecise(fitted: Fitted, exported: "ModelProto", X: Any) -> None:
     network = fitted.layers
-    rows = made_up_rows(network, _MOST_ROWS) if X is None else _some_rows(network, X)
+    rows = network.made_up_rows(_MOST_ROWS) if X is None else _some_rows(network, X)
     error, share = expected_error(fitted, exported, rows, are_real=X is not None)
     if share <= TOLERANCE:
         return
@@ -93,7 +92,7 @@ def _likely_ranges(fitted: Fitted, outputs: Floats) -> Floats:
     ranges = np.ptp(outputs, axis=0)
     ranges = np.where(high > low, np.minimum(ranges, 4 * (high - low)), ranges)
     if fitted.history is None:  # no targets to go by, but the values near the mean are tame
-        near = fitted.layers.run("predict", made_up_rows(fitted.layers, _MOST_ROWS, spread=0.02))
+        near = fitted.layers.run("predict", fitted.layers.made_up_rows(_MOST_ROWS, spread=0.02))
         return np.asarray(np.clip(20 * np.abs(near).max(axis=0), 1e-4 * ranges, ranges))
     targets = _target_ranges(fitted)
     return np.asarray(ranges if targets is None else np.minimum(ranges, targets))

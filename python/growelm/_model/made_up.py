@@ -1,19 +1,21 @@
-"""Rows to try an export on. A model keeps none, but its numbers tell roughly where they lay."""
+"""Rows from a network's numbers alone, which tell roughly where the training rows lay."""
 
 import numpy as np
 
 from growelm._base.types import Floats
 from growelm._features.dials import GRAIN
-from growelm._features.encoding import Kind
-from growelm._model.network import Layers
+from growelm._features.encoding import Encoding, Kind
 
 
-def made_up_rows(network: Layers, n_rows: int, spread: float = 1.0) -> Floats:
+def made_up_rows(
+    encoding: Encoding, activation: str, nodes: Floats, n_rows: int, spread: float
+) -> Floats:
     """Independent columns, with the means of training and `spread` times its deviations."""
-    rng, encoding = np.random.default_rng(0), network.encoding
-    features = encoding.features.copy()
-    if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and network.weights.size > 0:
-        features[:, 2], features[:, 3] = _where_the_nodes_lie(network)  # scale_inputs=False
+    rng, features = np.random.default_rng(0), encoding.features.copy()
+    if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and nodes[:-1].size > 0:
+        features[:, 2], features[:, 3] = _where_the_nodes_lie(
+            activation, nodes
+        )  # scale_inputs=False
     rows = np.zeros((n_rows, encoding.n_columns + len(encoding.dials)))
     for kind, column, center, width, offset, gain in features[::-1]:  # a column's first one wins
         x = rows[:, int(column)]
@@ -34,12 +36,12 @@ def made_up_rows(network: Layers, n_rows: int, spread: float = 1.0) -> Floats:
     return rows[:, : encoding.n_columns]
 
 
-def _where_the_nodes_lie(network: Layers) -> tuple[Floats, Floats]:
+def _where_the_nodes_lie(activation: str, nodes: Floats) -> tuple[Floats, Floats]:
     """The centre and the widths of the region in which the nodes vary."""
-    weights = network.weights
-    if network.activation == "gaussian":
+    weights, biases = nodes[:-1], nodes[-1]
+    if activation == "gaussian":
         return weights.mean(axis=1), weights.std(axis=1)
     slopes = np.sqrt(len(weights) * np.square(weights).mean(axis=1))
     widths = np.divide(1, slopes, out=np.zeros_like(slopes), where=slopes > 0)
-    center = np.linalg.lstsq(weights.T * widths, -network.biases, rcond=0.01)[0]
+    center = np.linalg.lstsq(weights.T * widths, -biases, rcond=0.01)[0]
     return center * widths, widths

@@ -1,0 +1,78 @@
+"""Conformal intervals whose two sides follow each row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from growelm._base.types import Array, Floats, Record
+from growelm._model.layers import Layers, batches, encode
+
+_MOST_LEVELS = 1024
+MOST_RATIO = 30  # of a row's side to the usual one, either way
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Record):
+    """A small network that gives the logarithms of a row's sides, over the usual ones."""
+
+    features: Array  # the places of the encoded features that it reads, before the predictions
+    layers: Layers
+
+    def ratios(self, network: Layers, numbers: Array, predictions: Floats) -> Floats:
+        logs = np.empty((len(numbers), len(self.layers.intercept)))
+        for part in batches(len(numbers), len(network.encoding.features)):
+            features = encode(network.encoding, numbers[part], None)[:, self.features]
+            logs[part] = self.layers.run("predict", np.c_[features, predictions[part]], 1)
+        return ratios_from(logs)
+
+
+def no_limits(n_outputs: int) -> Floats:
+    """Finite, as a file needs."""
+    return np.outer([-1, 1], np.full(n_outputs, np.finfo(float).max))
+
+
+def ratios_from(logs: Floats) -> Floats:
+    return np.asarray(np.exp(logs.clip(-np.log(MOST_RATIO), np.log(MOST_RATIO))))
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(Record):
+    """A bound is the prediction, less or plus a multiple of the row's side."""
+
+    multiples: Floats  # (K, m), rising
+    coverages: Floats  # (K, m): what each multiple guarantees
+    sides: Floats  # (2, m): the usual ones, below and above
+    limits: Floats  # (2, m): the least and the most that y can be
+    spread: Spread | None = None
+
+    def bounds(
+        self, network: Layers, numbers: Array, predictions: Floats, coverage: float
+    ) -> Floats:
+        """(N, m, 2). Infinite if too few rows were held back to promise this coverage."""
+        is_enough = self.coverages >= coverage * (1 - 1e-12)
+        below_and_above = (
+            self.sides * np.where(is_enough, self.multiples, np.inf).min(axis=0)
+        ).ravel()
+        if self.spread:
+            below_and_above = below_and_above * self.spread.ratios(network, numbers, predictions)
+        below, above = np.split(below_and_above, 2, axis=-1)
+        least, most = np.where(is_enough.any(axis=0), self.limits, [[-np.inf], [np.inf]])
+        low = np.maximum(predictions - below, np.minimum(least, predictions))
+        high = np.minimum(predictions + above, np.maximum(most, predictions))
+        return np.stack([low, high], axis=-1)
+
+
+def conformal_table(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each output's sorted scores, and the coverage that each guarantees.
+
+    Of n rows, the i-th smallest score bounds a new one with chance i / (n + 1). A long table is
+    thinned, which can only widen an interval.
+    """
+    n = len(scores)
+    order = np.argsort(scores, axis=0, kind="stable")
+    coverages = np.cumsum(weights[order], axis=0) / (weights.sum() * (n + 1) / n)
+    kept = np.arange(n)
+    if n > _MOST_LEVELS:  # counted from the top, and closest there, where high coverages lie
+        from_top = np.rint(np.linspace(1, 0, _MOST_LEVELS) ** 2 * (n - 1)).astype(np.intp)
+        kept = np.unique(n - 1 - from_top)
+    return np.take_along_axis(scores, order[kept], axis=0), coverages[kept]

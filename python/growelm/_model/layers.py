@@ -1,0 +1,131 @@
+"""A network as the package sees it. `Network` is the face that users see."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from growelm._base.types import Array, Floats
+from growelm._core import core
+from growelm._core.threads import thread_count
+from growelm._data.arrays import is_mapped
+from growelm._data.notices import Notices
+from growelm._features.encoding import Encoding
+from growelm._model.background import MOST_ROWS
+from growelm._model.explanation import Explanation
+from growelm._model.made_up import made_up_rows
+
+# A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
+NO_BOXES = np.empty((0, 5))
+_CELLS_AT_ONCE = 2**21
+
+
+def frozen(values: Floats) -> Floats:
+    """A copy on a bytes object, whose flag cannot be set back to writeable."""
+    return np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
+
+
+class Layers:
+    def __init__(
+        self,
+        encoding: Encoding,
+        activation: str,
+        nodes: Floats,
+        coef: Floats,
+        intercept: Floats,
+        dtype: str = "float64",
+        boxes: Floats = NO_BOXES,
+        link: str = "identity",
+        background: Floats | None = None,
+    ) -> None:
+        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them."""
+        self.encoding, self.activation, self.dtype, self.link = encoding, activation, dtype, link
+        self.nodes, self.boxes, self.coef, self.intercept = map(
+            frozen, (nodes, boxes, coef, intercept)
+        )
+        self.background = None if background is None else frozen(background)
+        self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
+        self.compiled = core.Network(
+            *self._for_core(), getattr(core.Link, link), getattr(core.Precision, dtype)
+        )
+
+    def _for_core(self) -> tuple[core.Encoding, str, Floats, Floats, Floats, Floats]:
+        arrays = self.nodes, self.boxes, self.coef, self.intercept
+        return self.encoding.to_core(), self.activation, *arrays
+
+    def run(
+        self,
+        what: Literal["predict", "hidden", "encode"],
+        numbers: Array,
+        n_threads: int | None = None,
+        notices: Notices | None = None,
+    ) -> Floats:
+        """`numbers` are what the encoding makes of X. `notices` hears of far values."""
+        return self._run(getattr(self.compiled, what), numbers, n_threads, notices)
+
+    def _run(
+        self, method: Any, numbers: Array, n_threads: int | None, notices: Notices | None
+    ) -> Floats:
+        threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
+        result, is_unusual = method(numbers, is_mapped(numbers), threads)
+        if is_unusual and notices:
+            self.encoding.reader.tell_if_far(numbers, notices)
+        return np.asarray(result)
+
+    def explain(
+        self, numbers: Array, n_threads: int | None = None, notices: Notices | None = None
+    ) -> Explanation:
+        d, base = self.encoding.n_columns, np.array(self._explainer.base)
+        values = self._run(self._explainer.explain, numbers, n_threads, notices)
+        values = values.reshape(len(numbers), d, len(base))
+        if self.dtype == "float32":  # the shares are exact, and take on the prediction's rounding
+            rounding = self.run("predict", numbers, n_threads) - base - values.sum(axis=1)
+            largest = np.abs(values).argmax(axis=1)
+            rows, outputs = np.indices(largest.shape)
+            values[rows, largest, outputs] += rounding * values.any(axis=1)
+        return Explanation(values, base, self.encoding.column_names)
+
+    @cached_property
+    def typical_rows(self) -> Floats:
+        """A file of format 1 has no background."""
+        return self.made_up_rows(MOST_ROWS) if self.background is None else self.background
+
+    @cached_property
+    def _explainer(self) -> core.Explainer:
+        return core.Explainer(*self._for_core(), self.typical_rows)
+
+    def made_up_rows(self, n_rows: int, spread: float = 1.0) -> Floats:
+        return made_up_rows(self.encoding, self.activation, self.nodes, n_rows, spread)
+
+    def summary(self) -> str:
+        boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
+        return f"{len(self.biases)} {self.activation} nodes{boxes}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # NumPy state only, so that any SIMD build can read it.
+        return Layers, (
+            self.encoding,
+            self.activation,
+            self.nodes,
+            self.coef,
+            self.intercept,
+            self.dtype,
+            self.boxes,
+            self.link,
+            self.background,
+        )
+
+
+def encode(encoding: Encoding, numbers: Any, notices: Notices | None) -> Array:
+    """The features in float32. `numbers` needs only a length and slices."""
+    width = len(encoding.features)
+    encoder = Layers(encoding, "sigmoid", np.empty((width + 1, 0)), np.empty((0, 1)), np.zeros(1))
+    encoded = np.empty((len(numbers), width), np.float32)
+    for part in batches(len(numbers), width):
+        encoded[part] = encoder.run("encode", numbers[part], 1, notices)
+    return encoded
+
+
+def batches(n_rows: int, width: int) -> list[slice]:
+    return list(gen_batches(n_rows or 1, max(_CELLS_AT_ONCE // width, 1000)))
