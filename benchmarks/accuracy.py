@@ -12,7 +12,6 @@ import time
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -63,9 +62,6 @@ def measure(name: str, split: Split, seed: int) -> dict[str, float]:
     model.predict(test)
     result = {"seconds": fitted - start, "predict seconds": time.process_time() - fitted}
     result["loss"] = split.loss(model, test)
-    if hasattr(model, "predict_interval"):
-        (low, high), y = model.predict_interval(test).T, split.y[split.n_training :]
-        result["coverage"] = float(np.mean((low <= y) & (y <= high)))
     return result | {"nodes": getattr(model, "n_nodes_", None)}
 
 

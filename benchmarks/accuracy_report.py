@@ -74,11 +74,10 @@ def by_table(records: pd.DataFrame) -> str:
             else ""
             for name in models
         )
-        coverage = f"{ours.coverage:.0%}" if pd.notna(ours.coverage) else ""
         name = f"*{table}*" if table in KEPT_ASIDE else table
-        return name, f"{peer.loss:.4g} ({peer.seconds:.1f})", *cells, f"{ours.nodes:.0f}", coverage
+        return name, f"{peer.loss:.4g} ({peer.seconds:.1f})", *cells, f"{ours.nodes:.0f}"
 
-    header = "table", CATBOOST, *models, "nodes", "90% interval covers"
+    header = "table", CATBOOST, *models, "nodes"
     return markdown_table(header, map(row, found[OURS].index))
 
 

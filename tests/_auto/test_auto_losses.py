@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from growelm import AutoELMRegressor
 
@@ -30,8 +31,9 @@ def counts(n):
 def test_each_loss_beats_boosted_trees_and_reports_its_own_measure(loss):
     X, y, _ = counts(8000)
     model = model_for(loss).fit(X[:2000], y[:2000])
-    trees = HistGradientBoostingRegressor(loss=loss, quantile=0.9).fit(X[:2000], y[:2000])
-    ours, theirs = (LOSSES[loss](y[2000:], each.predict(X[2000:])) for each in (model, trees))
+    with threadpool_limits(1):  # its threads spin beside other tests
+        trees = HistGradientBoostingRegressor(loss=loss, quantile=0.9).fit(X[:2000], y[:2000])
+        ours, theirs = (LOSSES[loss](y[2000:], each.predict(X[2000:])) for each in (model, trees))
     assert ours < theirs
     assert model.validation_loss_ == pytest.approx(ours, rel=0.12)
 

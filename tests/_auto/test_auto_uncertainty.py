@@ -20,15 +20,16 @@ def test_probabilities_are_calibrated(n_classes):
         assert said[band].mean() == pytest.approx(truth[band].mean(), abs=0.04)
 
 
-@pytest.mark.parametrize("n_networks", [1, None])
-def test_intervals_cover_each_output(n_networks):
+@pytest.mark.parametrize(("n_networks", "n"), [(1, 12_000), (None, 3000)])
+def test_intervals_cover_each_output(n_networks, n):
+    """With 2000 rows or more held back, each slack is over four standard errors."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(13_000, 3))
-    Y = np.sin(X[:, :2]) + rng.standard_t(4, (13_000, 2)) * [0.2, 50]
-    model = AutoELMRegressor(n_networks, random_state=0).fit(X[:3000], Y[:3000])
+    X = rng.normal(size=(n + 10_000, 3))
+    Y = np.sin(X[:, :2]) + rng.standard_t(4, (len(X), 2)) * [0.2, 50]
+    model = AutoELMRegressor(n_networks, random_state=0).fit(X[:n], Y[:n])
     for coverage, slack in (0.5, 0.05), (0.9, 0.03), (0.99, 0.01):
-        low, high = np.moveaxis(model.predict_interval(X[3000:], coverage), -1, 0)
-        covered = np.mean((low <= Y[3000:]) & (Y[3000:] <= high), axis=0)
+        low, high = np.moveaxis(model.predict_interval(X[n:], coverage), -1, 0)
+        covered = np.mean((low <= Y[n:]) & (Y[n:] <= high), axis=0)
         assert covered == pytest.approx(coverage, abs=slack)
 
 
