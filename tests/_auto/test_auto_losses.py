@@ -72,6 +72,49 @@ def test_wild_targets_do_not_move_the_median(wild):
     assert np.median(np.abs(model_for("absolute_error").fit(X, y).predict(X) - truth)) < 0.06
 
 
+@pytest.mark.parametrize(("share", "jump"), [(0.1, 1e3), (0.01, 1e4)])
+@pytest.mark.parametrize("loss", ["absolute_error", "quantile"])
+def test_far_targets_that_a_column_tells_of_are_reached(loss, share, jump):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(2000, 2)), rng.random(2000) < share]
+    y = jump * X[:, 2] + X[:, 0] + rng.normal(size=2000)
+    predicted = model_for(loss, n_networks=2).fit(X, y).predict(X)
+    assert np.median(predicted[X[:, 2] > 0]) == pytest.approx(jump, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_poisson_keeps_the_total_of_rare_large_claims(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(6000, 4))
+    y = (rng.logistic(size=6000) < X[:, 0] - 3) * rng.lognormal(5, 1.5, 6000)
+    model = model_for("poisson").fit(X[:1500], y[:1500])
+    assert model.predict(X[:1500]).mean() == pytest.approx(y[:1500].mean(), rel=1e-4)
+    assert model.predict(X[1500:]).mean() == pytest.approx(y[:1500].mean(), rel=0.15)
+
+
+def test_poisson_intervals_widen_with_the_rate():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(23_000, 2))
+    y = rng.poisson(np.exp(2 + 1.5 * X[:, 0]))
+    low, high = model_for("poisson").fit(X[:3000], y[:3000]).predict_interval(X[3000:]).T
+    assert np.mean(((low <= y[3000:]) & (y[3000:] <= high))[X[3000:, 0] > 2]) > 0.82
+
+
+def test_poisson_fits_a_y_far_from_zero():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 2))
+    y = 1e4 + X[:, 0] + rng.normal(0, 0.1, 1500)
+    assert np.std(model_for("poisson").fit(X, y).predict(X) - y) < 0.12
+
+
+@pytest.mark.parametrize("quantile", [1e-50, 1 - 1e-15])
+def test_the_farthest_quantiles_lie_at_the_edge(quantile):
+    X, y, _ = counts(300)
+    y = y + X[:, 3]
+    share_below = np.mean(y <= model_for("quantile", quantile).fit(X, y).predict(X))
+    assert share_below == pytest.approx(quantile, abs=0.02)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_the_unit_of_each_output_does_not_matter(loss):
     X, y, _ = counts(500)

@@ -60,6 +60,14 @@ def test_intervals_are_nested_around_the_prediction(skewed):
     assert np.isfinite(bounds[:-1]).all() and np.isinf(bounds[-1]).all()
 
 
+@pytest.mark.filterwarnings("ignore::growelm.DataWarning")
+@pytest.mark.parametrize("far", [1e20, 1e39, 1e60])
+def test_a_row_that_can_be_predicted_gets_an_interval(skewed, far):
+    model, row = skewed[0], [[far, 1, 1]]
+    low, high = model.predict_interval(row)[0]
+    assert -np.inf < low <= model.predict(row)[0] <= high < np.inf
+
+
 def test_the_spread_of_pure_noise_is_not_learned_by_heart():
     rng, covered = np.random.default_rng(0), []
     for _ in range(6):

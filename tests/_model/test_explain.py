@@ -140,6 +140,27 @@ def test_an_identifier_of_pure_noise_ranks_near_zero(n_labels):
     assert shares[-1] < shares[4] / 4  # the weakest true column
 
 
+@pytest.mark.parametrize(
+    ("kind", "as_text"),
+    [(ELMRegressor, False), (AutoELMRegressor, False), (AutoELMRegressor, True)],
+)
+def test_a_rare_flag_with_most_of_the_variance_ranks_first(kind, as_text):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(8000, 3)), columns=["a", "b", "c"])
+    flag = np.arange(8000) % 1000 == 7
+    X["flag"] = np.where(flag, "yes", "no") if as_text else flag * 1.0
+    shares = kind(random_state=0).fit(X, X["a"] + 100 * flag).feature_importances_
+    assert shares[3] > 0.75  # of the variance it has 0.91
+
+
+@pytest.mark.parametrize("kind", [ELMRegressor, AutoELMRegressor])
+def test_outputs_count_by_how_well_they_are_explained_and_not_by_their_units(kind):
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(1500, 4)), rng.normal(size=(1500, 3))
+    Y = (X[:, :3] * [1, 1, 0] + noise * [0.1, 0.1, 1]) * [1, 1e4, 1e8]
+    shares = kind(max_nodes=40, random_state=0).fit(X, Y).feature_importances_
+    np.testing.assert_allclose(shares, [0.5, 0.5, 0, 0], atol=0.05)
+
+
 def test_the_base_follows_weights_and_a_stream():
     X = np.random.default_rng(0).normal(size=(3000, 2))
     weights = np.where(X[:, 0] > 0, 20.0, 1)

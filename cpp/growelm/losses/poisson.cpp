@@ -20,10 +20,13 @@ struct Rates {
   const Column t, y, rate;
 };
 
-// Half the deviance, t·log(t / μ) − t + μ.
+// Half the deviance, t·log(t / μ) − t + μ. Near t = μ that cancels, and its series serves.
 template <class Column>
 Column half_deviance(const Column& t, const Column& y, const Column& rate) {
-  return (t * (t.max(1e-30f).log() - y) + (rate - t)).max(0);
+  const Column d = (t - rate) / rate.max(1e-30f);
+  return (d.abs() < 0.02f)
+      .select(rate * d.square() * (3 - d) / 6, t * (t.max(1e-30f).log() - y) + (rate - t))
+      .max(0);
 }
 
 // The curvature μ has no bound. So a row whose rate is above the mean takes its own Newton step,

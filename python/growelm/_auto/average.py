@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, HeldBack, calibrate
@@ -10,13 +11,13 @@ from growelm._auto.folds import folds_of_all
 from growelm._auto.intervals import Errors, learn_intervals, limits_of
 from growelm._auto.networks import Job, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
-from growelm._base.types import Array
+from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Validation
 from growelm._model.head import ValueHead
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, batches
 from growelm._model.problem import Problem
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
@@ -42,6 +43,23 @@ def grow_average(
     run: Run,
 ) -> Fitted:
     """`validation` is encoded rows that judge every network, in place of folds."""
+    variants = loss.variants(table.y, table.weights)
+    fits = (
+        _grow(table, validation, targets, each, budgets, run.share(1 / (len(variants) - done)))
+        for done, each in enumerate(variants)
+    )
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _grow(
+    table: TrainingTable,
+    validation: Chunk | None,
+    targets: Targets,
+    loss: Loss,
+    budgets: list[tuple[int, int]],
+    run: Run,
+) -> tuple[float, Fitted]:
+    """The held-back loss, and the model."""
     y = table.y
     if isinstance(targets, Classes):
         names = {"loss": "squared_hinge", "final_loss": "log_loss"}
@@ -105,26 +123,44 @@ def grow_average(
         )
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(targets, loss, judged, units, training)
-    head = found.head
+    nodes, boxes, coef, intercept = averaged(list(fits.values()), offset, scale)
+    coef, head = coef * found.trust, found.head
+    if loss.link == "log":
+        on_features = Layers(
+            problem.encoding, "sigmoid", nodes, coef, found.applied(intercept), boxes=boxes
+        )
+        found = replace(found, shift=found.shift + _balance(table, on_features, run.threads))
     if isinstance(head, ValueHead):
         predictions = loss.predictions(found.applied(judged.outputs[some]))
-        errors = Errors(features, predictions, judged.y[some], judged.weights[some], parts)
+        errors = Errors(
+            features, predictions, judged.y[some], judged.weights[some], parts, loss.link
+        )
         n_folds = 1 if validation else len(fits)
         limits = limits_of(table.y, loss)
         head = replace(head, intervals=learn_intervals(errors, read, units, n_folds, limits, run))
 
-    nodes, boxes, coef, intercept = averaged(list(fits.values()), offset, scale)
     layers = Layers(
         table.encoding,
         "sigmoid",
         nodes,
-        coef * found.trust,
+        coef,
         found.applied(intercept),
         boxes=boxes,
         link=loss.link,
         background=table.background,
     )
-    return Fitted(layers, head, _record(results, unit, *found.scores(single, loss)))
+    error, held_loss = found.scores(single, loss)
+    return held_loss, Fitted(layers, head, _record(results, unit, error, held_loss))
+
+
+def _balance(table: TrainingTable, on_features: Layers, threads: int) -> Floats:
+    """What makes exp(outputs) total y. To average or shrink logarithms lowers their exp's mean."""
+    shares = table.weights[:, None] / table.weights.sum()
+    totals = [
+        logsumexp(on_features.run("predict", table.encoded(part), threads), 0, shares[part])
+        for part in batches(len(shares), on_features.encoding.n_columns)
+    ]
+    return np.asarray(np.log(shares[:, 0] @ table.y) - logsumexp(totals, 0))
 
 
 def _record(

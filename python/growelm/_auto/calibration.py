@@ -62,12 +62,14 @@ def calibrate(
     y, weights = training.y, np.asarray(training.weights)
     if not isinstance(targets, Classes):
         constant = loss.best_constant(y, weights)
-        evidence, held_evidence = loss.evidence(y, constant), loss.evidence(held.y, constant)
-        is_sure = (np.ptp(y, axis=0) == 0) | _follows_a_feature(
-            training.X, evidence, weights, units
-        )
-        trust = np.where(is_sure, 1, _trust(held.outputs, held_evidence, held.weights, units))
-        shift = trust * loss.correction(*held) + (1 - trust) * constant
+        proofs = [_trust(*pair, held.weights, units) for pair in loss.evidence(*held[:2], constant)]
+        proofs += [
+            _follows_a_feature(*pair, weights, units) * 1.0
+            for pair in loss.evidence(training.X, y, constant)
+        ]
+        trust = np.where(np.ptp(y, axis=0) == 0, 1, np.max(proofs, axis=0))
+        shift = (1 - trust) * constant
+        shift += loss.correction(trust * held.outputs + shift, held.y, held.weights)
         return Calibration(trust, shift, ValueHead(targets))
     n_classes, m = len(targets.labels), targets.n_outputs
     if n_classes == 1:

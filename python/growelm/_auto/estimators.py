@@ -257,6 +257,7 @@ class AutoELMRegressor(Regressor, AutoELM):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Conformal bounds that hold y with at least about this chance, on average over rows.
 
+        In that average, rows count by their weights, as in `fit`.
         Each row has its own width, and the two sides may differ. Returns (N, 2) for one output, and
         (N, m, 2) for several. The bounds are infinite if fewer than coverage / (1 - coverage) rows
         were held back.

@@ -10,7 +10,14 @@ from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
-from growelm._model.intervals import Intervals, Spread, conformal_table, no_limits, ratios_from
+from growelm._model.intervals import (
+    Intervals,
+    Spread,
+    conformal_table,
+    no_limits,
+    ratios_from,
+    unit_of_errors,
+)
 from growelm._model.layers import Layers
 from growelm._model.problem import Problem
 from growelm._targets import Values
@@ -32,6 +39,7 @@ class Errors(NamedTuple):
     y: Floats
     weights: Floats
     parts: Array  # rows that belong together share one
+    link: str
 
 
 def limits_of(y: Floats, loss: Loss) -> Floats:
@@ -51,7 +59,7 @@ def learn_intervals(
     A row's score is its error over the side towards which it erred. No row's sides were learned
     from that row, so new rows score as these do.
     """
-    errors = held.y - held.predictions
+    errors = (held.y - held.predictions) / unit_of_errors(held.link, held.predictions)
     towards, spread = np.maximum(np.c_[-errors, errors], 0), None  # (N, 2m): below, then above
     sides, scores = _sides_and_scores(towards, held.weights, units)
     if units >= recipe.LEAST_ROWS_FOR_SPREAD and (found := _learn_spread(held, scores, run)):

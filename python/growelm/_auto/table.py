@@ -11,17 +11,17 @@ from growelm._base.types import Array, Floats
 from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
-from growelm._data.sources import Chunk
+from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
-from growelm._model.background import background_of
+from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
 _MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
-_ROWS_FOR_BACKGROUND = 1024
+_ROWS_FOR_BACKGROUND, _ROWS_FOR_TAILS = 1024, 2**17
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,18 @@ def _target_columns(y: Array) -> Floats:
     return np.asarray(y[:, None] == commonest, dtype=np.float64)
 
 
+def _background(numbers: Numbers, weights: Floats, encoding: Encoding) -> Floats:
+    rows = background_of(numbers[:_ROWS_FOR_BACKGROUND], weights[:_ROWS_FOR_BACKGROUND])
+    weights, moments = weights[:_ROWS_FOR_TAILS], np.zeros((4, encoding.n_columns))
+    for j in encoding.used_columns():
+        column = numbers.column(j, slice(_ROWS_FOR_TAILS))
+        if (present := ~np.isnan(column)).any():
+            found = ColumnMoments.of(column[present, None], weights[present], "X", 1)
+            moments[:, j] = np.ravel(found[1:])
+    are_codes = [each is not None for each in encoding.categories]
+    return with_tails(rows, ColumnMoments(1, *moments), are_codes)
+
+
 def prepare_table(
     columns: list[Decided],
     names: Names | None,
@@ -114,7 +126,7 @@ def prepare_table(
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
     encoded = numbers if is_long else encode(encoding, numbers, None)
-    background = background_of(numbers[:_ROWS_FOR_BACKGROUND], weights[:_ROWS_FOR_BACKGROUND])
+    background = _background(numbers, weights, encoding)
     return TrainingTable(
         encoding, encoded, y, weights, features.means, ties, features.parts, plain, background
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._data.sources import Chunk
+from growelm._data.sources import Chunk, ColumnMoments
 
 MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 256, 16, 2**17
 _FINENESS = 4  # rows that are read for each one made
@@ -35,11 +35,34 @@ def background_of(X: Array, weights: Any) -> Floats:
     return rows.T
 
 
-def renewed(background: Floats, batch: Chunk, share: float, weight_so_far: float) -> Floats:
+def with_tails(background: Floats, moments: ColumnMoments, are_codes: Any = False) -> Floats:
+    """Quantiles miss what is rare, such as a flag on one row in a thousand.
+
+    Where that is most of a column's variance, one row moves out until the variance is all there.
+    """
+    rows, count = background.copy(), len(background)
+    with np.errstate(all="ignore"):
+        scores = np.nan_to_num((rows - moments.mean) / moments.deviation, nan=0)
+        lack = np.where(moments.deviation > 0, 1 - np.square(scores).mean(axis=0), 0)
+        side = np.where(moments.high - moments.mean > moments.mean - moments.low, 1, -1)
+        values = moments.mean + side * moments.deviation * np.sqrt(count * lack)
+    values = np.where(are_codes, side * np.ceil(side * values), values).clip(
+        moments.low, moments.high
+    )
+    for j in np.flatnonzero(
+        lack > 0.5
+    ).tolist():  # in different rows, and last: paths start at the first
+        rows[count - 1 - j % (count // 2), j] = values[j]
+    return rows
+
+
+def renewed(
+    background: Floats, batch: Chunk, moments: ColumnMoments, share: float, weight_so_far: float
+) -> Floats:
     """After a batch, of which this is a sample, that holds this share of a stream's weight."""
     seed = np.float64(weight_so_far).view(np.uint64)
     is_new = np.random.default_rng(seed).random(len(background)) < share
     if not is_new.any():
         return background
-    new = np.resize(background_of(batch.X, batch.weights), background.shape)
+    new = np.resize(with_tails(background_of(batch.X, batch.weights), moments), background.shape)
     return np.where(is_new[:, None], new, background)

@@ -26,10 +26,17 @@ class Explanation:
     feature_names: list[str]
 
 
-def shares_of_variance(values: Floats, *, have_one_unit: bool) -> Floats:
-    """(d,), from centred `values`. Outputs in different units count equally."""
-    axes = None if have_one_unit else (0, 1)
-    largest = np.abs(values).max(axis=axes, keepdims=True)
-    squares = np.square(values / np.where(largest > 0, largest, 1)).sum(axis=0, keepdims=True)
-    shares = (squares / np.maximum(squares.sum(axis=axes, keepdims=True), 1)).sum(axis=(0, 2))
-    return np.asarray(shares / (shares.sum() or 1))
+def shares_of_variance(values: Floats, errors: Floats | None) -> Floats:
+    """(d,), from centred `values`.
+
+    With `errors`, the deviations of what the model misses, each output counts by the share of its
+    variance that is explained. Without, the outputs have one unit.
+    """
+    largest = np.abs(values).max(axis=None if errors is None else (0, 1))
+    largest = np.where(largest > 0, largest, 1)
+    variances = np.square(values / largest).mean(axis=0)
+    if errors is not None:
+        with np.errstate(over="ignore"):
+            missed = np.minimum(np.square(errors / largest), 1e100)
+        variances /= np.maximum(variances.sum(axis=0) + missed, 1e-100)
+    return np.asarray(variances.sum(axis=1) / (variances.sum() or 1))

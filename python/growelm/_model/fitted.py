@@ -106,8 +106,15 @@ class Fitted:
         return list(self.feature_names or self.layers.encoding.column_names)
 
     def importances(self) -> Floats:
-        values = self.layers.explain(self.layers.typical_rows, 1).values
-        return shares_of_variance(values, have_one_unit=isinstance(self.head, ClassHead))
+        found, errors = self.layers.explain(self.layers.typical_rows, 1), None
+        if isinstance(self.head, ValueHead):
+            errors = np.zeros(len(found.base_values))  # a bare network knows of none
+            if self.head.intervals:
+                errors = self.head.intervals.usual_error(self.layers.link, found.base_values)
+            elif isinstance(self.history, Growth):
+                factor, scale = self.history.factor, self.history.problem.target_scale
+                errors = scale * np.sqrt(factor.rss / factor.total_weight)
+        return shares_of_variance(found.values, errors)
 
     def attributes(self) -> dict[str, Any]:
         """What scikit-learn's conventions show to users."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from growelm._base.types import Array, Floats, Record
-from growelm._model.layers import Layers, batches, encode
+from growelm._model.layers import Layers, batches
 
 _MOST_LEVELS = 1024
 MOST_RATIO = 30  # of a row's side to the usual one, either way
@@ -21,9 +21,14 @@ class Spread(Record):
     def ratios(self, network: Layers, numbers: Array, predictions: Floats) -> Floats:
         logs = np.empty((len(numbers), len(self.layers.intercept)))
         for part in batches(len(numbers), len(network.encoding.features)):
-            features = encode(network.encoding, numbers[part], None)[:, self.features]
+            features = network.run("encode", numbers[part], 1)[:, self.features]
             logs[part] = self.layers.run("predict", np.c_[features, predictions[part]], 1)
         return ratios_from(logs)
+
+
+def unit_of_errors(link: str, predictions: Floats) -> Floats | float:
+    """A count's deviation is the root of its mean."""
+    return np.sqrt(np.maximum(predictions, np.finfo(float).tiny)) if link == "log" else 1.0
 
 
 def no_limits(n_outputs: int) -> Floats:
@@ -55,11 +60,19 @@ class Intervals(Record):
         ).ravel()
         if self.spread:
             below_and_above = below_and_above * self.spread.ratios(network, numbers, predictions)
-        below, above = np.split(below_and_above, 2, axis=-1)
+        unit = unit_of_errors(network.link, predictions)
+        below, above = (unit * side for side in np.split(below_and_above, 2, axis=-1))
         least, most = np.where(is_enough.any(axis=0), self.limits, [[-np.inf], [np.inf]])
         low = np.maximum(predictions - below, np.minimum(least, predictions))
         high = np.minimum(predictions + above, np.maximum(most, predictions))
         return np.stack([low, high], axis=-1)
+
+    def usual_error(self, link: str, base: Floats) -> Floats:
+        """About the errors' deviation, in the units of outputs near `base`."""
+        multiples = np.where(self.coverages <= 2 / 3, self.multiples, self.multiples[0]).max(axis=0)
+        return np.asarray(
+            multiples * self.sides.mean(axis=0) * (np.exp(-base / 2) if link == "log" else 1)
+        )
 
 
 def conformal_table(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

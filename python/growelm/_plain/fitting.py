@@ -18,7 +18,7 @@ from growelm._features.encoding import Encoding
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
 from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, sketches, smallest_hashes
-from growelm._model.background import background_of, renewed
+from growelm._model.background import background_of, renewed, with_tails
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.layers import Layers
 from growelm._model.problem import Factor, Problem
@@ -109,7 +109,7 @@ def grow(
     ) as report:
         far_size = settings.options_for(problem, seed).far_sample_size(moments.n_rows)
         (sketch, far), total = settings.sketches(source, problem, far_size), weight / unit
-        background = background_of(sketch.rows.X, sketch.rows.weights)
+        background = with_tails(background_of(sketch.rows.X, sketch.rows.weights), moments.x)
         hashes = smallest_hashes(sketch.hashes)
         rows = _Rows(source, moments, sketch, far, background, hashes, total, total)
         fitted = _run(settings, problem, rows, start, seed, names, report)
@@ -160,7 +160,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
     seen = growth.unforgotten_weight + weight
-    background = renewed(earlier.layers.typical_rows, sketch.rows, weight / total, seen)
+    background = renewed(earlier.layers.typical_rows, sketch.rows, moments.x, weight / total, seen)
     rows = _Rows(source, moments, sketch, far, background, hashes, total, seen)
     fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
     return replace(fitted, history=replace(fitted.growth, stop_reason=growth.stop_reason))

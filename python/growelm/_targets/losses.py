@@ -1,10 +1,11 @@
 """What a regressor's predictions aim at. The solvers' side is in cpp/growelm/losses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import kl_div
+from scipy.stats import rankdata
 
 from growelm._base import checks
 from growelm._base.types import Array, Floats
@@ -12,6 +13,8 @@ from growelm._data.sources import ColumnMoments
 from growelm._targets.values import rmse
 
 _TINY = np.finfo(float).tiny
+_LONG_TAIL = 3  # y's deviation over its robust spread
+_LEAST_LEVEL = 1e-6  # that float32 can solve for
 
 
 def weighted_quantile(values: Floats, weights: Floats, level: float) -> Floats:
@@ -32,6 +35,10 @@ class Loss:
         """For the core."""
         return {"loss": "squared_error", "final_loss": "squared_error"}
 
+    def variants(self, y: Floats, weights: Floats) -> list["Loss"]:
+        """The ways of fitting this loss that are worth a try on this y."""
+        return [self]
+
     def check(self, y: Floats, weights: Floats, *, is_training: bool = True) -> None:
         """Raises if the loss cannot take this y."""
 
@@ -51,9 +58,9 @@ class Loss:
         """As an output."""
         return np.asarray(weights / weights.sum() @ y)
 
-    def evidence(self, y: Floats, constant: Floats) -> Floats:
-        """What outputs must be correlated with, if they are to beat the constant."""
-        return y
+    def evidence(self, outputs: Array, y: Floats, constant: Floats) -> list[tuple[Array, Floats]]:
+        """Pairs, of which one must be correlated if the outputs are to beat the constant."""
+        return [(outputs, y)]
 
     def correction(self, outputs: Floats, y: Floats, weights: Floats) -> Floats:
         """What to add to the outputs, by rows that were held back."""
@@ -101,12 +108,22 @@ class Poisson(Loss):
 class Pinball(Loss):
     quantile: float
     factor: float = 1  # 2 makes the median's loss the absolute error
+    starts_from_mean: bool = False
 
     def options(self) -> dict[str, Any]:
-        return {"loss": "pinball", "final_loss": "pinball", "quantile": self.quantile}
+        first = "squared_error" if self.starts_from_mean else "pinball"
+        level = min(max(self.quantile, _LEAST_LEVEL), 1 - _LEAST_LEVEL)
+        return {"loss": first, "final_loss": "pinball", "quantile": level}
+
+    def variants(self, y: Floats, weights: Floats) -> list[Loss]:
+        """Bounded steps ignore far rows. That is right only if X cannot foretell them."""
+        from_mean = replace(self, starts_from_mean=True)
+        has_tail = from_mean.units(y, weights)[1] / _LONG_TAIL > self.units(y, weights)[1]
+        return [self, from_mean] if has_tail.any() else [self]
 
     def units(self, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """Wild rows move neither."""
+        if self.starts_from_mean:
+            return super().units(y, weights)
         median = weighted_quantile(y, weights, 0.5)
         distances, scale = np.abs(y - median), np.full(len(median), _TINY)
         for j, column in enumerate(distances.T):
@@ -117,8 +134,9 @@ class Pinball(Loss):
     def best_constant(self, y: Floats, weights: Floats) -> Floats:
         return weighted_quantile(y, weights, self.quantile)
 
-    def evidence(self, y: Floats, constant: Floats) -> Floats:
-        return np.asarray(np.sign(y - constant))
+    def evidence(self, outputs: Array, y: Floats, constant: Floats) -> list[tuple[Array, Floats]]:
+        robust = rankdata(outputs, axis=0), np.sign(y - constant)
+        return [robust, (outputs, y)] if self.starts_from_mean else [robust]
 
     def correction(self, outputs: Floats, y: Floats, weights: Floats) -> Floats:
         """Smoothing and the ridge both pull a fit off its level."""
