@@ -58,11 +58,11 @@ def _with_boxes(kind, target):
     return kind(1, max_nodes=400, random_state=0).fit(frame, target(y)), frame
 
 
-def _timed():
+def _timed(**parameters):
     X, y = timed_table()
     kinds, cv = {"code": "category", 3: "ignore"}, KFold(2, shuffle=True, random_state=1)
     model = growelm.AutoELMRegressor(max_nodes=24, random_state=0, column_kinds=kinds, cv=cv)
-    return model.fit(X, y), X
+    return model.set_params(**parameters).fit(X, y), X
 
 
 def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y", "z")):
@@ -145,6 +145,12 @@ MAKERS = {
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),
     "auto-class-boxes": lambda: _with_boxes(growelm.AutoELMClassifier, lambda y: y // 2 % 3),
     "auto-times": _timed,
+    "budget-times": lambda: _timed(max_bytes=1900),
+    "budget-poisson": lambda: _auto_regressor(
+        lambda y, _: np.exp(y / 2).round(), loss="poisson", max_bytes=1500
+    ),
+    "budget-classes": lambda: _auto_classifier(lambda _, labels: labels, max_bytes=1300),
+    "budget-ample": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2], max_bytes=10**5),
     "auto-constant-columns": lambda: _auto_regressor(lambda y, _: y, np.ones((400, 2))),
 }
 

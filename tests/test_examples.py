@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from host_compiler import needs_arm
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 matplotlib.use("Agg")
@@ -30,8 +31,14 @@ matplotlib.use("Agg")
             r"(.*same labels: True; probabilities within \S+e-0[5-9]\n){2}",
             ["wine-pipeline.onnx", "wine.c", "wine.onnx"],
         ),
+        pytest.param(
+            "firmware",
+            r"nodes in (3\d\d|40[0-8])\d bytes.*\n.* is a 2. It is a 2.\nAccuracy 0.9[6-9]",
+            [],
+            marks=needs_arm,
+        ),
     ],
-    ids=["demo", "resize", "see", "keep", "why", "ship"],
+    ids=["demo", "resize", "see", "keep", "why", "ship", "firmware"],
 )
 def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -16,6 +16,7 @@ ORDER = [
     "outputs",
     "samplers",
     "growth",
+    "distil",
 ]
 
 

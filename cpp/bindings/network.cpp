@@ -96,6 +96,7 @@ void bind_network(py::module_& module) {
         return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
                                          as_boxes(boxes), coef, intercept, link, precision);
       }))
+      .def("multiplications", &Network::multiplications)
       .def("repays_threads",
            [](const Network& network, Index rows) {
              return threads_worth_using(2, network.multiplications(rows)) > 1;

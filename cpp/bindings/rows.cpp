@@ -6,12 +6,12 @@ namespace {
 
 Encoding make_encoding(Index columns, bool takes_missing, const ConstBlock<double>& features,
                        const Vector& lookup, const ConstBlock<double>& dials,
-                       const ConstBlock<double>& usual) {
+                       const ConstBlock<double>& usual, double limit) {
   if (features.cols() != 6 || !features.allFinite() ||
       (features.leftCols(2).array().abs() > 1e9).any() || dials.cols() != 5 || !dials.allFinite() ||
-      (dials.col(0).array().abs() > 1e9).any() || usual.cols() != 2)
+      (dials.col(0).array().abs() > 1e9).any() || usual.cols() != 2 || !(limit > 0))
     throw std::invalid_argument("The encoding's table of features is not well formed.");
-  Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}, {}, {}};
+  Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}, {}, {}, limit};
   for (const auto& f : features.rowwise())
     encoding.features.push_back({static_cast<FeatureKind>(static_cast<int>(f[0])),
                                  static_cast<Index>(f[1]), f[2], f[3], f[4], f[5]});

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from host_compiler import COMPILE, run_in_c
 from model_zoo import MAKERS, fitted, network_of, network_of_every_kind, rows
 from scipy.special import expit, softmax
 from sklearn.exceptions import NotFittedError
@@ -13,32 +14,7 @@ from sklearn.exceptions import NotFittedError
 from growelm import ELMClassifier, ELMRegressor
 from growelm.export import to_c
 
-COMPILE = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-O2"]
-STRICTER = ["-Wshadow", "-Wconversion", "-Wmissing-prototypes", "-Wvla"]
-MAIN = """
-#include <stdio.h>
-void net_predict(const double *x, double *out);
-int main(void) {
-  double x[INPUTS], out[OUTPUTS];
-  while (fread(x, sizeof x, 1, stdin) == 1) {
-    net_predict(x, out);
-    fwrite(out, sizeof out, 1, stdout);
-  }
-  return 0;
-}
-"""
 HOSTILE = ['"*/ #error /*', "??/\n#error\r", "\\", "猫\u202e\0\x7f $name ${x} %s"]
-
-
-def run_in_c(model, codes, folder):
-    n_outputs = len(network_of(model).intercept)
-    (folder / "net.c").write_text(to_c(model, "net"), encoding="ascii")
-    (folder / "main.c").write_text(MAIN)
-    sizes = f"-DINPUTS={codes.shape[1]}", f"-DOUTPUTS={n_outputs}"
-    command = [*COMPILE, *STRICTER, *sizes, "net.c", "main.c", "-lm", "-o", "net"]
-    subprocess.run(command, cwd=folder, check=True)
-    printed = subprocess.check_output(folder / "net", input=codes.tobytes())
-    return np.frombuffer(printed).reshape(len(codes), n_outputs)
 
 
 @pytest.mark.parametrize("name", MAKERS)

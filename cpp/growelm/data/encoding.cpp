@@ -101,6 +101,8 @@ bool Encoding::apply(const Table& table, Index first_row, Block<T> out,
       unusable += !(std::abs(x[i]) <= largest);
       encoded[i] = static_cast<T>(x[i]);
     }
+    for (Index i = 0; i < count && limit < HUGE_VAL; ++i)
+      encoded[i] = static_cast<T>(std::clamp(x[i], -limit, limit));
     if (unusable == 0) continue;
     const Index row =
         std::find_if(x, x + count, [](double v) { return !(std::abs(v) <= largest); }) - x;

@@ -39,6 +39,7 @@ struct Encoding {
   std::vector<double> lookup;
   std::vector<Dial> dials;
   std::vector<Range> usual;  // one for each column, or none
+  double limit = HUGE_VAL;   // features saturate at ±limit
 
   Index size() const { return static_cast<Index>(features.size()); }
 

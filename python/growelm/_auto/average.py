@@ -1,6 +1,9 @@
 """Grows the automatic networks on the folds of a table, and averages them into one."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -8,19 +11,38 @@ from scipy.special import logsumexp
 from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, HeldBack, calibrate
 from growelm._auto.folds import folds_of_all
-from growelm._auto.intervals import Errors, learn_intervals, limits_of
 from growelm._auto.networks import Job, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
-from growelm._model.fitted import Fitted, Validation
-from growelm._model.head import ValueHead
-from growelm._model.layers import Layers, batches
+from growelm._model.fitted import Validation
+from growelm._model.head import Head
+from growelm._model.layers import Layers, batches, on_features
 from growelm._model.problem import Problem
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
+
+
+class Held(NamedTuple):
+    """Some of the held-back rows, each as the network that held it back saw it."""
+
+    judged: HeldBack
+    rows: Array | None  # in the table; None for rows of their own, which no network trained on
+    features: Array
+    read: list[int]  # the places of those among the encoded features
+    parts: Array
+    units: int  # of all held-back rows, how many are independent
+    n_folds: int
+
+
+class Average(NamedTuple):
+    layers: Layers
+    head: Head
+    loss: Loss
+    record: Validation
+    held: Held
 
 
 def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[int, int]]:
@@ -40,15 +62,21 @@ def grow_average(
     targets: Targets,
     loss: Loss,
     budgets: list[tuple[int, int]],
+    read: list[int],
     run: Run,
-) -> Fitted:
-    """`validation` is encoded rows that judge every network, in place of folds."""
+) -> Average:
+    """`validation` is encoded rows that judge every network, in place of folds.
+
+    Of the held-back rows, the features in `read` are kept.
+    """
     variants = loss.variants(table.y, table.weights)
-    fits = (
-        _grow(table, validation, targets, each, budgets, run.share(1 / (len(variants) - done)))
+    averages = (
+        _grow(
+            table, validation, targets, each, budgets, read, run.share(1 / (len(variants) - done))
+        )
         for done, each in enumerate(variants)
     )
-    return min(fits, key=lambda fit: fit[0])[1]
+    return min(averages, key=lambda average: average.record.loss or 0)
 
 
 def _grow(
@@ -57,9 +85,9 @@ def _grow(
     targets: Targets,
     loss: Loss,
     budgets: list[tuple[int, int]],
+    read: list[int],
     run: Run,
-) -> tuple[float, Fitted]:
-    """The held-back loss, and the model."""
+) -> Average:
     y = table.y
     if isinstance(targets, Classes):
         names = {"loss": "squared_hinge", "final_loss": "log_loss"}
@@ -79,9 +107,7 @@ def _grow(
         folds = folds_of_all(len(y), table.parts, len(budgets))
     else:
         folds = table.ties.folds(y, table.parts, len(budgets), run.seed)
-    # What the intervals are learned from: some of each network's held-back rows, as it saw them.
     quota = recipe.MOST_ROWS_FOR_INTERVALS // (1 if validation else len(folds))
-    read = [] if isinstance(targets, Classes) else table.plain_features
     held_features: dict[int, Array] = {}
 
     def job(index: int) -> Job:
@@ -97,9 +123,8 @@ def _grow(
     # Calibration passes over all held-back outputs a few dozen times.
     n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
     run = run.shortened(n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT)
-    growth = run.share(1 if isinstance(targets, Classes) else 1 - recipe.SHARE_OF_INTERVALS)
     at_once = run.threads if table.is_long else len(folds)
-    results = grow_networks(options, job, len(folds), at_once, growth, unit)
+    results = grow_networks(options, job, len(folds), at_once, run, unit)
 
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
     outputs = {index: fit.held_outputs * scale + offset for index, fit in fits.items()}
@@ -109,7 +134,7 @@ def _grow(
         judged, units = HeldBack(np.mean(list(outputs.values()), axis=0), y, weights), len(y)
         single = HeldBack(stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights)))
         some = np.arange(len(y))[:quota]
-        features, parts = validation.X[:quota, read], some
+        features, parts, own = validation.X[:quota, read], some, None
     else:
         rows = np.r_[tuple(folds[index].held for index in fits)]
         judged = single = HeldBack(stacked, y[rows], table.weights[rows])
@@ -117,48 +142,38 @@ def _grow(
         some = np.flatnonzero(
             np.concatenate([np.arange(len(each)) for each in outputs.values()]) < quota
         )
-        features, parts = (
-            np.vstack([held_features[index] for index in fits]),
-            table.parts[rows[some]],
-        )
+        features, own = np.vstack([held_features[index] for index in fits]), rows[some]
+        parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(targets, loss, judged, units, training)
     nodes, boxes, coef, intercept = averaged(list(fits.values()), offset, scale)
-    coef, head = coef * found.trust, found.head
-    if loss.link == "log":
-        on_features = Layers(
-            problem.encoding, "sigmoid", nodes, coef, found.applied(intercept), boxes=boxes
-        )
-        found = replace(found, shift=found.shift + _balance(table, on_features, run.threads))
-    if isinstance(head, ValueHead):
-        predictions = loss.predictions(found.applied(judged.outputs[some]))
-        errors = Errors(
-            features, predictions, judged.y[some], judged.weights[some], parts, loss.link
-        )
-        n_folds = 1 if validation else len(fits)
-        limits = limits_of(table.y, loss)
-        head = replace(head, intervals=learn_intervals(errors, read, units, n_folds, limits, run))
-
     layers = Layers(
         table.encoding,
         "sigmoid",
         nodes,
-        coef,
+        coef * found.trust,
         found.applied(intercept),
         boxes=boxes,
         link=loss.link,
         background=table.background,
     )
-    error, held_loss = found.scores(single, loss)
-    return held_loss, Fitted(layers, head, _record(results, unit, error, held_loss))
+    if loss.link == "log":
+        outputs_of = partial(on_features(layers).run, "predict", n_threads=run.threads)
+        found = replace(found, shift=found.shift + balance(table, outputs_of))
+        layers = layers.changed(intercept=found.applied(intercept))
+    judged = HeldBack(found.applied(judged.outputs[some]), judged.y[some], judged.weights[some])
+    held = Held(judged, own, features, read, parts, units, 1 if validation else len(fits))
+    return Average(
+        layers, found.head, loss, _record(results, unit, *found.scores(single, loss)), held
+    )
 
 
-def _balance(table: TrainingTable, on_features: Layers, threads: int) -> Floats:
+def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> Floats:
     """What makes exp(outputs) total y. To average or shrink logarithms lowers their exp's mean."""
     shares = table.weights[:, None] / table.weights.sum()
     totals = [
-        logsumexp(on_features.run("predict", table.encoded(part), threads), 0, shares[part])
-        for part in batches(len(shares), on_features.encoding.n_columns)
+        logsumexp(outputs_of(table.encoded(part)), 0, shares[part])
+        for part in batches(len(shares), len(table.encoding.features))
     ]
     return np.asarray(np.log(shares[:, 0] @ table.y) - logsumexp(totals, 0))
 

@@ -1,6 +1,6 @@
 """What all networks' held-back rows say together: how far to trust the outputs, and the head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,23 @@ def calibrate(
     sharpness, biases = _sharpness_and_biases(logits, is_class, held.weights, trust == 1)
     biases = biases[1:] - biases[0] if m == 1 else biases
     return Calibration(np.full(m, trust), shift + biases / sharpness, ClassHead(targets, sharpness))
+
+
+def recalibrate(head: Head, loss: Loss, held: HeldBack) -> Calibration:
+    """For a student, which keeps its teacher's trust: its weights are rounded, and must not move."""
+    ones = np.ones(held.outputs.shape[1])
+    if not isinstance(head, ClassHead):
+        return Calibration(ones, loss.correction(*held), head)
+    if len(head.targets.labels) == 1:
+        return Calibration(ones, 0 * ones, head)
+    is_class = held.y[:, None] == np.arange(len(head.targets.labels))
+    logits = head.sharpness * head.targets.logits(held.outputs)
+    factor, biases = _sharpness_and_biases(logits, is_class, held.weights, may_sharpen=False)
+    biases, sharpness = (
+        biases[1:] - biases[0] if len(ones) == 1 else biases,
+        factor * head.sharpness,
+    )
+    return Calibration(ones, biases / sharpness, replace(head, sharpness=sharpness))
 
 
 def _standardised(values: Array, weights: Floats) -> Floats:

@@ -12,9 +12,11 @@ from sklearn.utils import Tags, check_consistent_length
 
 from growelm._auto import hurry, recipe
 from growelm._auto.average import grow_average, node_budgets
+from growelm._auto.budget import Budget
+from growelm._auto.finish import finished, within_budget
 from growelm._auto.folds import Ties
 from growelm._auto.networks import Run
-from growelm._auto.table import prepare_table
+from growelm._auto.table import TrainingTable, prepare_table
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
@@ -28,6 +30,7 @@ from growelm._features.encoding import Encoding
 from growelm._features.kinds import check_column_kinds, decide_columns
 from growelm._fit.estimator import Classifier, Coding, Estimator, Regressor
 from growelm._fit.progress import progress_bar
+from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
 from growelm._model.layers import encode
 from growelm._targets import Targets, Values
@@ -60,6 +63,10 @@ _PARAMETERS = """
         columns' kinds are inferred.
     cv : scikit-learn splitter, int or list of splits, default=None
         Each split gives one network its training and its held-back rows.
+    max_bytes : int, default=None
+        Gives the best model whose `export.to_c(..., dtype="int16")` fits in this much flash on a
+        Cortex-M4 at -Os. The average is distilled into one small network with rounded weights, so
+        `predict` is what the firmware computes.
 """
 
 _ATTRIBUTES = """
@@ -93,6 +100,7 @@ class AutoELM(Estimator):
         verbose: bool = False,
         column_kinds: dict[Any, str] | None = None,
         cv: Any = None,
+        max_bytes: int | None = None,
     ) -> None:
         self._store_parameters(locals())
 
@@ -151,16 +159,21 @@ class AutoELM(Estimator):
                         X_val, y_val, table.encoding, targets, coding, loss, notices
                     )
 
+            budget = None
+            if self.max_bytes is not None:
+                budget = Budget.of(self.max_bytes, self.max_nodes, table.encoding, targets, loss)
+
             n_splits = None if ties.roles is None else len(ties.roles)
             budgets = node_budgets(self.n_networks or n_splits, self.max_nodes)
             left, threads = deadline - time.perf_counter(), thread_count(self.n_threads)
+            left *= 1 - recipe.SHARE_OF_STUDENT * bool(budget)
             room = threads * hurry.networks_for(left, n_columns, table.y)
             is_hurried = sample is not None or bool(skipped) or room < len(budgets)
             if room < len(budgets):
                 budgets = node_budgets(int(room), self.max_nodes)
             with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
                 run = Run(seed, deadline, threads, report)
-                fitted = grow_average(table, validation, targets, loss, budgets, run)
+                fitted = _fit_networks(table, validation, targets, loss, budgets, budget, run)
             if is_hurried and fitted.history:
                 fitted = replace(fitted, history=replace(fitted.history, stop_reason="time_limit"))
             self._adopt(replace(fitted, feature_names=names))
@@ -205,6 +218,8 @@ class AutoELM(Estimator):
             checks.check_count(self.n_networks, "n_networks", most=recipe.MOST_NETWORKS)
         if self.max_nodes is not None:
             checks.check_count(self.max_nodes, "max_nodes")
+        if self.max_bytes is not None:
+            checks.check_count(self.max_bytes, "max_bytes")
         if self.time_limit is not None:
             checks.check_real(self.time_limit, "time_limit", positive=True)
         checks.check_threads(self.n_threads)
@@ -219,6 +234,29 @@ class AutoELM(Estimator):
         for column in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
             refuse_infinity(numbers[:, column], encoding.label(column))
         return numbers
+
+
+def _fit_networks(
+    table: TrainingTable,
+    validation: Chunk | None,
+    targets: Targets,
+    loss: Loss,
+    node_budgets: list[tuple[int, int]],
+    budget: Budget | None,
+    run: Run,
+) -> Fitted:
+    has_intervals = isinstance(targets, Values)
+    growth = run.share(1 - recipe.SHARE_OF_INTERVALS * has_intervals)
+    read = table.plain_features if has_intervals else []
+    if budget is None:
+        average = grow_average(table, validation, targets, loss, node_budgets, read, growth)
+        return finished(average, table, run)
+    read, teaching = (
+        list(range(len(table.encoding.features))),
+        growth.share(1 - recipe.SHARE_OF_STUDENT),
+    )
+    average = grow_average(table, validation, targets, loss, node_budgets, read, teaching)
+    return finished(within_budget(average, table, budget, growth), table, run)
 
 
 def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
@@ -249,6 +287,7 @@ class AutoELMRegressor(Regressor, AutoELM):
         verbose: bool = False,
         column_kinds: dict[Any, str] | None = None,
         cv: Any = None,
+        max_bytes: int | None = None,
         loss: str = "squared_error",
         quantile: float | None = None,
     ) -> None:
@@ -295,5 +334,6 @@ class AutoELMClassifier(Classifier, AutoELM):
         class_weight: ClassWeight = None,
         column_kinds: dict[Any, str] | None = None,
         cv: Any = None,
+        max_bytes: int | None = None,
     ) -> None:
         self._store_parameters(locals())

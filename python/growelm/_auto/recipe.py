@@ -13,3 +13,10 @@ MOST_ROWS_FOR_INTERVALS, LEAST_ROWS_FOR_SPREAD = 12_000, 200
 SPREAD_BUDGET = 16, 160  # sigmoids and all nodes, in each of the two networks of the rows' spread
 SHARE_OF_INTERVALS = 0.07  # of the time for growth under a limit
 SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth
+
+# A student. Effort is in multiplications: see `_effort` in student.py.
+SHARE_OF_STUDENT = 0.5  # of the time under a limit
+EFFORT_OF_STUDENT, LEAST_EFFORT, MOST_EFFORT_A_BYTE = 6, 1e9, 2e7
+LESSON_ROWS = 2048, 100_000  # the least and the most rows that it learns from
+SHARE_OF_LESSONS, LESSONS_A_SECOND = 0.7, 3e9  # the effort of making them, and that under a limit
+COST_OF_A_FEATURE = 1500  # to blend and encode it in one row

@@ -17,6 +17,7 @@ from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
+from growelm._firmware.essentials import with_features
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
@@ -27,7 +28,8 @@ _ROWS_FOR_BACKGROUND, _ROWS_FOR_TAILS = 1024, 2**17
 @dataclass(frozen=True)
 class TrainingTable:
     encoding: Encoding
-    features: Array | Numbers  # encoded in float32, or yet to be
+    numbers: Numbers
+    features: Array | None  # encoded in float32, unless the table is too long for that
     y: Array  # (N, m) values, or class indices
     weights: Floats  # with a mean of 1
     means: list[CategoryMeans]
@@ -38,13 +40,14 @@ class TrainingTable:
 
     @property
     def is_long(self) -> bool:
-        return isinstance(self.features, Numbers)
+        return self.features is None
 
-    def encoded(self, rows: slice | Array) -> Array:
-        if isinstance(self.features, Numbers):
-            some = replace(self.features, rows=self.features.rows[rows])
-            return encode(self.encoding, some, None)
-        return self.features[rows]
+    def encoded(self, rows: slice | Array, places: Array | None = None) -> Array:
+        """All features, or those at these places."""
+        if self.features is not None:
+            return self.features[rows] if places is None else self.features[rows][:, places]
+        encoding = self.encoding if places is None else with_features(self.encoding, places)
+        return encode(encoding, replace(self.numbers, rows=self.numbers.rows[rows]), None)
 
     def split(self, fold: Fold) -> list[Chunk]:
         """One network's rows: for training, held back and, if the fold has them, the others.
@@ -125,8 +128,17 @@ def prepare_table(
     encoding, numbers = learn_encoding(columns, names, rows, ties.groups, features, notices)
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
-    encoded = numbers if is_long else encode(encoding, numbers, None)
+    encoded = None if is_long else encode(encoding, numbers, None)
     background = _background(numbers, weights, encoding)
     return TrainingTable(
-        encoding, encoded, y, weights, features.means, ties, features.parts, plain, background
+        encoding,
+        numbers,
+        encoded,
+        y,
+        weights,
+        features.means,
+        ties,
+        features.parts,
+        plain,
+        background,
     )

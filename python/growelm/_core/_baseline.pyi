@@ -22,6 +22,7 @@ class Encoding:
         lookup: Floats,
         dials: Floats,
         usual: Floats,
+        limit: float,
         /,
     ) -> None: ...
 
@@ -82,6 +83,7 @@ class Network:
         precision: Precision,
         /,
     ) -> None: ...
+    def multiplications(self, n_rows: int, /) -> float: ...
     def repays_threads(self, n_rows: int, /) -> bool: ...
     def predict_few(self, x: object, /) -> Floats | None: ...
     def predict(self, x: Array, mapped: bool, threads: int, /) -> tuple[Floats, bool]: ...
@@ -183,6 +185,26 @@ def fit_automatic(
     report: Callable[[int, float], None] | None,
     threads: int,
 ) -> list[AutomaticFit | None]: ...
+
+class Prices:
+    def __init__(
+        self, *, node: float, weight: float, placed_weight: float, features: Floats
+    ) -> None: ...
+
+class Allowance:
+    def __init__(self, *, bytes: float, multiplications: float, seconds: float | None) -> None: ...
+
+def distil(
+    features: Array,
+    targets: Array,
+    loss: str,
+    prices: Prices,
+    allowance: Allowance,
+    *,
+    max_nodes: int,
+    seed: int,
+    threads: int,
+) -> tuple[list[int], Array, Array, Array]: ...
 def calibrated_sizes(n_nodes: int, /) -> list[int]: ...
 def column_moments(
     table: Array, weights: Array | None, name: str, threads: int, *, mapped: bool = False

@@ -36,6 +36,7 @@ class Encoding(Record):
     # Columns from n_columns on are these, a row each: time column, origin, step, slots, wraps.
     dials: Floats = field(default_factory=lambda: np.empty((0, 5)))
     bounds: Floats | None = None  # (n_columns, 6): see ranges.py
+    limit: float = np.inf  # features saturate at ±limit, a power of two, as they do in integers
 
     @classmethod
     def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
@@ -106,9 +107,8 @@ class Encoding(Record):
 
     def to_core(self) -> core.Encoding:
         usual = np.empty((0, 2)) if self.bounds is None else self.bounds[:, ranges.USUAL]
-        return core.Encoding(
-            self.n_columns, self.takes_missing, self.features, self.lookup, self.dials, usual
-        )
+        arrays = self.features, self.lookup, self.dials, usual
+        return core.Encoding(self.n_columns, self.takes_missing, *arrays, self.limit)
 
     @property
     def reader(self) -> TableReader:

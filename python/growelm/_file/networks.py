@@ -36,6 +36,7 @@ def describe(network: Layers) -> dict[str, Any]:
             "gain": gain,
             "lookup": encoding.lookup,
             "dials": encoding.dials if len(encoding.dials) else None,
+            "limit": encoding.limit if np.isfinite(encoding.limit) else None,
         },
         "activation": network.activation,
         "dtype": network.dtype,
@@ -95,7 +96,9 @@ def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:
     are_valid &= (slots >= 1) & (slots <= 2**24) & (slots % 1 == 0)
     features.require(are_valid.all(), "dials", "on time columns, with a step and whole slots")
     table = _restore_features(features, count + len(dials), len(lookup))
-    return Encoding(count, table, names, readings, lookup, dials, bounds)
+    limit = np.inf if features.is_null("limit") else features.number("limit")
+    features.require(limit in (np.inf, *2.0 ** np.arange(15)), "limit", "a power of two to 16384")
+    return Encoding(count, table, names, readings, lookup, dials, bounds, limit)
 
 
 def _restore_features(fields: Fields, n_columns: int, lookup_size: int) -> Floats:

@@ -19,6 +19,10 @@ from growelm._model.made_up import made_up_rows
 # A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
 NO_BOXES = np.empty((0, 5))
 _CELLS_AT_ONCE = 2**21
+_PARTS = (
+    *("encoding", "activation", "nodes", "coef", "intercept"),
+    *("dtype", "boxes", "link", "background"),
+)
 
 
 def frozen(values: Floats) -> Floats:
@@ -102,29 +106,28 @@ class Layers:
         boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
         return f"{len(self.biases)} {self.activation} nodes{boxes}"
 
+    def changed(self, **parts: Any) -> "Layers":
+        return Layers(**{name: getattr(self, name) for name in _PARTS} | parts)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
-        return Layers, (
-            self.encoding,
-            self.activation,
-            self.nodes,
-            self.coef,
-            self.intercept,
-            self.dtype,
-            self.boxes,
-            self.link,
-            self.background,
-        )
+        return Layers, tuple(getattr(self, name) for name in _PARTS)
 
 
-def encode(encoding: Encoding, numbers: Any, notices: Notices | None) -> Array:
+def encode(encoding: Encoding, numbers: Any, notices: Notices | None, threads: int = 1) -> Array:
     """The features in float32. `numbers` needs only a length and slices."""
     width = len(encoding.features)
     encoder = Layers(encoding, "sigmoid", np.empty((width + 1, 0)), np.empty((0, 1)), np.zeros(1))
     encoded = np.empty((len(numbers), width), np.float32)
     for part in batches(len(numbers), width):
-        encoded[part] = encoder.run("encode", numbers[part], 1, notices)
+        encoded[part] = encoder.run("encode", numbers[part], threads, notices)
     return encoded
+
+
+def on_features(network: Layers, dtype: str = "float64") -> Layers:
+    """From encoded features to the outputs before the link."""
+    given = Encoding.as_given(len(network.weights))
+    return network.changed(encoding=given, dtype=dtype, link="identity", background=None)
 
 
 def batches(n_rows: int, width: int) -> list[slice]:

@@ -57,6 +57,10 @@ def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
     layers = Padded.of(network)
     features = _encode(graph, layers, network.encoding.takes_missing)
+    # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
+    alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
+    if np.isfinite(limit := network.encoding.limit):
+        features = graph("Min", graph("Max", features, -limit), limit)
     if network.activation == "gaussian":
         hidden = _radial_nodes(graph, features, layers)
     else:
@@ -69,8 +73,6 @@ def add_network(graph: Graph, network: Layers) -> None:
     sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
     if len(layers.boxes):
         sums = graph("Gemm", _boxes(graph, features, layers.boxes), layers.box_coef, sums)
-    # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
-    alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
     total = graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef)
     graph({"identity": "Identity", "log": "Exp"}[network.link], total, output="scores")
 

@@ -1,4 +1,4 @@
-"""A network's numbers in the form that both exports write."""
+"""A network's numbers in the form that an ONNX graph holds."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Padded(NamedTuple):
 
     @classmethod
     def of(cls, network: Layers) -> "Padded":
-        """C99 has no empty arrays and ONNX runtimes differ on them, so zeros stand in."""
+        """Runtimes differ on empty arrays, so zeros stand in."""
         features, weights = network.encoding.features, network.weights
         biases, (coef, box_coef) = network.biases, np.split(network.coef, [len(network.biases)])
         if len(features) == 0:

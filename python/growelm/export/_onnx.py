@@ -1,6 +1,7 @@
 """A model as an ONNX graph."""
 
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from growelm._core.config import __version__
 from growelm._fit.estimator import fitted_of
 from growelm._model.head import ClassHead
 from growelm._model.layers import Layers
-from growelm.export._precision import warn_if_imprecise
+from growelm.export._precision import given_rows, warn_if_imprecise
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -70,8 +71,15 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     exported.doc_string = _description(network)
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})
     if dtype == "float32":
-        warn_if_imprecise(fitted, exported, X)
+        warn_if_imprecise(fitted, partial(scores_of, exported), given_rows(network, X), dtype)
     return exported
+
+
+def scores_of(exported: "ModelProto", rows: Array) -> Array:
+    from onnx.reference import ReferenceEvaluator
+
+    results: Any = ReferenceEvaluator(exported).run(["scores"], {"X": rows})
+    return np.asarray(results[0])
 
 
 def onnx_labels(classes: Array) -> Array:

@@ -1,33 +1,33 @@
-"""Whether float32 can carry a model: the exported graph is run against the network."""
+"""Whether a narrow type can carry a model: the export is run against the network."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead
 from growelm._model.layers import Layers
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
-
-TOLERANCE = 1e-3  # of an output's range
+TOLERANCES = {"float32": 1e-3, "int16": 4e-3}  # of an output's range
 _MOST_ROWS = 1024
 _MARGIN = 2  # other rows, and a runtime that sums in another order, may do worse than the trial
+
+Exported = Callable[[Array], Array]  # from rows in float32 to the network's outputs
 
 
 class PrecisionWarning(UserWarning):
     """An exported model is expected to differ visibly from `predict`."""
 
 
-def warn_if_imprecise(fitted: Fitted, exported: "ModelProto", X: Any) -> None:
+def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, dtype: str) -> None:
     network = fitted.layers
-    rows = network.made_up_rows(_MOST_ROWS) if X is None else _some_rows(network, X)
-    error, share = expected_error(fitted, exported, rows, are_real=X is not None)
-    if share <= TOLERANCE:
+    rows = network.made_up_rows(_MOST_ROWS) if given is None else given
+    error, share = expected_error(fitted, exported, rows, are_real=given is not None)
+    if share <= TOLERANCES[dtype]:
         return
     if np.isfinite(error) and error > np.finfo(np.float32).tiny:
         percent = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
@@ -37,16 +37,14 @@ def warn_if_imprecise(fitted: Fitted, exported: "ModelProto", X: Any) -> None:
         )
     else:
         fault = "overflows or underflows. Rescale X and y"
-    message = f"In float32 this model {fault}, or export it in float64."
+    message = f"In {dtype} this model {fault}, or export it in float64."
     warnings.warn(message, PrecisionWarning, stacklevel=3)
 
 
 def expected_error(
-    fitted: Fitted, exported: "ModelProto", rows: Floats, *, are_real: bool
+    fitted: Fitted, exported: Exported, rows: Floats, *, are_real: bool
 ) -> tuple[float, float]:
     """For the output that fares worst: the largest error, and its share of the output's range."""
-    from onnx.reference import ReferenceEvaluator
-
     exact = fitted.layers.run("predict", rows)
     ranges = np.ptp(exact, axis=0) if are_real else _likely_ranges(fitted, exact)
     if (targets := _target_ranges(fitted)) is not None:
@@ -54,8 +52,7 @@ def expected_error(
     size = np.abs(exact).max(axis=0)
     ranges = np.where(ranges > 1e-12 * size, ranges, size)  # a constant is judged by its size
     with np.errstate(all="ignore"):
-        results: Any = ReferenceEvaluator(exported).run(["scores"], {"X": rows.astype(np.float32)})
-        found = np.abs(results[0] - exact).max(axis=0)
+        found = np.abs(exported(rows.astype(np.float32)) - exact).max(axis=0)
         found[np.isnan(found)] = np.inf
         errors = _MARGIN * found
         if isinstance(head := fitted.head, ClassHead) and len(head.targets.labels) > 1:
@@ -66,7 +63,9 @@ def expected_error(
     return float(errors[shares.argmax()]), float(shares.max())
 
 
-def _some_rows(network: Layers, X: Any) -> Floats:
+def given_rows(network: Layers, X: Any) -> Floats | None:
+    if X is None:
+        return None
     with Notices() as notices:
         table = network.encoding.reader.numbers(X, notices)
     if len(table) == 0:
@@ -110,7 +109,7 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
             2 ** np.ceil(np.log2(2 * rounding[coarse[0]])),
         )
         return f"It holds the times of column {label!r} only to {step:.0f} s: round them for fit"
-    if coarseness.max() > TOLERANCE / 10:
+    if coarseness.max() > TOLERANCES["float32"] / 10:
         return (
             f"Column {network.encoding.label(int(coarseness.argmax()))!r} lies too far from zero "
             "for its spread: subtract an offset from it before fitting"

@@ -1,0 +1,1 @@
+"""Models that fit a few kilobytes, beside trees that do."""

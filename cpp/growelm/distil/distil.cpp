@@ -1,0 +1,61 @@
+#include "growelm/distil/distil.hpp"
+
+#include "growelm/base/recipe.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+// As many as the bytes would hold if each were sparse, and as the work can train.
+Index first_nodes(Index features, Index outputs, const Prices& prices, const Allowance& allowance) {
+  const double held = allowance.bytes / prices.of_node(recipe::kUsualWeights, features);
+  const double a_node = Student::cost_of_a_step(features, 1, outputs) -
+                        Student::cost_of_a_step(features, 0, outputs);
+  const double trained = allowance.multiplications / (recipe::kLeastSteps * a_node);
+  return static_cast<Index>(std::max(std::min(held, trained), recipe::kLeastFirstNodes));
+}
+
+float rate_at(double progress) {
+  const double rising = progress / recipe::kShareRising, falling = (1 - progress) / recipe::kShareFalling;
+  return static_cast<float>(recipe::kStudentRate * std::clamp(std::min(rising, falling), 0.005, 1.0));
+}
+
+}  // namespace
+
+Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& targets,
+                 const RowLoss& loss, const Prices& prices, const Allowance& allowance,
+                 Index max_nodes, std::uint64_t seed, Team& team) {
+  if (features.rows() < Student::kBatch || features.rows() != targets.rows() ||
+      features.cols() == 0 || features.cols() != prices.features.size() || max_nodes < 1)
+    throw std::invalid_argument("The rows to distil on do not match the targets or the prices.");
+  const Index m = targets.cols();
+  const Index nodes = std::min(first_nodes(features.cols(), m, prices, allowance), max_nodes);
+  Student student(features, targets, loss, nodes, seed);
+  const double excess =
+      std::max(prices.of(Matrix<float>::Ones(features.cols(), nodes)) - allowance.bytes, 0.0);
+
+  const auto start = std::chrono::steady_clock::now();
+  double spent = 0, progress = 0;
+  const auto learn_until = [&](double goal) {
+    while (progress < goal) {
+      student.learn_from_a_batch(rate_at(progress), team);
+      spent += Student::cost_of_a_step(student.features(), student.nodes(), m);
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      progress = std::max(spent / allowance.multiplications,
+                          taken.count() / std::max(allowance.seconds.value_or(HUGE_VAL), 1e-3));
+    }
+  };
+  // The cuts are deep at first, while many weights are idle, and then ever lighter.
+  for (Index cut = 1; cut <= recipe::kCuts; ++cut) {
+    const double share = static_cast<double>(cut) / recipe::kCuts;
+    learn_until(recipe::kFirstCut + share * (recipe::kLastCut - recipe::kFirstCut));
+    if (progress >= 1 && cut < recipe::kCuts) continue;  // out of time
+    Prices now = prices;
+    now.features = prices.features(student.kept_features);
+    student.keep_only(
+        best_within(allowance.bytes + excess * std::pow(1 - share, 3), student.gains(), now));
+  }
+  learn_until(1);
+  return {student.kept_features, student.W.value, student.V.value.transpose(), student.c.value};
+}
+
+}  // namespace growelm::GROWELM_SIMD

@@ -1,0 +1,96 @@
+"""From the averaged network to a fitted model: its student if it must be small, and intervals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from growelm._auto.average import Average, balance
+from growelm._auto.budget import Budget
+from growelm._auto.calibration import recalibrate
+from growelm._auto.intervals import Errors, learn_intervals, limits_of
+from growelm._auto.networks import Run
+from growelm._auto.student import distilled
+from growelm._auto.table import TrainingTable
+from growelm._base.types import Array, Floats
+from growelm._model.fitted import Fitted
+from growelm._model.head import ClassHead, ValueHead
+from growelm._model.layers import batches, on_features
+
+
+def finished(average: Average, table: TrainingTable, run: Run) -> Fitted:
+    head, held, loss = average.head, average.held, average.loss
+    if isinstance(head, ValueHead):
+        errors = Errors(
+            held.features,
+            loss.predictions(held.judged.outputs),
+            held.judged.y,
+            held.judged.weights,
+            held.parts,
+            loss.link,
+        )
+        limits = limits_of(table.y, loss)
+        intervals = learn_intervals(errors, held.read, held.units, held.n_folds, limits, run)
+        head = replace(head, intervals=intervals)
+    return Fitted(average.layers, head, average.record)
+
+
+def within_budget(average: Average, table: TrainingTable, budget: Budget, run: Run) -> Average:
+    """The student, with all that the held-back rows say of it in place of the teacher."""
+    student, held = distilled(average.layers, average.head, table, budget, run), average.held
+    teacher, small = on_features(average.layers), on_features(student.layers)
+
+    def of_student(features: Array) -> Floats:
+        return small.run("predict", student.converted(features[:, student.places]), run.threads)
+
+    if held.rows is None:
+        outputs = of_student(held.features)
+    else:
+        encoded = (
+            table.encoded(held.rows[part]) for part in batches(len(held.rows), len(held.read))
+        )
+        pairs = [(of_student(each), teacher.run("predict", each, run.threads)) for each in encoded]
+        both = (each.changed(link="identity") for each in (student.layers, average.layers))
+        fresh = [each.run("predict", student.fresh_rows, run.threads) for each in both]
+        own, taught = map(np.vstack, zip(*pairs, strict=True))
+        outputs = _as_if_held_back(average, own, taught, fresh)
+    judged = held.judged._replace(outputs=outputs)
+    found = recalibrate(average.head, average.loss, judged)
+    if average.loss.link == "log":
+        found = replace(found, shift=balance(table, of_student))
+    error, loss = found.scores(judged, average.loss)
+    return average._replace(
+        layers=student.layers.changed(intercept=student.layers.intercept + found.shift),
+        head=found.head,
+        record=replace(average.record, error=error, loss=loss),
+        held=held._replace(
+            judged=judged._replace(outputs=found.applied(outputs)),
+            features=student.converted(held.features[:, student.places]),
+            read=list(range(len(student.places))),
+        ),
+    )
+
+
+def _as_if_held_back(
+    average: Average, student: Floats, teacher: Floats, fresh: list[Floats]
+) -> Floats:
+    """The teacher saw every row, and passed on a share of what it remembers. That is taken out.
+
+    What it remembers of a row is its lead over the network that held the row back. The share is
+    that at which the squared error is those networks', plus the gap between the student's and the
+    teacher's outputs on `fresh` rows.
+    """
+    head, (held_back, y, weights) = average.head, average.held.judged
+    means = average.loss.predictions
+    if isinstance(head, ClassHead):
+        means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
+    unit = np.maximum(np.ptp(y, axis=0), np.finfo(float).tiny)
+
+    def squares(a: Floats, b: Floats, weights: Floats | None = None) -> float:
+        return float(np.average(np.square((a - b) / unit).sum(axis=1), weights=weights))
+
+    expected = squares(means(held_back), y, weights) + squares(*map(means, fresh))
+    for share in np.linspace(0, 1, 21):
+        outputs = student - share * (teacher - held_back)
+        if squares(means(outputs), y, weights) >= expected:
+            break
+    return np.asarray(outputs)

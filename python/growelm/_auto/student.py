@@ -1,0 +1,156 @@
+"""Distils the averaged network, the teacher, into a student that fits a budget of bytes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from growelm._auto import recipe
+from growelm._auto.blends import blended_rows
+from growelm._auto.budget import Budget
+from growelm._auto.networks import Run
+from growelm._auto.table import TrainingTable
+from growelm._base.types import Array, Floats
+from growelm._core import core
+from growelm._features.encoding import Encoding
+from growelm._firmware import prices
+from growelm._firmware.fixed_point import BIAS_BITS, in_fixed_point, largest
+from growelm._firmware.program import Program
+from growelm._model.head import ClassHead, Head
+from growelm._model.layers import NO_BOXES, Layers, batches, encode, on_features
+
+_TEMPERATURE = 2  # softer probabilities tell the student how the losing classes rank
+_ROWS_TO_ROUND_ON, _FRESH_ROWS = 4096, 1024
+
+
+class Student(NamedTuple):
+    layers: Layers
+    places: Array  # of its features among the teacher's
+    converted: Callable[[Array], Array]  # from those of the teacher to its own
+    fresh_rows: Floats  # which it did not learn from
+
+
+class _Lesson(NamedTuple):
+    """The student learns means under `loss`. The teacher's outputs are offset + scale · its own."""
+
+    loss: str
+    means: Floats
+    offset: Floats
+    scale: Floats
+
+    @classmethod
+    def of(cls, outputs: Floats, head: Head, link: str) -> "_Lesson":
+        offset, ones = outputs.mean(axis=0), np.ones(outputs.shape[1])
+        if isinstance(head, ClassHead):
+            logits = outputs * head.sharpness / _TEMPERATURE
+            means = expit(logits) if len(ones) == 1 else softmax(logits, axis=1)
+            return cls("log_loss", means, 0 * ones, ones * _TEMPERATURE / head.sharpness)
+        if link == "log":
+            rates = np.exp(outputs - outputs.max(axis=0))
+            mean = rates.mean(axis=0)
+            return cls("poisson", rates / mean, np.log(mean) + outputs.max(axis=0), ones)
+        span = np.maximum(np.ptp(outputs, axis=0), np.finfo(float).tiny)
+        spread = np.maximum(((outputs - offset) / span).std(axis=0), 1e-3) * span
+        return cls("squared_error", (outputs - offset) / spread, offset, spread)
+
+
+def distilled(
+    teacher: Layers, head: Head, table: TrainingTable, budget: Budget, run: Run
+) -> Student:
+    if (whole := _rounded_if_it_fits(teacher, table, budget)) is not None:
+        return whole
+    importances = _importances(teacher)
+    offered = budget.on_offer(importances, table.plain_features)
+    economy, listed = budget.economy.only(offered), budget.prices(offered)
+
+    effort = _effort(teacher, len(table.y), budget.max_bytes)
+    a_row = teacher.compiled.multiplications(1) + recipe.COST_OF_A_FEATURE * len(importances)
+    affordable = min(recipe.SHARE_OF_LESSONS * effort, run.seconds * recipe.LESSONS_A_SECOND)
+    count = int(np.clip(affordable / a_row, *recipe.LESSON_ROWS))
+    near_in = np.array(sorted(table.plain_features, key=lambda j: -importances[j]))
+    rows, fresh = np.split(blended_rows(table, count + _FRESH_ROWS, near_in, run.seed), [count])
+    features = np.empty((count, len(offered)), np.float32, order="F")
+    outputs, quick = np.empty((count, budget.n_outputs)), on_features(teacher, "float32")
+    for part in batches(count, len(importances)):
+        encoded = encode(teacher.encoding, rows[part], None, run.threads)
+        features[part] = economy.converted(encoded[:, offered])
+        outputs[part] = quick.run("predict", encoded, run.threads)
+    lesson = _Lesson.of(outputs, head, teacher.link)
+
+    kept, nodes, coef, intercept = core.distil(
+        features,
+        np.asfortranarray(lesson.means, np.float32),
+        lesson.loss,
+        core.Prices(
+            node=listed.node,
+            weight=prices.WEIGHT,
+            placed_weight=prices.PLACED_WEIGHT,
+            features=listed.features,
+        ),
+        core.Allowance(
+            bytes=budget.max_bytes - listed.fixed,
+            multiplications=effort,
+            seconds=run.seconds if run.deadline < np.inf else None,
+        ),
+        max_nodes=budget.max_nodes or recipe.MOST_NODES_IF_ASKED,
+        seed=run.seed,
+        threads=run.threads,
+    )
+    # A ReLU node can be scaled at will, so each gets the whole range of its integers.
+    sizes = (
+        np.maximum(
+            np.abs(nodes[:-1]).max(axis=0) / largest(8),
+            np.abs(nodes[-1]) * 2**BIAS_BITS / largest(16),
+        ).astype(np.float64)
+        * (2**8 + 1e-3)
+        + 1e-30
+    )
+    economy = economy.only(np.array(kept))
+    student = teacher.changed(
+        encoding=economy.encoding,
+        activation="relu",
+        nodes=nodes / sizes,
+        coef=coef * sizes[:, None] * lesson.scale,
+        intercept=lesson.offset + lesson.scale * intercept[:, 0],
+        boxes=NO_BOXES,
+    )
+    student = in_fixed_point(student, rows[:_ROWS_TO_ROUND_ON], 8, budget.coef_bits).network
+    encoding = _with_reasons(student.encoding, teacher.encoding)
+    return Student(student.changed(encoding=encoding), offered[kept], economy.converted, fresh)
+
+
+def _rounded_if_it_fits(teacher: Layers, table: TrainingTable, budget: Budget) -> Student | None:
+    if np.count_nonzero(teacher.weights) + teacher.coef.size > budget.max_bytes / 2:
+        return None
+    rows = table.numbers[:_ROWS_TO_ROUND_ON]
+    rounded = in_fixed_point(teacher, rows).network
+    if Program(rounded, "int16", "", lambda: rows).flash > budget.max_bytes:
+        return None
+    return Student(rounded, np.arange(len(teacher.weights)), np.asarray, rows)
+
+
+def _importances(teacher: Layers) -> Floats:
+    """Roughly, for each feature. A sigmoid's slope is at most 1/4."""
+    sizes = np.square(teacher.coef / np.maximum(np.abs(teacher.coef).max(0, initial=0), 1e-300))
+    smooth, boxes = np.split(sizes.sum(axis=1), [len(teacher.biases)])
+    tested = np.bincount(teacher.boxes[:, 2].astype(np.intp), boxes, len(teacher.weights))
+    return np.asarray(np.square(teacher.weights / 4) @ smooth + tested / 4)
+
+
+def _effort(teacher: Layers, n_rows: int, max_bytes: int) -> float:
+    """Multiplications that take about as long as the teacher did. A clock would not repeat."""
+    (n_features, n_nodes), n_outputs = teacher.weights.shape, len(teacher.intercept)
+    size = n_nodes * (n_features + 100) + 10 * len(teacher.boxes)
+    effort = recipe.EFFORT_OF_STUDENT * (n_rows + 3000) * size * n_outputs**0.2
+    return float(np.clip(effort, recipe.LEAST_EFFORT, recipe.MOST_EFFORT_A_BYTE * max_bytes))
+
+
+def _with_reasons(encoding: Encoding, full: Encoding) -> Encoding:
+    dropped = full.used_columns() - encoding.used_columns()
+    readings = [
+        replace(reading, unused="max_bytes is better spent on others") if j in dropped else reading
+        for j, reading in enumerate(encoding.readings or ())
+    ]
+    return replace(encoding, readings=tuple(readings))
