@@ -10,7 +10,7 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-slow test-aarch64 lint bench race large-data million accuracy answers papers clean
+.PHONY: demo test test-slow test-aarch64 lint bench race large-data million accuracy answers firmware papers clean
 .NOTPARALLEL:
 
 demo: build/installed
@@ -41,7 +41,7 @@ large-data: build/installed .venv/group-bench
 million: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.million $(ARGS)
 
-race accuracy answers papers: build/installed .venv/group-bench
+race accuracy answers firmware papers: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 clean:

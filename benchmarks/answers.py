@@ -21,7 +21,7 @@ from benchmarks.accuracy_report import LIGHTGBM, OURS
 from benchmarks.pages import markdown_table, publish
 from benchmarks.tables import Split, load_split
 from benchmarks.timing import interleaved
-from growelm._auto import average
+from growelm._auto import finish
 
 TABLES = (
     *("check_times", "computers", "deliveries", "doctor_visits", "flights", "gapminder"),
@@ -121,7 +121,7 @@ def measure_explanations(model, split: Split, seed: int) -> dict[str, float]:
 
 def fit_and_time_intervals(split: Split, seed: int):
     """As `fit`, and what the intervals added to the time, as a share."""
-    learn, spent = average.learn_intervals, []
+    learn, spent = finish.learn_intervals, []
 
     def timed(*arguments):
         start = time.process_time()
@@ -129,7 +129,7 @@ def fit_and_time_intervals(split: Split, seed: int):
         spent.append(time.process_time() - start)
         return intervals
 
-    with mock.patch.object(average, "learn_intervals", timed):
+    with mock.patch.object(finish, "learn_intervals", timed):
         model, test, seconds = fit(OURS, split, seed)
     return model, test, seconds, spent[0] / (seconds - spent[0])
 

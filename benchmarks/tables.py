@@ -37,7 +37,7 @@ class Split:
         return float(np.sqrt(np.mean((np.ravel(model.predict(X_test)) - y) ** 2)))
 
 
-def load_split(folder: Path, name: str, seed: int) -> Split:
+def load_split(folder: Path, name: str, seed: int, *, classes: bool = False) -> Split:
     """Shuffled, with three quarters for training."""
     path = next(folder.rglob(f"{name}.csv"), None)
     if path is None:
@@ -45,7 +45,7 @@ def load_split(folder: Path, name: str, seed: int) -> Split:
     X = pd.read_csv(path).sample(frac=1, random_state=seed)
     if "date" in X:
         X["date"] = pd.to_datetime(X.date)
-    y, classes = X.pop("target").to_numpy(), name in CLASSIFICATION
+    y, classes = X.pop("target").to_numpy(), classes or name in CLASSIFICATION
     y = np.unique(y, return_inverse=True)[1] if classes else y.astype(float)
     return Split(classes, X, y, len(y) * 3 // 4)
 

@@ -41,6 +41,7 @@ MODELS = {
         "auto-classifier",
         "auto-times",
         "auto-boxes",
+        "budget-classes",
     )
 } | {"typed-parameters": typed_parameters()}
 

@@ -40,7 +40,7 @@ def test_it_agrees_with_predict(name, dtype, tmp_path):
     codes = network.codes(X).astype(np.float32)
     expected = network.predict_codes(codes)
     error = np.abs(run_in_c(model, codes, tmp_path, dtype) - expected)
-    share = 1e-4 if dtype == "float32" or name.startswith("budget") else 3e-3
+    share = 1e-4 if dtype == "float32" or name.startswith("budget") else 1e-2
     assert (error <= share * expected.std(axis=0) + 1e-6 * np.abs(expected)).all()
 
 

@@ -77,7 +77,7 @@ constexpr float kRateOfLogits = 1, kRateOfValues = 0.2f;
 constexpr Index kCuts = 24;
 constexpr double kFirstCut = 0.1, kLastCut = 0.6;
 // Features overlap, so the gains of one's weights overstate what is lost with it.
-constexpr double kMarkupOfFeatures = 3;
+constexpr double kMarkupOfFeatures = 5;
 
 constexpr Index largest_round(Index max_nodes) {
   return std::clamp(max_nodes / 2, kGroup, kMostRound);

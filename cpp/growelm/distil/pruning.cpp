@@ -1,5 +1,7 @@
 #include "growelm/distil/pruning.hpp"
 
+#include <array>
+
 #include "growelm/base/recipe.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -7,10 +9,11 @@ namespace {
 
 // What is worth its bytes if each must gain `rate`. To drop a feature makes nodes worth less, and
 // the reverse, so it goes round twice.
-Matrix<float> worthwhile(float rate, Matrix<float> gains, const Prices& prices) {
+Matrix<float> worthwhile(float rate, const Matrix<float>& gains, const Prices& prices,
+                         double markup) {
   const auto costs = [&](double bytes) { return rate * static_cast<float>(bytes); };
   Matrix<float> profits(gains.rows(), gains.cols()), mask(gains.rows(), gains.cols());
-  Eigen::ArrayXf in_use = Eigen::ArrayXf::Ones(gains.rows());
+  Eigen::ArrayXf in_use = (gains.rowwise().sum().array() > 0).cast<float>();
   for (int round = 0; round < 2; ++round) {
     for (Index node = 0; node < gains.cols(); ++node) {
       const auto gain = gains.col(node).array();
@@ -29,10 +32,26 @@ Matrix<float> worthwhile(float rate, Matrix<float> gains, const Prices& prices) 
         mask.col(node).setZero();
       }
     }
-    in_use = (profits.rowwise().sum().array() > costs(recipe::kMarkupOfFeatures) * prices.features.cast<float>().array())
-                 .cast<float>();
+    in_use *=
+        (profits.rowwise().sum().array() > costs(markup) * prices.features.cast<float>().array())
+            .cast<float>();
   }
   return in_use.matrix().asDiagonal() * mask;
+}
+
+// The masks on either side of the rate at which the bytes come to `room`: first the one that fits.
+std::array<Matrix<float>, 2> around(double room, const Matrix<float>& gains, const Prices& prices,
+                                    double markup) {
+  std::array<Matrix<float>, 2> masks{0 * gains, 0 * gains};
+  float low = -30, high = 5;  // logarithms of the rate
+  for (int halving = 0; halving < 14; ++halving) {
+    const float middle = (low + high) / 2;
+    Matrix<float> mask = worthwhile(std::exp(middle), gains, prices, markup);
+    const bool fits = prices.of(mask) <= room;
+    (fits ? high : low) = middle;
+    masks[!fits] = std::move(mask);
+  }
+  return masks;
 }
 
 }  // namespace
@@ -52,14 +71,15 @@ Matrix<float> best_within(double room, const Matrix<float>& gains, const Prices&
   best(feature, node) = 1;
   if (!(most > 0)) return best;
   const Matrix<float> shares = gains / most;
-  float low = -30, high = 5;  // logarithms of the rate
-  for (int halving = 0; halving < 14; ++halving) {
-    const float middle = (low + high) / 2;
-    Matrix<float> mask = worthwhile(std::exp(middle), shares, prices);
-    const bool fits = prices.of(mask) <= room;
-    (fits ? high : low) = middle;
-    if (fits && mask.any()) best = std::move(mask);
-  }
+  const auto consider = [&](const Matrix<float>& mask) {
+    if (mask.cwiseProduct(shares).sum() > best.cwiseProduct(shares).sum()) best = mask;
+  };
+  const auto masks = around(room, shares, prices, recipe::kMarkupOfFeatures);
+  consider(masks[0]);
+  // One feature's fall can take many with it, and leave bytes idle. Then the features are fixed.
+  if (prices.of(best) < 0.97 * room)
+    for (const Matrix<float>& mask : masks)
+      consider(around(room, mask.rowwise().maxCoeff().asDiagonal() * shares, prices, 0)[0]);
   return best;
 }
 

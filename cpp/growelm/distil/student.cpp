@@ -49,9 +49,6 @@ Student::Student(const ConstBlock<float>& features, const ConstBlock<float>& tar
       loss_(loss),
       random_(seed, 0),
       Z_(features.rows(), features.cols() + 1),
-      means_(features.colwise().mean()),
-      variances_((features.rowwise() - means_.transpose()).colwise().squaredNorm() /
-                 static_cast<float>(features.rows())),
       mask_(Matrix<float>::Ones(features.cols() + 1, nodes)),
       H_(kBatch, nodes),
       slopes_(kBatch, nodes),
@@ -64,6 +61,10 @@ Student::Student(const ConstBlock<float>& features, const ConstBlock<float>& tar
   const Index d = features.cols();
   Z_.leftCols(d) = features;
   Z_.col(d).setOnes();
+  // Of the copy: how a sum rounds depends on where in memory it starts.
+  means_ = Z_.leftCols(d).colwise().mean();
+  variances_ = (Z_.leftCols(d).rowwise() - means_.transpose()).colwise().squaredNorm() /
+               static_cast<float>(Z_.rows());
   const double size = 1 / std::sqrt(std::max(variances_.sum(), 1e-6f));
   for (Index node = 0; node < nodes; ++node) {
     auto w = W.value.col(node);

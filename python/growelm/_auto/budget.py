@@ -12,7 +12,9 @@ from growelm._firmware.prices import MOST_FEATURES, Economy, Prices
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
 
-_MOST_SPENT_ON_CODE = 0.75  # each kind of feature brings code of its own
+# Each kind of feature brings code of its own, which may be this share of the room that it leaves:
+# for a kind that reads some column, and for one that only reshapes other features.
+_MOST_CODE, _MOST_CODE_TO_RESHAPE = 1.0, 0.25
 _MOST_WITH_RESHAPED = 128  # features on offer; more would slow the learning
 
 
@@ -69,12 +71,15 @@ class Budget:
         is_plain = np.isin(ranked, plain)
         spare = _MOST_WITH_RESHAPED - is_plain.sum()
         few = ranked[is_plain | (np.cumsum(~is_plain) <= max(spare, 1))][:MOST_FEATURES]
+        few = few[np.argsort(~np.isin(few, plain), kind="stable")]
         chosen = few[:1]
+        spent = self.prices(chosen).fixed
         groups, firsts = np.unique(self._groups[few], return_index=True)
-        for group in groups[np.argsort(firsts)]:
+        for group, first in sorted(zip(groups, firsts, strict=True), key=lambda pair: pair[1]):
             more = np.union1d(chosen, few[self._groups[few] == group])
-            prices, is_first = self.prices(more), group == self._groups[few[0]]
-            more = more[prices.of_one_node <= self.max_bytes]
-            if len(more) and (is_first or prices.fixed <= _MOST_SPENT_ON_CODE * self.max_bytes):
-                chosen = more
+            prices = self.prices(more)
+            share = _MOST_CODE if few[first] in plain else _MOST_CODE_TO_RESHAPE
+            is_worth = first == 0 or prices.fixed - spent <= share * (self.max_bytes - prices.fixed)
+            if is_worth and (more := more[prices.of_one_node <= self.max_bytes]).size:
+                chosen, spent = more, prices.fixed
         return chosen

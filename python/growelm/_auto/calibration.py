@@ -85,7 +85,7 @@ def calibrate(
 
 
 def recalibrate(head: Head, loss: Loss, held: HeldBack) -> Calibration:
-    """For a student, which keeps its teacher's trust: its weights are rounded, and must not move."""
+    """For a student. It keeps its teacher's trust, since its rounded weights must not move."""
     ones = np.ones(held.outputs.shape[1])
     if not isinstance(head, ClassHead):
         return Calibration(ones, loss.correction(*held), head)

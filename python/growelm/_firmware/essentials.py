@@ -20,7 +20,7 @@ def essentials(network: Layers) -> Layers:
         intercept = intercept + values[constant] @ network.coef[constant]
 
     nodes, boxes = network.nodes[:, speaks & varies], network.boxes.copy()
-    is_read = nodes[:-1].any(axis=1) | (is_radial and nodes.size > 0)
+    is_read = np.asarray(nodes[:-1].any(axis=1) | (is_radial and nodes.size > 0))
     is_read[boxes[:, 2].astype(np.intp)] = True
     is_read[:1] |= not is_read.any()
     boxes[:, 2] = (np.cumsum(is_read) - 1)[boxes[:, 2].astype(np.intp)]

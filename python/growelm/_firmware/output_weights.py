@@ -49,4 +49,4 @@ def _nearest(hidden: Floats, shortfall: Floats, start: Floats, most: int) -> Flo
     for k in reversed(range(len(R))):
         owed = R[k, k + 1 :] @ (whole[k + 1 :] - best[k + 1 :]) / R[k, k]
         whole[k] = np.rint(best[k] - owed).clip(-most, most)
-    return whole
+    return np.asarray(whole)

@@ -34,7 +34,7 @@ _FINE = 1e-4  # of a feature's width: a centre that rounds by more is held in tw
 
 
 class Program:
-    """`network` is what it computes, up to float rounding. `rows` guide the rounding to integers."""
+    """`network` is what it computes, to float rounding. `rows` guide the rounding to integers."""
 
     def __init__(self, network: Layers, dtype: str, name: str, rows: Callable[[], Floats]) -> None:
         self.constants = Constants(name, "float64" if dtype == "float64" else "float32")
@@ -142,6 +142,7 @@ class Program:
         is_dense |= network.activation == "gaussian"
         is_kept[is_dense] = True
         self._note(nodes=True, dense=is_dense.any(), sparse=not is_dense.all())
+        self._note(skips=network.activation == "relu" and "outputs" in self.traits)
         self.traits.add(network.activation)
         self._fields["weight_type"] = self.constants.walked("weights", weights[is_kept])
         if not is_dense.all():

@@ -180,6 +180,10 @@ void ${name}_predict(const $real *x, $real *out) {
     z = (int64_t)(z > INT32_MAX ? INT32_MAX : (int32_t)z) * $bias >> $factor_bits;  @ gaussian integers
     z *= $bias;  @ gaussian !integers
     h = ${name}_activate(z);  @ nodes
+    if (h == 0) {  @ skips
+      c += $n_outputs;  @ skips
+      continue;  @ skips
+    }  @ skips
     for (i = 0; i < $n_outputs; ++i) sums[i] += ($sum)*c++ * h;  @ nodes
   }  @ nodes
   /* A row starts in part 0 of a tree. A box takes it from its parent's part into its own, if  @ boxes

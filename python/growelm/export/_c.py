@@ -76,7 +76,7 @@ def _simulated(program: Program, rows: Array) -> Array:
     hidden = network.changed(dtype="float32").run("hidden", rows).astype(np.float32)
     sums = [np.cumsum(hidden * coef, axis=1)[:, -1] for coef in network.coef.T.astype(np.float32)]
     outputs = np.column_stack(sums) + network.intercept.astype(np.float32)
-    return np.exp(outputs) if network.link == "log" else outputs
+    return np.asarray(np.exp(outputs) if network.link == "log" else outputs)
 
 
 def _quoted(text: object) -> str:

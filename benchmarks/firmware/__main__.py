@@ -1,0 +1,152 @@
+"""Models under max_bytes beside packed LightGBM trees and emlearn, on the real tool chain.
+
+It takes every CSV file under the folder that has 800 rows or more, numbers alone, and a last column
+called target. That holds classes if the accuracy benchmark says so or, for other tables, if it has
+at most 30 whole values. All runs on one thread.
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from examples import cortex_m4
+from matplotlib.figure import Figure
+from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
+
+import growelm
+from benchmarks.firmware import forests, packed_trees
+from benchmarks.pages import DOCS, markdown_table, publish
+from benchmarks.tables import REGRESSION, Split, load_split
+
+BUDGETS, ALSO_DRAWN = (4096, 16384), (1536,)
+OURS, TREES, FORESTS = "growelm", "LightGBM, packed", "emlearn"
+
+
+def numeric_tables(folder: Path, seed: int):
+    for path in sorted(folder.rglob("*.csv"), key=lambda path: path.stem):
+        X = pd.read_csv(path)
+        y = X.pop("target")
+        if len(X) >= 800 and all(dtype.kind in "ifb" for dtype in X.dtypes):
+            classes = path.stem not in REGRESSION and y.dtype.kind != "f" and y.nunique() <= 30
+            yield path.stem, load_split(folder, path.stem, seed, classes=classes)
+
+
+def measure(split: Split, seed: int) -> tuple[dict, list[tuple[str, int, float]]]:
+    """The figures, and a point (contender, bytes, error) for each model."""
+    n, X = split.n_training, split.X.to_numpy(float)
+    (X, X_test), (y, y_test) = np.split(X, [n]), np.split(split.y, [n])
+
+    def error(predicted) -> float:
+        if split.classes:  # half a row keeps a ratio finite
+            return max(np.sum(predicted != y_test), 0.5) / len(y_test)
+        return float(np.sqrt(np.mean((predicted - y_test) ** 2)))
+
+    def on_the_board(max_bytes, n_rows=None):
+        kind = growelm.AutoELMClassifier if split.classes else growelm.AutoELMRegressor
+        start = time.perf_counter()
+        model = kind(max_bytes=max_bytes, random_state=seed, n_threads=1).fit(X, y)
+        seconds, network = time.perf_counter() - start, model.network_
+        source, rows = growelm.export.to_c(model, dtype="int16"), X_test[:n_rows]
+        outputs, instructions = cortex_m4.run(source, network.codes(rows), len(network.intercept))
+        exact = network.predict(rows)
+        spread = exact.std() if split.classes else y.std()
+        flash = max(
+            cortex_m4.flash_bytes(source, flags)
+            for flags in (cortex_m4.WITH_FPU, cortex_m4.WITHOUT_FPU)
+        )
+        predicted = outputs[:, 0]
+        if split.classes:
+            logits = np.c_[0 * predicted, predicted] if outputs.shape[1] == 1 else outputs
+            predicted = model.classes_[logits.argmax(axis=1)]
+        gap = np.sqrt(np.mean((outputs - exact) ** 2)) / spread
+        return predicted, {"seconds": seconds, "flash": flash, "gap": gap}, instructions.max()
+
+    _, whole, _ = on_the_board(None, 300)
+    figures, points = {"whole gap": whole["gap"]}, []
+    for budget in sorted(BUDGETS + ALSO_DRAWN):
+        predicted, found, instructions = on_the_board(budget)
+        ours = error(predicted)
+        theirs = error(packed_trees.predict(split.classes, X, y, X_test, budget))
+        points += [(OURS, found["flash"], ours), (TREES, budget, theirs)]
+        found |= {"error": ours, "ratio": ours / theirs, "instructions": instructions}
+        found["time"] = found["seconds"] / whole["seconds"]
+        figures |= {f"{key} {budget}": value for key, value in found.items()}
+    for size, predicted in forests.sizes_and_predictions(split.classes, X, y, X_test):
+        points.append((FORESTS, size, error(predicted)))
+    return figures, points
+
+
+def summary(table: pd.DataFrame) -> str:
+    def each(name, show):
+        return "; ".join(show(table[f"{name} {budget}"]) for budget in BUDGETS)
+
+    rows = [
+        ("largest object, bytes", each("flash", lambda x: f"{x.max():.0f}"), "never over"),
+        (
+            "error / the packed trees': mean",
+            each("ratio", lambda x: f"{gmean(x.clip(2 / 3, 1.5)):.3f}"),
+            "≤ 0.88",
+        ),
+        ("the same: median", each("ratio", lambda x: f"{x.median():.3f}"), "≤ 0.98"),
+        ("fit time with / without: median", each("time", lambda x: f"{x.median():.1f}"), "≤ 3"),
+        ("the same: worst", each("time", lambda x: f"{x.max():.1f}"), ""),
+        ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}"), "float rounding"),
+        ("the same with no budget", f"{table['whole gap'].max():.2%}", "≤ 1%"),
+    ]
+    if "segment" in table.index:
+        error, instructions = table.loc["segment", ["error 4096", "instructions 4096"]]
+        rows.append(("segment at 4096: accuracy", f"{1 - error:.3f}", "≥ 0.965"))
+        rows.append(
+            ("the same: instructions in the slowest row", f"{instructions:,.0f}", "≤ 20,000")
+        )
+    return markdown_table(("figure", "at 4096; at 16384", "target"), rows)
+
+
+def draw(points: dict[str, list], path: Path) -> None:
+    columns = 5
+    figure = Figure((13, 2.3 * -(-(len(points) + 1) // columns)), layout="constrained")
+    grid = figure.subplots(-(-(len(points) + 1) // columns), columns, squeeze=False).ravel()
+    for ax, (name, found) in zip(grid, points.items(), strict=False):
+        for contender in OURS, TREES, FORESTS:
+            sizes, errors = zip(*(each[1:] for each in found if each[0] == contender), strict=True)
+            ax.semilogx(np.divide(sizes, 1024), errors, "o-", label=contender, base=2)
+        ax.set_title(name)
+        ax.xaxis.set_major_formatter("{x:g}")
+    for ax in grid[len(points) :]:
+        ax.axis("off")
+    grid[-1].legend(*grid[0].get_legend_handles_labels(), loc="center")
+    figure.supxlabel("flash, KiB")
+    figure.supylabel("test error: RMSE, or the share misclassified")
+    figure.savefig(path, dpi=70)
+    print(f"wrote {path.name}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", action="store_true", help="update docs/firmware.md and its plot")
+    options = parser.parse_args()
+    if not cortex_m4.IS_INSTALLED:
+        raise SystemExit(f"This needs Debian's {cortex_m4.PACKAGES}.")
+    warnings.simplefilter("ignore")
+    figures, points = {}, {}
+    with threadpool_limits(1):
+        for name, split in numeric_tables(options.data, options.seed):
+            if name in (options.tables or [name]):
+                figures[name], points[name] = measure(split, options.seed)
+                print(name, *(f"{key}: {value:.4g}," for key, value in figures[name].items()))
+    if not figures:
+        raise SystemExit(f"There is no such table under {options.data}.")
+    publish("firmware.md", {"targets": summary(pd.DataFrame(figures).T)}, write=options.write)
+    Path("build").mkdir(exist_ok=True)
+    draw(points, (DOCS / "images" if options.write else Path("build")) / "firmware.png")
+
+
+if __name__ == "__main__":
+    main()
