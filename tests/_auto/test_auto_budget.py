@@ -43,6 +43,13 @@ def test_more_bytes_buy_less_error_and_the_held_back_figures_follow():
         assert 0.87 < np.mean((low <= y[TEST]) & (y[TEST] <= high)) < 0.97
 
 
+def test_long_tails_do_not_crowd_out_the_nodes_of_a_tiny_model():
+    tailed = np.sinh(np.random.default_rng(0).normal(size=(2000, 4)))
+    target = np.abs(tailed.clip(-2, 2)).sum(axis=1)
+    model = AutoELMRegressor(2, max_bytes=900, random_state=0).fit(tailed[:1000], target[:1000])
+    assert model.score(tailed[1000:], target[1000:]) > 0.9 and flash(model) <= 900
+
+
 def test_bytes_go_to_the_columns_that_matter():
     columns = small(760).columns_
     assert [each.unused is None for each in columns] == [True] * 5 + [False] * 7
@@ -61,7 +68,7 @@ def test_a_small_classifier_beats_a_linear_one_and_is_calibrated(n_classes):
 
 
 def test_other_losses_keep_their_meaning():
-    upper = small(1000, loss="quantile", quantile=0.9)
+    upper = small(700, loss="quantile", quantile=0.9)  # so coarse that it needs a shift of its own
     assert np.mean(y[TEST] <= upper.predict(X[TEST])) == pytest.approx(0.9, abs=0.05)
     counts = np.random.default_rng(0).poisson(np.exp(y / 6 - 2))
     rates = small(1200, counts, loss="poisson").predict(X)

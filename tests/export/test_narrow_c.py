@@ -5,6 +5,7 @@ import subprocess
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from host_compiler import WARNINGS, quietly_to_c, run_in_c
 from model_zoo import MAKERS, fitted, network_of, rows
@@ -150,6 +151,36 @@ def test_it_is_silent_on_an_ordinary_model(name, dtype):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert to_c(model, dtype=dtype) and to_c(model, dtype=dtype, X=X)
+
+
+def test_it_warns_of_times_in_a_small_model_that_has_no_trend(tmp_path):
+    seconds = np.random.default_rng(0).integers(0, 60 * 86400, 2000)
+    X = pd.DataFrame({"when": pd.to_datetime(1.7e9 + seconds, unit="s")})
+    model = AutoELMRegressor(1, max_bytes=1500, random_state=0).fit(X, X.when.dt.hour % 12)
+    assert model.network_._layers.encoding.dials[:, 4].all()
+    outputs = run_in_c(model, model.network_.codes(X), tmp_path, "int16")[:, 0]
+    assert np.abs(outputs - model.predict(X)).max() > 0.2
+    with pytest.warns(PrecisionWarning, match="times of column 'when'"):
+        to_c(model, dtype="int16")
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_it_warns_of_one_far_row_that_saturates(is_given, tmp_path):
+    X = np.random.default_rng(0).normal(size=(5000, 2))
+    X[1234, 0] = 1e7
+    model = ELMRegressor(20, activation="relu", scale_inputs=False, random_state=0).fit(X, X[:, 0])
+    error = run_in_c(model, X[1230:1240], tmp_path, "int16")[:, 0] - model.predict(X[1230:1240])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        to_c(model, dtype="int16", X=X if is_given else None)
+    assert np.abs(error).max() < 1e7 * 4e-3 or caught
+
+
+def test_unscaled_inputs_are_named_as_the_cause():
+    X, y, _ = rows()
+    model = ELMRegressor(60, scale_inputs=False, sampler="data", random_state=0).fit(X, y)
+    with pytest.warns(PrecisionWarning, match="scale_inputs=True"):
+        to_c(model, dtype="int16")
 
 
 def test_bad_arguments_are_named():

@@ -8,15 +8,17 @@ namespace {
 // As many as the bytes would hold if each were sparse, and as the work can train.
 Index first_nodes(Index features, Index outputs, const Prices& prices, const Allowance& allowance) {
   const double held = allowance.bytes / prices.of_node(recipe::kUsualWeights, features);
-  const double a_node = Student::cost_of_a_step(features, 1, outputs) -
-                        Student::cost_of_a_step(features, 0, outputs);
+  const double a_node =
+      Student::cost_of_a_step(features, 1, outputs) - Student::cost_of_a_step(features, 0, outputs);
   const double trained = allowance.multiplications / (recipe::kLeastSteps * a_node);
   return static_cast<Index>(std::max(std::min(held, trained), recipe::kLeastFirstNodes));
 }
 
 float rate_at(double progress) {
-  const double rising = progress / recipe::kShareRising, falling = (1 - progress) / recipe::kShareFalling;
-  return static_cast<float>(recipe::kStudentRate * std::clamp(std::min(rising, falling), 0.005, 1.0));
+  const double rising = progress / recipe::kShareRising,
+               falling = (1 - progress) / recipe::kShareFalling;
+  return static_cast<float>(recipe::kStudentRate *
+                            std::clamp(std::min(rising, falling), 0.005, 1.0));
 }
 
 }  // namespace

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._features.encoding import Encoding
+from growelm._features.encoding import Encoding, Kind
 from growelm._firmware.essentials import with_features
 from growelm._firmware.prices import MOST_FEATURES, Economy, Prices
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
 
 # Each kind of feature brings code of its own, which may be this share of the room that it leaves:
-# for a kind that reads some column, and for one that only reshapes other features.
-_MOST_CODE, _MOST_CODE_TO_RESHAPE = 1.0, 0.25
+# for a kind that reads some column, for one that only reshapes other features, and for asinh.
+_MOST_CODE, _MOST_CODE_TO_RESHAPE, _MOST_CODE_FOR_TAILS = 1.0, 0.25, 0.25
 _MOST_WITH_RESHAPED = 128  # features on offer; more would slow the learning
 
 
@@ -42,16 +42,22 @@ class Budget:
 
     @cached_property
     def economy(self) -> Economy:
-        return Economy.of(self.encoding)
+        """It does without asinh where that code would crowd out the nodes."""
+        both = [Economy.of(self.encoding, keeps_asinh=keeps) for keeps in (True, False)]
+        one = np.flatnonzero(self.encoding.features[:, 0] == Kind.ASINH)[:1]
+        if one.size == 0:
+            return both[0]
+        dear, cheap = (self.prices(one, economy).fixed for economy in both)
+        return both[dear - cheap > _MOST_CODE_FOR_TAILS * (self.max_bytes - dear)]
 
-    def prices(self, places: Array) -> Prices:
-        encoding = with_features(self.economy.encoding, places)
+    def prices(self, places: Array, economy: Economy | None = None) -> Prices:
+        encoding = with_features((economy or self.economy).encoding, places)
         return Prices.of(encoding, self.n_outputs, self.coef_bits, self.link)
 
     @cached_property
     def _groups(self) -> Array:
         """Features that need the same code share a number."""
-        kind, column = self.encoding.features.T[:2]
+        kind, column = self.economy.encoding.features.T[:2]
         return np.asarray(2 * kind + (column >= self.encoding.n_columns))
 
     @cached_property
@@ -69,8 +75,8 @@ class Budget:
         ranked = np.argsort(-importances, kind="stable")
         ranked = ranked[self.least[ranked] <= self.max_bytes]
         is_plain = np.isin(ranked, plain)
-        spare = _MOST_WITH_RESHAPED - is_plain.sum()
-        few = ranked[is_plain | (np.cumsum(~is_plain) <= max(spare, 1))][:MOST_FEATURES]
+        spare = max(_MOST_WITH_RESHAPED - is_plain.sum(), 1) * (not self.economy.straightened.any())
+        few = ranked[is_plain | (np.cumsum(~is_plain) <= spare)][:MOST_FEATURES]
         few = few[np.argsort(~np.isin(few, plain), kind="stable")]
         chosen = few[:1]
         spent = self.prices(chosen).fixed

@@ -16,6 +16,8 @@ from growelm._model.fitted import Fitted
 from growelm._model.head import ClassHead, ValueHead
 from growelm._model.layers import batches, on_features
 
+_ERROR_OF_AVERAGE = 0.75  # its squared error over that of single networks, as a rule
+
 
 def finished(average: Average, table: TrainingTable, run: Run) -> Fitted:
     head, held, loss = average.head, average.held, average.loss
@@ -52,7 +54,8 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         both = (each.changed(link="identity") for each in (student.layers, average.layers))
         fresh = [each.run("predict", student.fresh_rows, run.threads) for each in both]
         own, taught = map(np.vstack, zip(*pairs, strict=True))
-        outputs = _as_if_held_back(average, own, taught, fresh)
+        n_weights = sum(map(np.count_nonzero, (student.layers.nodes, student.layers.coef)))
+        outputs = _as_if_held_back(average, own, taught, fresh, n_weights)
     judged = held.judged._replace(outputs=outputs)
     found = recalibrate(average.head, average.loss, judged)
     if average.loss.link == "log":
@@ -71,13 +74,14 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
 
 
 def _as_if_held_back(
-    average: Average, student: Floats, teacher: Floats, fresh: list[Floats]
+    average: Average, student: Floats, teacher: Floats, fresh: list[Floats], n_weights: int
 ) -> Floats:
     """The teacher saw every row, and passed on a share of what it remembers. That is taken out.
 
     What it remembers of a row is its lead over the network that held the row back. The share is
-    that at which the squared error is those networks', plus the gap between the student's and the
-    teacher's outputs on `fresh` rows.
+    that at which the squared error is the teacher's, plus the gap between the two on `fresh` rows.
+    But P weights cannot remember much of N rows, so it is at most Akaike's final prediction error,
+    (N + P) / (N − P) times the student's own. It is never below that of the single networks.
     """
     head, (held_back, y, weights) = average.head, average.held.judged
     means = average.loss.predictions
@@ -86,9 +90,14 @@ def _as_if_held_back(
     unit = np.maximum(np.ptp(y, axis=0), np.finfo(float).tiny)
 
     def squares(a: Floats, b: Floats, weights: Floats | None = None) -> float:
-        return float(np.average(np.square((a - b) / unit).sum(axis=1), weights=weights))
+        gaps = (a - b) / unit
+        gaps -= np.average(gaps, axis=0, weights=weights)  # a quantile is off centre on purpose
+        return float(np.average(np.square(gaps).sum(axis=1), weights=weights))
 
-    expected = squares(means(held_back), y, weights) + squares(*map(means, fresh))
+    of_networks, n_values = squares(means(held_back), y, weights), held_back.size
+    optimism = (n_values + n_weights) / max(n_values - n_weights, 1)
+    most = _ERROR_OF_AVERAGE * of_networks + squares(*map(means, fresh))
+    expected = max(min(optimism * squares(means(student), y, weights), most), of_networks)
     for share in np.linspace(0, 1, 21):
         outputs = student - share * (teacher - held_back)
         if squares(means(outputs), y, weights) >= expected:

@@ -61,6 +61,10 @@ class Encoding(Record):
         return self.readings is not None
 
     @property
+    def is_unscaled(self) -> bool:
+        return bool((self.features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all())
+
+    @property
     def categories(self) -> tuple[tuple[str, ...] | None, ...]:
         return tuple(reading.categories for reading in self._readings)
 

@@ -16,7 +16,7 @@ from growelm._data.times import YEAR
 
 _LARGEST = np.finfo(float).max
 UNWATCHED = _LARGEST * np.array([-1, -1, -1, 1, 1, 1])
-USUAL = [1, 4]
+USUAL, SEEN = [1, 4], [2, 3]
 _SHORT_TAIL = 3  # standard deviations, from the mean to the last value
 _MOST_SPANS = 1000
 _ENOUGH_ROWS = 30  # fewer show only a part of the range

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from growelm._base.types import Array, Floats
+from growelm._features import ranges
 from growelm._firmware.output_weights import with_outputs_solved
 from growelm._model.layers import NO_BOXES, Layers
 
@@ -102,7 +103,7 @@ def _saturating(network: Layers, rows: Floats) -> Layers:
     else:
         nodes[:-1] *= units[:, None]
     if encoding.bounds is not None:
-        seen = encoding.bounds[:, 2:4].T
+        seen = encoding.bounds[:, ranges.SEEN].T
         rows = np.vstack([rows, np.where(np.abs(seen) < np.finfo(float).max, seen, rows[0])])
     farthest = np.abs(_features(network, rows) / units).max()
     features = encoding.features.copy()

@@ -21,19 +21,32 @@ def with_outputs_solved(
         given = network.changed(nodes=nodes, coef=coef, link="identity")
         return wanted - given.run("predict", rows, 1)
 
+    def with_coef(coef: Floats) -> Layers:
+        intercept = network.intercept + shortfall(coef).mean(axis=0)
+        return network.changed(nodes=nodes, coef=coef, intercept=intercept)
+
+    def typical_miss(rounded: Layers) -> float:
+        ours, exact = (
+            each.changed(link="identity").run("predict", network.typical_rows, 1)
+            for each in (rounded, network)
+        )
+        return float(np.square((ours - exact) / unit).sum())
+
     coef, n_smooth = np.rint(network.coef / steps) * steps, nodes.shape[1]
     unit = np.maximum(np.abs(wanted).max(axis=0), np.finfo(float).tiny)
     missed, spread = (shortfall(coef) / unit).std(axis=0), (wanted / unit).std(axis=0)
-    if n_smooth and (missed > _CLOSE_ENOUGH * spread + 1e-12).any():
-        coef[:n_smooth] = network.coef[:n_smooth]
-        for some in gen_batches(n_smooth, _NODES_AT_ONCE):
-            part = network.changed(nodes=nodes[:, some], coef=coef[some], boxes=NO_BOXES)
-            # A step is one factor for its node times one for its output.
-            hidden = part.run("hidden", rows, 1) * (steps[some, 0] / steps[0, 0])
-            whole = _nearest(hidden, shortfall(coef) / steps[0], coef[some] / steps[some], most)
-            coef[some] = whole * steps[some]
-    intercept = network.intercept + shortfall(coef).mean(axis=0)
-    return network.changed(nodes=nodes, coef=coef, intercept=intercept)
+    plain = with_coef(coef)
+    if n_smooth == 0 or (missed <= _CLOSE_ENOUGH * spread + 1e-12).all():
+        return plain
+    coef[:n_smooth] = network.coef[:n_smooth]
+    for some in gen_batches(n_smooth, _NODES_AT_ONCE):
+        part = network.changed(nodes=nodes[:, some], coef=coef[some], boxes=NO_BOXES)
+        # A step is one factor for its node times one for its output.
+        hidden = part.run("hidden", rows, 1) * (steps[some, 0] / steps[0, 0])
+        whole = _nearest(hidden, shortfall(coef) / steps[0], coef[some] / steps[some], most)
+        coef[some] = whole * steps[some]
+    # Rows that were made up may lie elsewhere than the data, and then mislead the solve.
+    return min(with_coef(coef), plain, key=typical_miss)
 
 
 def _nearest(hidden: Floats, shortfall: Floats, start: Floats, most: int) -> Floats:

@@ -25,12 +25,16 @@ class Economy:
     encoding: Encoding
     factors: Floats
     shifts: Floats
+    straightened: Floats  # a row a feature: offset and gain if it lost its asinh, or else zeros
 
     @classmethod
-    def of(cls, old: Encoding) -> "Economy":
+    def of(cls, old: Encoding, *, keeps_asinh: bool) -> "Economy":
+        """Without its asinh a feature is the same in the bulk, and saturates in the tails."""
         whole = with_features(old, np.arange(len(old.features)))
         features, lookup = whole.features.copy(), whole.lookup.copy()
         kind, _, center, width, offset, gain = features.T
+        loses_asinh = (kind == Kind.ASINH) & (not keeps_asinh)
+        kind[loses_asinh], straightened = Kind.LINEAR, features[:, 4:] * loses_asinh[:, None]
         stretch = np.where((kind == Kind.LINEAR) & (gain != 0), gain, 1)  # of g
         for j in np.flatnonzero(kind == Kind.LOOKUP).tolist():
             table = lookup[int(center[j]) :][: int(width[j])]
@@ -46,14 +50,19 @@ class Economy:
         gain[:] = np.maximum(_on_grid(old_gain, _GAIN_STEP), _GAIN_STEP) * (old_gain != 0)
         encoding = replace(whole, features=features, lookup=lookup, limit=_LIMIT)
         factors = gain / np.where(old_gain == 0, 1, old_gain)
-        return cls(encoding, factors, (old_offset - offset) * gain)
+        return cls(encoding, factors, (old_offset - offset) * gain, straightened)
 
     def only(self, places: Array) -> "Economy":
         encoding = with_features(self.encoding, places)
-        return Economy(encoding, self.factors[places], self.shifts[places])
+        return Economy(
+            encoding, self.factors[places], self.shifts[places], self.straightened[places]
+        )
 
     def converted(self, old_features: Array) -> Array:
-        return np.asarray((old_features * self.factors + self.shifts).clip(-_LIMIT, _LIMIT))
+        features, which = old_features.astype(np.float64), self.straightened[:, 1] != 0
+        offset, gain = self.straightened[which].T
+        features[:, which] = (np.sinh(features[:, which] / gain + offset) - offset) * gain
+        return np.asarray((features * self.factors + self.shifts).clip(-_LIMIT, _LIMIT))
 
 
 def _on_grid(values: Floats, step: float) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from growelm._base.types import Floats
+from growelm._features import ranges
 from growelm._features.dials import GRAIN
 from growelm._features.encoding import Encoding, Kind
 
@@ -12,10 +13,8 @@ def made_up_rows(
 ) -> Floats:
     """Independent columns, with the means of training and `spread` times its deviations."""
     rng, features = np.random.default_rng(0), encoding.features.copy()
-    if (features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all() and nodes[:-1].size > 0:
-        features[:, 2], features[:, 3] = _where_the_nodes_lie(
-            activation, nodes
-        )  # scale_inputs=False
+    if encoding.is_unscaled and nodes[:-1].size > 0:
+        features[:, 2], features[:, 3] = _where_the_nodes_lie(activation, nodes)
     rows = np.zeros((n_rows, encoding.n_columns + len(encoding.dials)))
     for kind, column, center, width, offset, gain in features[::-1]:  # a column's first one wins
         x = rows[:, int(column)]
@@ -26,6 +25,9 @@ def made_up_rows(
             x[:] = np.floor(rng.uniform(0, width, n_rows))
         elif kind == Kind.EQUALS:
             x[rng.random(n_rows) < 0.25] = center
+    if encoding.bounds is not None:  # for a time whose trend a small model left out
+        for column in np.unique(encoding.dials[:, 0]).astype(int):
+            rows[:, column] = rng.uniform(*encoding.bounds[column, ranges.SEEN], n_rows)
     for place, (column, origin, step, slots, wraps) in enumerate(encoding.dials):
         x = rows[:, int(column)]
         if not wraps:  # the trend comes first
@@ -34,6 +36,18 @@ def made_up_rows(
             tick = 2 * (-origin % GRAIN) or 1
             x[:] = np.round(x / tick) * tick
     return rows[:, : encoding.n_columns]
+
+
+def with_extremes(rows: Floats, encoding: Encoding) -> Floats:
+    """A copy in which each row has one column at the lowest or highest value of training."""
+    rows = rows.copy()
+    if encoding.bounds is not None:
+        places = np.arange(len(rows))
+        columns = places // 2 % encoding.n_columns
+        seen = encoding.bounds[:, ranges.SEEN][columns, places % 2]
+        is_known = np.abs(seen) < np.finfo(float).max
+        rows[places[is_known], columns[is_known]] = seen[is_known]
+    return rows
 
 
 def _where_the_nodes_lie(activation: str, nodes: Floats) -> tuple[Floats, Floats]:

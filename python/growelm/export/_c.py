@@ -15,6 +15,7 @@ from growelm._firmware.program import Program
 from growelm._fit.estimator import fitted_of
 from growelm._model.head import ClassHead, Head
 from growelm._model.layers import Layers
+from growelm._model.made_up import with_extremes
 from growelm.export._precision import given_rows, warn_if_imprecise
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
@@ -63,7 +64,8 @@ def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = No
 def _rows_to_round_on(network: Layers, given: Floats | None) -> Floats:
     """Some lie far out, so that the rounding does not suit only the bulk."""
     made_up = [network.made_up_rows(_MADE_UP_ROWS + spread, spread) for spread in (1, 2)]
-    return np.vstack([network.typical_rows, *made_up, *([] if given is None else [given])])
+    known = [network.typical_rows, with_extremes(network.typical_rows, network.encoding)]
+    return np.vstack([*known, *made_up, *([] if given is None else [given])])
 
 
 def _simulated(program: Program, rows: Array) -> Array:

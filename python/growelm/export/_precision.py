@@ -11,6 +11,7 @@ from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead
 from growelm._model.layers import Layers
+from growelm._model.made_up import with_extremes
 
 TOLERANCES = {"float32": 1e-3, "int16": 4e-3}  # of an output's range
 _MOST_ROWS = 1024
@@ -25,7 +26,7 @@ class PrecisionWarning(UserWarning):
 
 def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, dtype: str) -> None:
     network = fitted.layers
-    rows = network.made_up_rows(_MOST_ROWS) if given is None else given
+    rows = _likely_rows(network) if given is None else given
     error, share = expected_error(fitted, exported, rows, are_real=given is not None)
     if share <= TOLERANCES[dtype]:
         return
@@ -39,6 +40,12 @@ def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, 
         fault = "overflows or underflows. Rescale X and y"
     message = f"In {dtype} this model {fault}, or export it in float64."
     warnings.warn(message, PrecisionWarning, stacklevel=3)
+
+
+def _likely_rows(network: Layers) -> Floats:
+    typical = network.typical_rows
+    far = with_extremes(typical[: 2 * network.encoding.n_columns], network.encoding)
+    return np.vstack([network.made_up_rows(_MOST_ROWS), typical, far])
 
 
 def expected_error(
@@ -64,6 +71,7 @@ def expected_error(
 
 
 def given_rows(network: Layers, X: Any) -> Floats | None:
+    """Some from all over X, and those that hold the columns' extremes."""
     if X is None:
         return None
     with Notices() as notices:
@@ -71,7 +79,9 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
     chosen = np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).astype(np.intp)
-    return np.asarray(table[chosen], dtype=np.float64)
+    columns = table.T[:_MOST_ROWS]
+    ends = [np.argmax(x == end.reduce(x)) for x in columns for end in (np.fmin, np.fmax)]
+    return np.asarray(table[np.union1d(chosen, ends)], dtype=np.float64)
 
 
 def _target_ranges(fitted: Fitted) -> Floats | None:
@@ -119,5 +129,7 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
         return "The outputs lie too far from zero for their spread: subtract an offset from y"
     if len(network.boxes):
         return "Rounding can move a row across the edge of a box: accept that for a few rows"
+    if network.encoding.is_unscaled and not 0.1 < np.abs(rows).mean() < 10:
+        return "Its inputs are far from unit size: fit with scale_inputs=True"
     largest = np.abs(network.coef).max(initial=0)
     return f"Its output weights reach {largest:.2g} and cancel: fit with a larger alpha"
