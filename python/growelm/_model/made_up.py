@@ -27,7 +27,8 @@ def made_up_rows(
             x[rng.random(n_rows) < 0.25] = center
     if encoding.bounds is not None:  # for a time whose trend a small model left out
         for column in np.unique(encoding.dials[:, 0]).astype(int):
-            rows[:, column] = rng.uniform(*encoding.bounds[column, ranges.SEEN], n_rows)
+            low, high = encoding.bounds[column, ranges.SEEN]
+            rows[:, column] = rng.uniform(low, high, n_rows)
     for place, (column, origin, step, slots, wraps) in enumerate(encoding.dials):
         x = rows[:, int(column)]
         if not wraps:  # the trend comes first
