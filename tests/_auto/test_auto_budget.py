@@ -145,3 +145,12 @@ def test_tables_with_nothing_to_learn():
     flat = AutoELMRegressor(max_bytes=900).fit(np.ones((30, 2)), y[:30])
     assert flat.predict(np.ones((1, 2))) == pytest.approx(y[:30].mean(), rel=0.1)
     assert flash(AutoELMRegressor(max_bytes=900).fit(X[:2], y[:2])) <= 900
+
+
+def test_a_class_that_is_absent_from_the_judging_rows_overflows_nothing(monkeypatch):
+    monkeypatch.setattr("growelm._auto.recipe.MOST_ROWS_FOR_INTERVALS", 120)
+    X = np.random.default_rng(0).standard_normal((900, 3))
+    y = np.where(np.arange(900) < 2, 2, X[:, 0] > 0)
+    with np.errstate(over="raise"):
+        model = AutoELMClassifier(2, max_bytes=1200, random_state=0).fit(X, y)
+    assert model.validation_error_ < 0.1

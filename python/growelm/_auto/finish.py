@@ -87,7 +87,8 @@ def _as_if_held_back(
     means = average.loss.predictions
     if isinstance(head, ClassHead):
         means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
-    unit = np.maximum(np.ptp(y, axis=0), np.finfo(float).tiny)
+    # A rare class, or all that varies in an output, may be absent from these rows.
+    unit = np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), np.inf)
 
     def squares(a: Floats, b: Floats, weights: Floats | None = None) -> float:
         gaps = (a - b) / unit
