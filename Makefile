@@ -10,13 +10,13 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-slow test-aarch64 lint bench race large-data million accuracy answers firmware papers clean
+.PHONY: demo test test-slow test-aarch64 lint bench race large-data million others accuracy answers firmware papers clean
 .NOTPARALLEL:
 
 demo: build/installed
 	$(BIN)/python examples/demo.py
 
-test: build/installed .venv/group-test .venv/group-shap
+test: build/installed .venv/group-test .venv/group-shap .venv/group-torch
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: build/installed .venv/group-test
@@ -34,6 +34,9 @@ lint: .venv/group-lint
 
 bench: build/installed .venv/group-bench
 	$(BIN)/pytest benchmarks $(ARGS)
+
+others: build/installed .venv/group-bench
+	$(MEASURE) benchmarks.other_libraries $(ARGS)
 
 large-data: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.large_data $(ARGS)

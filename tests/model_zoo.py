@@ -5,9 +5,11 @@ import functools
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.model_selection import KFold
 
 import growelm
+from growelm._data.sparse import SparseRows
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding, Kind
 from growelm._model.layers import Layers
@@ -111,6 +113,12 @@ def _stream(kind, column):
     return kind(8, random_state=0).partial_fit(data[0][:30], data[column][:30]), data[0]
 
 
+def _sparse_stream():
+    X, y, _ = rows()
+    first = sparse.csr_array(X[:30] * (np.arange(90).reshape(30, 3) % 4 > 0))
+    return growelm.ELMRegressor(8, random_state=0).partial_fit(first, y[:30]), X
+
+
 _regressor = functools.partial(_plain, growelm.ELMRegressor)
 _classifier = functools.partial(_plain, growelm.ELMClassifier)
 _auto_regressor = functools.partial(_automatic, growelm.AutoELMRegressor)
@@ -134,6 +142,12 @@ MAKERS = {
     "booleans": lambda: _classifier(lambda _, i: i > 1, fit_intercept=False),
     "one-class": lambda: _classifier(lambda _, i: 0 * i + 4),
     "classes-no-nodes": lambda: _without_nodes(*_classifier(lambda _, i: i)),
+    "links": lambda: _regressor(lambda y, _: np.c_[y, 100 * y**2], direct_links=True),
+    "links-gaussian": lambda: _classifier(lambda _, i: i, direct_links=True, activation="gaussian"),
+    "only-links": lambda: _without_nodes(*_regressor(lambda y, _: y, direct_links=True)),
+    "labels": lambda: _classifier(lambda y, i: np.c_[y > 0, i == 1, y > 1]),
+    "two-labels": lambda: _classifier(lambda y, i: np.c_[y > 0, i == 1], fit_intercept=False),
+    "sparse-stream": _sparse_stream,
     "regression-stream": lambda: _stream(growelm.ELMRegressor, 1),
     "class-stream": lambda: _stream(growelm.ELMClassifier, 2),
     "auto-regressor": lambda: _auto_regressor(lambda y, _: y),
@@ -161,18 +175,26 @@ def fitted(name):
     return MAKERS[name]()
 
 
+def transformer():
+    """Not among the makers: it has no `predict`, and no export."""
+    X = pd.DataFrame(rows()[0], columns=["a", "b", "c"])
+    return growelm.ELMTransformer(9, random_state=0).fit(X), X
+
+
 def network_of(model):
     return getattr(model, "network_", model)
 
 
 def answers(model, X):
-    methods = "predict", "predict_proba", "decision_function", "predict_interval"
+    methods = "predict", "predict_proba", "decision_function", "predict_interval", "transform"
     return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
 
 
 def assert_same(a, b, place="model"):
     """Equal to the last bit, through every attribute, whether or not the file format knows it."""
-    if isinstance(a, growelm.Network | Layers):
+    if isinstance(a, SparseRows):
+        assert_same(vars(a), vars(b), place)
+    elif isinstance(a, growelm.Network | Layers):
         assert_same(a.__reduce__()[1], b.__reduce__()[1], place)
     elif isinstance(a, np.random.RandomState):
         assert_same(a.get_state(), b.get_state(), place)

@@ -43,7 +43,13 @@ def codes(y, classes):
 
 
 def hidden(network, X):
+    """With the direct links first."""
     features = network.encode(X)
+    n_links = len(network.coef) - len(network.biases)
+    return np.c_[features[:, :n_links], _nodes(network, features)]
+
+
+def _nodes(network, features):
     if network.activation == "gaussian":
         distances = np.square(features[:, :, None] - network.weights).sum(axis=1)
         return np.exp(-network.biases * distances)

@@ -19,6 +19,8 @@ matplotlib.use("Agg")
         ("demo", r"(.*k=10?\) +\d+ +99\.[5-9]% +9[5-9]\.\d% .* ms\n){3}[\s\S]*SIMD build", []),
         ("resize", r"grown back to 300 nodes; largest difference (0.0e|\S+e-0[6-9]|\S+e-1\d)", []),
         ("see", "wrote growth.png", ["growth.png"]),
+        ("stack", r"two layers: 9[5-9]\.\d%", []),
+        ("anomalies", r"AUC 0\.9[5-9]", []),
         ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
         pytest.param(
             "why",
@@ -38,7 +40,7 @@ matplotlib.use("Agg")
             marks=needs_arm,
         ),
     ],
-    ids=["demo", "resize", "see", "keep", "why", "ship", "firmware"],
+    ids=["demo", "resize", "see", "stack", "anomalies", "keep", "why", "ship", "firmware"],
 )
 def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -13,8 +13,26 @@ namespace growelm::GROWELM_SIMD {
 
 using namespace py::literals;
 
-// A 1-D array is one column. The array must outlive the table.
-inline Table as_table(const py::array& array, bool mapped = false) {
+// A SparseRows of python/growelm/_data/sparse.py, which has checked the entries' places.
+inline Table as_sparse_table(py::handle rows) {
+  using Integers = py::array_t<std::int64_t, py::array::c_style>;
+  const auto in_place = [&](const char* name, auto like) {
+    const py::object part = rows.attr(name);
+    if (!decltype(like)::check_(part)) throw py::type_error("A sparse table has the wrong types.");
+    return py::reinterpret_borrow<decltype(like)>(part);
+  };
+  Table table;
+  std::tie(table.rows, table.cols) = rows.attr("shape").cast<std::pair<Index, Index>>();
+  table.starts = in_place("starts", Integers()).data();
+  table.places = in_place("places", Integers()).data();
+  table.values = in_place("values", py::array_t<double, py::array::c_style>()).data();
+  return table;
+}
+
+// A 1-D array is one column. `given` must outlive the table.
+inline Table as_table(py::handle given, bool mapped = false) {
+  if (!py::isinstance<py::array>(given)) return as_sparse_table(given);
+  const auto array = py::reinterpret_borrow<py::array>(given);
   const py::dtype dtype = array.dtype();
   const bool native = dtype.byteorder() == '=' || dtype.byteorder() == '|';
   const auto reader = native ? Table::reader_for(dtype.kind(), dtype.itemsize()) : Table::Reader{};

@@ -24,7 +24,8 @@ PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& surve
   const Index kept = start.nodes.cols();
   if (start.nodes.rows() != sample.encoding.size() + 1 || kept > asked.max_nodes ||
       kept != static_cast<Index>(start.draws_used.size()) ||
-      (earlier && (earlier->nodes() != kept || earlier->Z.cols() != sample.layout().targets())))
+      (earlier && (earlier->nodes() != sample.layout().links + kept ||
+                   earlier->Z.cols() != sample.layout().targets())))
     throw std::invalid_argument("The kept nodes do not match the rows or the factor.");
   check_units(asked.error_units, sample.layout());
   const FitOptions options = reporting_to(report, asked);
@@ -82,7 +83,10 @@ void bind_fit(py::module_& module) {
       .def_readwrite("quantile", &FitOptions::quantile)
       .def_readwrite("plain_features", &FitOptions::plain_features)
       .def("growing_ridge", &growing_ridge)
-      .def("far_sample_size", &far_sample_size)
+      .def("far_sample_size",
+           [](const FitOptions& options, const Problem& problem, Index rows) {
+             return far_sample_size(options, problem.layout(), rows);
+           })
       .def("__copy__", [](const FitOptions& options) { return options; });
 
   py::class_<Survey>(module, "Survey", py::module_local())

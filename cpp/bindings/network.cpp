@@ -20,7 +20,7 @@ std::vector<Box> as_boxes(const ConstBlock<double>& table) {
 
 // The result, and whether x held an unusual value.
 template <class Write>
-py::tuple compute(const Encoding& encoding, Index width, const py::array& x, bool mapped,
+py::tuple compute(const Encoding& encoding, Index width, const py::object& x, bool mapped,
                   int threads, double work_of_a_row, Write write) {
   const Table table = as_table(x, mapped);
   if (table.cols != encoding.columns)
@@ -32,7 +32,7 @@ py::tuple compute(const Encoding& encoding, Index width, const py::array& x, boo
   return py::make_tuple(result, unusual);
 }
 
-py::tuple compute(const Network& network, Output output, Index width, const py::array& x,
+py::tuple compute(const Network& network, Output output, Index width, const py::object& x,
                   bool mapped, int threads) {
   return compute(network.encoding(), width, x, mapped, threads, network.multiplications(1),
                  [&](const Table& table, double* out, Team& team) {
@@ -72,8 +72,7 @@ void bind_network(py::module_& module) {
                        const ConstBlock<double>& coef, const Vector& intercept,
                        const py::array& background) {
         const Table table = as_table(background);
-        if (nodes.rows() != encoding.size() + 1 || coef.rows() != nodes.cols() + boxes.rows() ||
-            coef.cols() != intercept.size())
+        if (nodes.rows() != encoding.size() + 1 || coef.cols() != intercept.size())
           throw std::invalid_argument("The network's arrays have shapes that do not match.");
         return run_released(1, 0, [&](Team& team) {
           return std::make_unique<Explainer>(encoding, find_named(activations(), activation), nodes,
@@ -81,20 +80,22 @@ void bind_network(py::module_& module) {
         });
       }))
       .def_property_readonly("base", [](const Explainer& explainer) { return explainer.base(); })
-      .def("explain", [](const Explainer& explainer, const py::array& x, bool mapped, int threads) {
-        return compute(explainer.encoding(), explainer.width(), x, mapped, threads,
-                       explainer.multiplications(),
-                       [&](const Table& table, double* out, Team& team) {
-                         return explainer.explain(table, out, team);
-                       });
-      });
+      .def("explain",
+           [](const Explainer& explainer, const py::object& x, bool mapped, int threads) {
+             return compute(explainer.encoding(), explainer.width(), x, mapped, threads,
+                            explainer.multiplications(),
+                            [&](const Table& table, double* out, Team& team) {
+                              return explainer.explain(table, out, team);
+                            });
+           });
   py::class_<Network>(module, "Network", py::module_local())
       .def(py::init([](const Encoding& encoding, const std::string& activation,
-                       const ConstBlock<double>& nodes, const ConstBlock<double>& boxes,
-                       const ConstBlock<double>& coef, const Vector& intercept, Link link,
-                       Precision precision) {
-        return std::make_unique<Network>(encoding, find_named(activations(), activation), nodes,
-                                         as_boxes(boxes), coef, intercept, link, precision);
+                       const Eigen::Ref<const RowMajorMatrix>& nodes,
+                       const ConstBlock<double>& boxes, const ConstBlock<double>& coef,
+                       const Vector& intercept, Link link, Precision precision) {
+        return std::make_unique<Network>(encoding, find_named(activations(), activation),
+                                         nodes.transpose(), as_boxes(boxes), coef, intercept, link,
+                                         precision);
       }))
       .def("multiplications", &Network::multiplications)
       .def("repays_threads",
@@ -103,14 +104,14 @@ void bind_network(py::module_& module) {
            })
       .def("predict_few", &predict_few)
       .def("predict",
-           [](const Network& network, const py::array& x, bool mapped, int threads) {
+           [](const Network& network, const py::object& x, bool mapped, int threads) {
              return compute(network, &Network::predict, network.outputs(), x, mapped, threads);
            })
       .def("hidden",
-           [](const Network& network, const py::array& x, bool mapped, int threads) {
+           [](const Network& network, const py::object& x, bool mapped, int threads) {
              return compute(network, &Network::hidden, network.nodes(), x, mapped, threads);
            })
-      .def("encode", [](const Network& network, const py::array& x, bool mapped, int threads) {
+      .def("encode", [](const Network& network, const py::object& x, bool mapped, int threads) {
         return compute(network, &Network::encode, network.features(), x, mapped, threads);
       });
 }

@@ -87,7 +87,7 @@ void bind_pass(py::module_& module, const char* name, Pass pass) {
     if (parameters.rows() != rows.encoding.size() + 1 || std::get<2>(packed).size() != count)
       throw std::invalid_argument("The nodes do not match the rows.");
     return run_released(threads, rows.multiplications(count), [&](Team& team) {
-      Nodes nodes(find_named(activations(), std::get<0>(packed)), parameters);
+      Nodes nodes(find_named(activations(), std::get<0>(packed)), rows.layout(), parameters);
       nodes.shift.row(0) = std::get<2>(packed);
       const PassPlan plan{count, count + 2, precision_named(std::get<3>(packed)), Hold::one_tile,
                           std::string(name) == "overlaps"};

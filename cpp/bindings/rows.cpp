@@ -1,5 +1,6 @@
 #include "bindings/common.hpp"
-#include "growelm/data/summaries.hpp"
+#include "growelm/data/moments.hpp"
+#include "growelm/data/sketches.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -28,9 +29,10 @@ Table as_weights(const std::optional<py::array>& weights, Index rows) {
   return table;
 }
 
-BoundRows make_rows(const Problem& problem, const py::array& x, const py::array& y,
+BoundRows make_rows(const Problem& problem, const py::object& x, const py::object& y,
                     const std::optional<py::array>& weights, bool mapped) {
-  BoundRows rows{{problem, as_table(x, mapped), as_table(y), as_weights(weights, x.shape(0))},
+  const Table table = as_table(x, mapped);
+  BoundRows rows{{problem, table, as_table(y), as_weights(weights, table.rows)},
                  py::make_tuple(x, y, weights)};
   if (rows.x.cols != rows.encoding.columns || rows.y.rows != rows.size() ||
       rows.y.cols != rows.targets.y_columns() ||
@@ -78,23 +80,24 @@ void bind_rows(py::module_& module) {
 
   py::enum_<TargetKind>(module, "TargetKind", py::module_local())
       .value("values", TargetKind::values)
-      .value("classes", TargetKind::classes);
+      .value("classes", TargetKind::classes)
+      .value("labels", TargetKind::labels);
   py::class_<Targets>(module, "Targets", py::module_local())
       .def(py::init<TargetKind, Vector, Vector>());
   py::class_<Problem>(module, "Problem", py::module_local())
-      .def(py::init<Encoding, Targets, bool, double>(), "encoding"_a, "targets"_a, py::kw_only(),
-           "intercept"_a, "weight_unit"_a);
+      .def(py::init<Encoding, Targets, bool, double, bool>(), "encoding"_a, "targets"_a,
+           py::kw_only(), "intercept"_a, "weight_unit"_a, "links"_a);
   py::class_<BoundRows>(module, "Rows", py::module_local())
       .def(py::init(&make_rows), "problem"_a, "x"_a, "y"_a, "weights"_a, py::kw_only(), "mapped"_a)
       .def("sketch", &sketch);
 
   module.def(
       "column_moments",
-      [](const py::array& array, const std::optional<py::array>& weights, const std::string& name,
+      [](const py::object& array, const std::optional<py::array>& weights, const std::string& name,
          int threads, bool mapped) {
         const Table table = as_table(array, mapped), shares = as_weights(weights, table.rows);
         const Moments moments = run_released(
-            threads, 32.0 * table.rows * table.cols,
+            threads, table.is_sparse() ? 0 : 32.0 * table.rows * table.cols,
             [&](Team& team) { return column_moments(table, shares, name.c_str(), team); });
         return as_tuple(moments);
       },

@@ -8,6 +8,7 @@ from growelm._file import load, save
 from growelm._model.network import Network
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
 from growelm._plain.pseudoinverse import GrowingPseudoinverse
+from growelm._plain.transformer import ELMTransformer
 from growelm._plot.columns import plot_explanation, plot_importances
 from growelm._plot.growth import plot_growth
 
@@ -17,6 +18,7 @@ __all__ = [
     "DataWarning",
     "ELMClassifier",
     "ELMRegressor",
+    "ELMTransformer",
     "GrowingPseudoinverse",
     "Network",
     "__version__",

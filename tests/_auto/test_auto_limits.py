@@ -10,8 +10,9 @@ from model_zoo import messy_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from growelm import AutoELMClassifier, AutoELMRegressor
-from growelm._auto import estimators
+from growelm._auto.base import AutoELM
 from growelm._auto.hurry import sample_for
+from growelm._auto.networks import Run
 
 X = np.random.default_rng(0).normal(size=(800, 4))
 y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
@@ -55,12 +56,14 @@ def test_a_long_table_with_no_time_gives_the_commonest_class():
 @pytest.mark.parametrize("what", ["classes", "outputs", "columns", "networks"])
 def test_a_time_limit_cuts_the_job_down_and_leaves_a_useful_model(what, monkeypatch):
     """The limit is planned for, and the clock is then ignored, so no load can fail the test."""
-    grow_average = estimators.grow_average
-    monkeypatch.setattr(
-        estimators,
-        "grow_average",
-        lambda *given: grow_average(*given[:-1], given[-1]._replace(deadline=np.inf)),
-    )
+    prepare = AutoELM._prepare
+
+    def without_a_clock(*given):
+        prepared = prepare(*given)
+        monkeypatch.setattr(Run, "seconds", np.inf)
+        return prepared
+
+    monkeypatch.setattr(AutoELM, "_prepare", without_a_clock)
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(3000, 3000 if what == "columns" else 10))
     model, target = AutoELMRegressor(1000), rows[:, -1] + rows[:, -2] ** 2

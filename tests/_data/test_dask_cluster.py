@@ -5,16 +5,18 @@ import pickle
 import numpy as np
 import pytest
 import reference as ref
+from model_zoo import messy_table
 from sklearn.base import clone
 
-from growelm import ELMClassifier, ELMRegressor
+from growelm import AutoELMRegressor, ELMClassifier, ELMRegressor
 from growelm._data import dask as _dask
 
 da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with (
@@ -68,3 +70,35 @@ def test_a_worker_closed_during_a_fit_changes_nothing(client):
     model = ELMRegressor(100, random_state=0).fit(lazy, y)
     assert victim not in client.scheduler_info()["workers"]
     ref.assert_same_model(model, clone(model).fit(X, y), X)
+
+
+def test_the_workers_grow_an_automatic_model_and_one_may_close(client, monkeypatch):
+    frame, y, _ = messy_table(3000)
+    model = AutoELMRegressor(4, max_nodes=200, random_state=0)
+    wanted = clone(model).fit(frame, y).predict(frame)
+    table = dd.from_pandas(frame.assign(y=y), npartitions=5).sort_values("y")
+
+    class CloseAfterANetwork(distributed.SchedulerPlugin):
+        """The worker that prepared the table, once the first network is grown."""
+
+        victim = None
+
+        def start(self, scheduler):
+            self.scheduler = scheduler
+
+        def transition(self, key, start, finish, *args, worker=None, **kwargs):
+            if finish == "memory" and "prepare" in str(key) and self.victim is None:
+                self.victim = worker
+            if finish == "memory" and str(key).startswith("_grow") and self.victim:
+                self.scheduler.close_worker(self.victim)
+                self.victim = ""
+
+    workers = set(client.nthreads())
+    client.register_plugin(CloseAfterANetwork())
+    for step in "growelm._auto.base.prepare_table", "growelm._auto.average.grow_networks":
+        monkeypatch.setattr(step, None)  # in this process
+    model.fit(table[list(frame)], table.y)
+    assert len(workers - set(client.nthreads())) == 1
+    np.testing.assert_array_equal(model.predict(frame), wanted)
+    lazy = model.predict(dd.from_pandas(frame, npartitions=3))
+    np.testing.assert_array_equal(lazy.compute(), wanted)

@@ -15,13 +15,15 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from growelm import ELMClassifier, ELMRegressor
+from growelm import ELMClassifier, ELMRegressor, ELMTransformer
 
 
 @parametrize_with_checks(
     [
         ELMRegressor(),
         ELMClassifier(),
+        ELMTransformer(),
+        ELMRegressor(20, direct_links=True),
         ELMRegressor(30, solver="greville", sampler="data"),
         ELMClassifier(30, solver="qr", activation="tanh", fit_intercept=False),
     ]
@@ -30,7 +32,7 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier])
+@pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier, ELMTransformer])
 def test_column_names(kind):
     check_dataframe_column_names_consistency(kind.__name__, kind(10))
 

@@ -12,7 +12,7 @@ from growelm._file.migrations import FORMAT
 FOLDER = Path(__file__).parent / f"format-{FORMAT}"
 FOLDER.mkdir(exist_ok=True)
 sys.path.insert(0, str(FOLDER.parent.parent))
-from model_zoo import answers, fitted, rows  # noqa: E402
+from model_zoo import answers, fitted, rows, transformer  # noqa: E402
 
 
 def typed_parameters():
@@ -34,6 +34,9 @@ MODELS = {
         "three-classes",
         "booleans",
         "int16",
+        "links",
+        "labels",
+        "sparse-stream",
         "regression-stream",
         "class-stream",
         "auto-regressor",
@@ -43,7 +46,7 @@ MODELS = {
         "auto-boxes",
         "budget-classes",
     )
-} | {"typed-parameters": typed_parameters()}
+} | {"typed-parameters": typed_parameters(), "transformer": transformer()}
 
 for name, (model, table) in MODELS.items():
     X = table[:6]
@@ -55,7 +58,7 @@ for name, (model, table) in MODELS.items():
     }
     with (FOLDER / f"{name}.json").open("x") as file:
         growelm.save(model, FOLDER / f"{name}.elm")
-        if hasattr(model, "partial_fit"):
+        if hasattr(model, "staged_predict"):
             record["truncated"] = model.truncate(3).network_.predict(X).tolist()
             record["y"] = model.predict(X)[::-1].tolist()
             model.set_params(alpha=model.alpha_)

@@ -39,6 +39,8 @@ def random_network(seed):
     layers = Layers(
         encoding, str(activation), nodes, coef, rng.normal(size=m), "float64", boxes, link
     )
+    if not is_automatic and rng.random() < 0.5:
+        layers = layers.changed(links=rng.normal(size=(n, m)) / np.sqrt(n))
     return network_from(layers), X
 
 

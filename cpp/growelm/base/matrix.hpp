@@ -22,6 +22,8 @@ using VectorBlock = Eigen::Ref<Vector>;
 
 template <class T>
 using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+// Only for large matrices that pass to or from NumPy.
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 template <class T>
 using Block = Eigen::Ref<Matrix<T>>;
 template <class T>
@@ -78,6 +80,19 @@ const auto& find_named(const List& list, const std::string& name) {
   for (const auto& entry : list)
     if (name == entry.name) return entry;
   throw std::invalid_argument("Unknown name: " + name);
+}
+
+// to = fromᵀ, in strips that stay in cache.
+template <class T>
+void transpose_into(const ConstBlock<double>& from, Block<T> to) {
+  constexpr Index kRows = 128, kColumns = 16;
+  for (Index i = 0; i < from.rows(); i += kRows)
+    for (Index j = 0; j < from.cols(); j += kColumns) {
+      const Index rows = std::min(kRows, from.rows() - i),
+                  columns = std::min(kColumns, from.cols() - j);
+      to.block(j, i, columns, rows) =
+          from.block(i, j, rows, columns).transpose().template cast<T>();
+    }
 }
 
 // Moves columns first + chosen[i] to first + i. `chosen` ascends, so none is overwritten early.

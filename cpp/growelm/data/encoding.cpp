@@ -79,8 +79,7 @@ void Encoding::check() const {
 template <class T>
 bool Encoding::apply(const Table& table, Index first_row, Block<T> out,
                      const T* root_weights) const {
-  // Sums of squares of such features still fit in T.
-  constexpr double largest = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
+  constexpr double largest = kLargestFeature<T>;
   const Index count = out.rows();
   alignas(kCacheLine) double x[kTileRows<float>];
   TileReader reader(table, first_row, count);

@@ -28,6 +28,10 @@ struct Dial {
   bool wraps;
 };
 
+// Sums of squares of such features still fit in T.
+template <class T>
+constexpr double kLargestFeature = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
+
 struct Range {
   double low, high;
 };

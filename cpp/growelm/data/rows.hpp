@@ -11,6 +11,7 @@ struct Layout {
   Index features, outputs;
   bool intercept;
   TargetKind kind;
+  Index links;  // so many first nodes are the features themselves: all, or none
 
   // A class that turns up late had the target −1 in all earlier rows. With an intercept, the
   // factor holds that column already; without one it is carried along, and scores nothing.
@@ -27,8 +28,11 @@ struct Problem {
   Targets targets;
   bool intercept;
   double weight_unit;
+  bool links;
 
-  Layout layout() const { return {encoding.size(), targets.outputs(), intercept, targets.kind}; }
+  Layout layout() const {
+    return {encoding.size(), targets.outputs(), intercept, targets.kind, links * encoding.size()};
+  }
 };
 
 struct Rows : Problem {

@@ -69,7 +69,27 @@ void Table::take(const std::vector<Index>& chosen, double* out) const {
   }
 }
 
+void Table::read_sparse(Index column, Index first_row, Index count, double* out) const {
+  for (Index i = 0; i < count; ++i) {
+    const auto *end = places + starts[first_row + i + 1],
+               *found = std::lower_bound(places + starts[first_row + i], end, column);
+    out[i] = found != end && *found == column ? values[found - places] : 0;
+  }
+}
+
+void TileReader::read_sparse(Index column, double* out) {
+  const auto* starts = table_.starts + first_row_;
+  if (column == 0) std::copy_n(starts, count_, cursors_), next_column_ = 0;
+  if (column != next_column_) return table_.read(column, first_row_, count_, out);
+  ++next_column_;
+  for (Index i = 0; i < count_; ++i) {
+    const bool is_stored = cursors_[i] < starts[i + 1] && table_.places[cursors_[i]] == column;
+    out[i] = is_stored ? table_.values[cursors_[i]++] : 0;
+  }
+}
+
 void TileReader::read(Index column, double* out) {
+  if (table_.is_sparse()) return read_sparse(column, out);
   if (table_.col_stride != table_.reader.item_size || table_.cols < Table::kStrip ||
       count_ < Table::kStrip)
     return table_.read(column, first_row_, count_, out);

@@ -1,4 +1,5 @@
 // A caller's 2-D array, read where it lies: any numeric type, any strides, perhaps a mapped file.
+// Or a sparse one, whose columns can be read in the same way, though sparse.hpp is quicker.
 #pragma once
 
 #include "growelm/base/matrix.hpp"
@@ -22,17 +23,23 @@ struct Table {
   Reader reader;
   bool mapped = false;  // a read-only file mapping, whose pages may be dropped once read
 
+  // In place of `data`: row i has the entries from starts[i] to starts[i + 1], by rising place.
+  const std::int64_t *starts = nullptr, *places = nullptr;
+  const double* values = nullptr;
+
+  bool is_sparse() const { return starts != nullptr; }
   void read(Index column, Index first_row, Index count, double* out) const {
+    if (is_sparse()) return read_sparse(column, first_row, count, out);
     reader.run(data + first_row * row_stride + column * col_stride, row_stride, count, out);
   }
-
   // Called after these rows were read. Keeps the resident part of a mapping small.
   void done_with(Index first_row, Index count) const;
 
-  // Copies these rows, one after another.
+  // Copies these rows of a dense table, one after another.
   void take(const std::vector<Index>& chosen, double* out) const;
 
  private:
+  void read_sparse(Index column, Index first_row, Index count, double* out) const;
   void release() const;
 };
 
@@ -46,10 +53,13 @@ class TileReader {
   void read(Index column, double* out);
 
  private:
+  void read_sparse(Index column, double* out);
+
   static constexpr Index kPitch = kTileRows<float> + 8;
   const Table& table_;
   const Index first_row_, count_;
   Index first_column_ = -Table::kStrip;
+  Index next_column_ = -1, cursors_[kTileRows<float>];  // in each sparse row
   alignas(kCacheLine) double strip_[Table::kStrip * kPitch];
 };
 

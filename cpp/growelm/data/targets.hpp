@@ -8,6 +8,7 @@ namespace growelm::GROWELM_SIMD {
 enum class TargetKind {
   values,   // y is (N, m)
   classes,  // y is (N, 1) indices. Each class has a ±1 code, but up to two share one.
+  labels,   // y is (N, m), 1 where a row has the label and else 0. Each has a ±1 code.
 };
 
 struct Targets {
@@ -23,22 +24,30 @@ struct Targets {
     if (kind == TargetKind::classes) {
       const double positive = j >= outputs() ? -1 : (outputs() == 1 ? 1 : j);
       for (Index i = 0; i < count; ++i) out[i] = out[i] == positive ? 1 : -1;
+    } else if (kind == TargetKind::labels) {
+      for (Index i = 0; i < count; ++i) out[i] = out[i] > 0 ? 1 : -1;
     } else {
       for (Index i = 0; i < count; ++i) out[i] = (out[i] - offset[j]) / scale[j];
     }
   }
 
   // The squared error of √w-weighted outputs, or the weight of the rows that they misclassify.
-  // One output decides by its sign; several by the first of the largest.
+  // One output decides by its sign; several by the first of the largest. A row's labels must all be
+  // right.
   template <class T>
   double error(const ConstBlock<T>& Y, const ConstBlock<T>& targets, const T* root_weights) const {
     if (kind == TargetKind::values) return (Y - targets.leftCols(Y.cols())).squaredNorm();
     double weight = 0;
     for (Index i = 0; i < Y.rows(); ++i) {
       Index best = 0;
-      for (Index j = 1; j < Y.cols(); ++j) best = Y(i, j) > Y(i, best) ? j : best;
-      const bool says_yes = Y.cols() > 1 || Y(i, 0) > 0;
-      if (says_yes != (targets(i, best) > 0)) weight += square(root_weights[i]);
+      bool is_wrong = false;
+      if (kind == TargetKind::labels || Y.cols() == 1) {
+        for (Index j = 0; j < Y.cols(); ++j) is_wrong |= (Y(i, j) > 0) != (targets(i, j) > 0);
+      } else {
+        for (Index j = 1; j < Y.cols(); ++j) best = Y(i, j) > Y(i, best) ? j : best;
+        is_wrong = !(targets(i, best) > 0);
+      }
+      if (is_wrong) weight += square(root_weights[i]);
     }
     return weight;
   }

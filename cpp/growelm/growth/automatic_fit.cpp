@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "growelm/data/summaries.hpp"
+#include "growelm/data/moments.hpp"
 #include "growelm/growth/fit.hpp"
 #include "growelm/growth/held_back_rule.hpp"
 #include "growelm/growth/joint_fit.hpp"

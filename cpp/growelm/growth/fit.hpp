@@ -25,8 +25,7 @@ inline Loss loss_of(const FitOptions& options) {
 struct Pipeline {
   Pipeline(const FitOptions& options, const Plan& plan, double ridge, const RowSource& source,
            Passes& passes, const Rows& sample, Team& team)
-      : nodes(find_named(activations(), options.activation), source.layout.features,
-              plan.passes.nodes),
+      : nodes(find_named(activations(), options.activation), source.layout, plan.passes.nodes),
         solver(
             plan.solver.make({source, passes, nodes, team, plan.growth.max_nodes, plan.passes.pool,
                               ridge, plan.tolerance, plan.passes.precision, plan.most_inflation})),
@@ -40,16 +39,16 @@ struct Pipeline {
 };
 
 struct Fit {
-  Matrix<double> nodes;    // [w; b], a column a node
-  Matrix<double> weights;  // the intercept first, if there is one
+  RowMajorMatrix nodes;    // [w; b], a column a node. Direct links have none
+  Matrix<double> weights;  // the intercept first, if there is one, and then the links
   Stop stop = Stop::time_limit;
 };
 
-// What a plain fit goes on from.
+// What a plain fit goes on from. Its nodes, like those of the options, leave out the links.
 struct Start {
   Matrix<double> nodes;
   std::vector<std::uint64_t> draws_used;
-  std::vector<Sharpness> sharpness;  // for each of calibrated_sizes
+  std::vector<Sharpness> sharpness;  // as calibrate_sizes takes them
   Factor* earlier_rows;              // if set, the new rows join them, and no node is added
 };
 

@@ -28,16 +28,17 @@ RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& pass
 // `ridge` is what the solver adds to that of the earlier rows.
 PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
                    const RowSource& source, const Survey& survey,
-                   const std::optional<Rounding>& rounding, Start start, Team& team) {
+                   const std::optional<Rounding>& rounding, const Start& start, Team& team) {
   const Rows& sample = survey.sample;
   require_room(plan, source, team);
   const auto passes = source.open(plan.passes);
   Pipeline pipeline(options, plan, ridge, source, *passes, sample, team);
   auto& [nodes, solver, layer] = pipeline;
-  const Index L = plan.growth.max_nodes;
-
-  nodes.parameters.leftCols(plan.growth.kept) = start.nodes;
-  start.draws_used.resize(L);
+  const Index L = plan.growth.max_nodes, links = nodes.links;
+  nodes.parameters.leftCols(links).setZero();
+  nodes.parameters.middleCols(links, start.nodes.cols()) = start.nodes;
+  std::vector<std::uint64_t> draws_used(L);
+  std::copy(start.draws_used.begin(), start.draws_used.end(), draws_used.begin() + links);
   const auto sampler = find_named(kSamplers, start.earlier_rows ? "uniform" : options.sampler)
                            .make({nodes.activation, sample, L, options.seed});
   TargetRule rule(start.earlier_rows ? FitOptions{} : options, plan.growth, source.layout, *passes,
@@ -46,14 +47,13 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   std::optional<Screen> screen;
   if (plan.passes.screens)
     screen.emplace(ScreenSetup{options.candidates, L, survey.far, *sampler, *passes, nodes, factor,
-                               start.draws_used, team});
-  Stop stop = grow(plan.growth, *sampler, nodes, *solver, rule, start.draws_used,
-                   screen ? &*screen : nullptr);
+                               draws_used, team});
+  Stop stop =
+      grow(plan.growth, *sampler, nodes, *solver, rule, draws_used, screen ? &*screen : nullptr);
   screen.reset();
-  start.draws_used.resize(nodes.size);
   const bool rounded = plan.passes.precision == Precision::int16;
   if (rounded && stop == Stop::rank) throw LostDigits{};  // floats may tell more nodes apart
-  if (stop == Stop::max_nodes && L < options.max_nodes) stop = Stop::rank;
+  if (stop == Stop::max_nodes && L - links < options.max_nodes) stop = Stop::rank;
 
   const double wanted = growing_ridge(options, source.total_weight);
   // A sum that is the wanted ridge but for rounding is given out as that ridge.
@@ -63,20 +63,24 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   if (rounded && !rounding_was_harmless(options, factor, layer.weights(), layer.factor().ridge,
                                         rounding->noise))
     throw LostDigits{};
-  if (source.layout.kind == TargetKind::classes)
-    calibrate_sizes(layer.factor(), nodes, sample, start.sharpness, team);
+  std::vector<Sharpness> sharpness = start.sharpness;
+  if (source.layout.kind != TargetKind::values)
+    calibrate_sizes(layer.factor(), nodes, sample, sharpness, team);
 
-  const Fit fit{nodes.parameters.leftCols(nodes.size),
-                nodes.unshifted(layer.weights(), source.layout.intercept), stop};
+  Fit fit{RowMajorMatrix(nodes.parameters.rows(), nodes.size - links),
+          nodes.unshifted(layer.weights(), source.layout.intercept), stop};
+  Mapped<double> nodes_t(fit.nodes.data(), fit.nodes.cols(), fit.nodes.rows(),
+                         Eigen::OuterStride<>(fit.nodes.cols()));
+  transpose_into<double>(nodes.parameters.middleCols(links, fit.nodes.cols()), nodes_t);
   const double output_ridge = layer.factor().ridge;
   factor.undo_shift(nodes.shift);
-  return {fit,
+  return {std::move(fit),
           std::move(factor),
           output_ridge,
           plan.solver.name,
           plan.passes.precision,
-          start.draws_used,
-          start.sharpness};
+          {draws_used.begin() + links, draws_used.begin() + nodes.size},
+          sharpness};
 }
 
 }  // namespace
@@ -94,8 +98,9 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& su
     source = with_earlier_rows(source, earlier->reduced(), team);
     ridge = std::max(ridge - earlier->ridge, 0.0);
   }
+  const Index kept = source.layout.links + start.nodes.cols();
   const std::vector<Plan> plans =
-      plain_plans(options, source, survey, start.nodes.cols(), batch_rows, rounding.has_value());
+      plain_plans(options, source, survey, kept, batch_rows, rounding.has_value());
   for (auto plan = plans.begin(); plan != plans.end() && std::isfinite(ridge);) {
     try {
       return carry_out(*plan, ridge, options, source, survey, rounding, start, team);

@@ -21,6 +21,8 @@ constexpr double kNodesAlwaysAllowed = 256;
 constexpr double kLargestFeatureSize = 32;
 // With fewer distinct rows, a sample saves little.
 constexpr Index kLeastRowsToScreen = 5000;
+// With more, the copies of the candidates' weights that screening holds take too much memory.
+constexpr Index kMostFeaturesToScreen = 4096;
 // Of the total weight. Under a smaller ridge, a winner could be dependent on all rows.
 constexpr double kLeastRidgeToScreen = 1e-12;
 // Of the total weight. One row some 500 times as heavy as the rest leaves those 7 bits.
@@ -48,9 +50,10 @@ double tall_bytes(const Rows& rows, Index columns, Precision precision) {
 }
 
 bool can_hold(const RowSource& source, Index max_nodes, Precision precision) {
-  const Index columns = max_nodes + source.layout.features + source.layout.outputs + kPanel;
-  return source.local && !source.local->x.mapped &&
-         tall_bytes(*source.local, columns, precision) <= kMostHeldBytes;
+  if (!source.local || source.local->x.mapped) return false;
+  const Index inputs = reads_as_sparse(*source.local) ? 0 : source.layout.features;
+  const Index columns = max_nodes + inputs + source.layout.outputs + kPanel;
+  return tall_bytes(*source.local, columns, precision) <= kMostHeldBytes;
 }
 
 // A larger pool means fewer passes, but more work on candidates that are not taken.
@@ -75,18 +78,20 @@ double growing_ridge(const FitOptions& options, double total_weight) {
 
 // The count of distinct rows decides, so that weights equal repeats. It is an estimate, and may be
 // a little above `rows`.
-Index far_sample_size(const FitOptions& options, Index rows) {
+Index far_sample_size(const FitOptions& options, const Layout& layout, Index rows) {
   const bool may_screen = options.screening && options.solver == "auto" && options.candidates > 1 &&
-                          options.ridge != 0 && rows >= kLeastRowsToScreen * 4 / 5;
+                          options.ridge != 0 && rows >= kLeastRowsToScreen * 4 / 5 &&
+                          layout.features <= kMostFeaturesToScreen;
   // One more, whose hash tells the others' chances.
-  return may_screen ? Screen::sample_size(std::min(options.max_nodes, rows)) + 1 : 0;
+  return may_screen ? Screen::sample_size(layout.links + std::min(options.max_nodes, rows)) + 1 : 0;
 }
 
 std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource& source,
                                       const Survey& survey, double weight) {
   const Activation& activation = find_named(activations(), options.activation);
   if (options.precision != Precision::int16 || !allows_cholesky(options) ||
-      std::isinf(activation.most) || !(survey.feature_size <= kLargestFeatureSize) || weight <= 0)
+      !Rounding::can_serve(source.layout, activation) ||
+      !(survey.feature_size <= kLargestFeatureSize) || weight <= 0)
     return std::nullopt;
   Rounding rounding = Rounding::of(source, activation);
   rounding.noise *= source.total_weight / weight;  // earlier rows were rounded likewise
@@ -119,14 +124,14 @@ bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
 std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source,
                               const Survey& survey, Index kept, std::optional<Index> batch_rows,
                               bool rounds) {
-  GrowthPlan growth{options.max_nodes, options.candidates, kept};
+  GrowthPlan growth{source.layout.links + options.max_nodes, options.candidates, kept};
   if (batch_rows) growth = {kept, 1, kept};
   // Without a ridge there are no more independent columns than rows.
   if (options.ridge == 0 && source.local)
     growth.max_nodes = std::min(growth.max_nodes, std::max(kept, source.local->size() + 1));
   if (!options.ridge) {
     const auto useful = static_cast<Index>(std::max(survey.distinct_rows, kNodesAlwaysAllowed));
-    growth.max_nodes = std::min(growth.max_nodes, std::max(kept, useful));
+    growth.max_nodes = std::min(growth.max_nodes, std::max(kept, source.layout.links + useful));
   }
   const Index L = growth.max_nodes;
   const bool screens = kept < L && can_screen(options, source, survey);
@@ -188,7 +193,10 @@ void require_room(const Plan& plan, const RowSource& source, const Team& team) {
   const auto size = static_cast<double>(plan.passes.nodes);
   const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
   require_memory(8 * size * ((5 + 6 * plan.passes.screens + team.size()) * size + width),
-                 "The factor alone has max_nodes squared values: use a smaller max_nodes.");
+                 source.layout.links > 0
+                     ? "With direct_links, the factor alone has (features + max_nodes) squared "
+                       "values: use direct_links=False, or fewer features or nodes."
+                     : "The factor alone has max_nodes squared values: use a smaller max_nodes.");
   if (const int tall = plan.solver.tall_matrices)
     require_memory(tall * tall_bytes(*source.local, plan.passes.nodes, plan.passes.precision),
                    "This solver holds matrices of rows by max_nodes. Use solver=\"auto\" or "

@@ -54,7 +54,7 @@ class Screen::Overlaps {
       : setup_(setup),
         ones_(setup.factor.layout.intercept),
         parameters_(setup.nodes.parameters.rows(), 1),
-        lifted_(setup.nodes.lifted.rows(), Passes::kMostScreened),
+        lifted_(setup.nodes.lifted().rows(), Passes::kMostScreened),
         weights_(setup.max_nodes + 1, setup.factor.layout.outputs),
         sums_(weights_.rows() + lifted_.cols(), weights_.cols()) {}
 
@@ -62,8 +62,10 @@ class Screen::Overlaps {
   void measure(std::uint64_t leader, std::uint64_t first, Index steps, Index least_draws) {
     const Index kept = setup_.nodes.size, k = setup_.candidates;
     // Dependent draws are skipped, and so far this many were.
-    const Index skipped = kept > 0 ? static_cast<Index>(setup_.draws_used[kept - 1]) - kept * k : 0;
-    const Index spare = skipped > 0 ? 2 * steps * skipped / kept + 8 : 0;
+    const Index drawn = kept - setup_.nodes.links;
+    const Index skipped =
+        drawn > 0 ? static_cast<Index>(setup_.draws_used[kept - 1]) - drawn * k : 0;
+    const Index spare = skipped > 0 ? 2 * steps * skipped / drawn + 8 : 0;
     leader_ = leader;
     first_ = first;
     count_ = std::min(1 + std::max(steps * k + spare, least_draws), lifted_.cols());
@@ -117,7 +119,7 @@ class Screen::SampleNetwork final : ForwardingPasses {
       : ForwardingPasses(sample.open(plan)),
         setup_(setup),
         overlaps_(overlaps),
-        nodes_(setup.nodes.activation, sample.layout.features, plan.nodes),
+        nodes_(setup.nodes.activation, sample.layout, plan.nodes),
         solver_(
             make_cholesky({sample, *this, nodes_, setup.team, plan.nodes - plan.pool, plan.pool,
                            std::max(setup.factor.ridge, kLeastRidge * setup.factor.total_weight),
@@ -173,7 +175,7 @@ struct Screen::Stage {
     const Index nodes = std::min(end + kMostInRound, setup.max_nodes) + pool;
     in_floats.emplace(setup, overlaps, source,
                       PassPlan{nodes, pool, Precision::float64, Hold::all_tiles});
-    if (std::isinf(setup.nodes.activation.most)) return;
+    if (!Rounding::can_serve(source.layout, setup.nodes.activation)) return;
     const Rounding rounding = Rounding::of(source, setup.nodes.activation);
     noise = rounding.noise;
     source = with_rounding(source, rounding);

@@ -8,7 +8,7 @@
 // depends only on the nodes before it: a smaller network is the start of a larger one.
 #pragma once
 
-#include "growelm/data/summaries.hpp"
+#include "growelm/data/sketches.hpp"
 #include "growelm/growth/steps.hpp"
 
 namespace growelm::GROWELM_SIMD {

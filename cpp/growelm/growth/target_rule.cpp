@@ -36,7 +36,8 @@ void TargetRule::score_by_passes(const Nodes& nodes, Factor& factor, VectorBlock
 }
 
 std::optional<Stop> TargetRule::check(const Nodes& nodes, Factor& factor, bool last) {
-  if (options_.report) options_.report(nodes.size, factor.error(options_.error_units, team_));
+  if (options_.report)
+    options_.report(nodes.size - nodes.links, factor.error(options_.error_units, team_));
   if (!options_.target_error) return std::nullopt;
   auto errors = errors_.head(nodes.size - unchecked_ + 1);
   if (factor.layout.kind == TargetKind::values)
@@ -47,7 +48,8 @@ std::optional<Stop> TargetRule::check(const Nodes& nodes, Factor& factor, bool l
     return std::nullopt;  // a pass over the rows is dear, so it waits for several nodes
 
   for (Index size = unchecked_; size <= nodes.size; ++size) {
-    const bool is_checked = size % options_.step == 0 || (last && size == nodes.size);
+    const bool is_checked =
+        (size - nodes.links) % options_.step == 0 || (last && size == nodes.size);
     if (!is_checked || !meets(errors[size - unchecked_], *options_.target_error)) continue;
     factor.truncate(size);
     return Stop::target_error;

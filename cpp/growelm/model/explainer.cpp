@@ -1,6 +1,7 @@
 #include "growelm/model/explainer.hpp"
 
 #include "growelm/linalg/products.hpp"
+#include "growelm/model/network.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -50,10 +51,13 @@ Explainer::Explainer(Encoding encoding, const Activation& activation,
     : encoding_(std::move(encoding)),
       activation_(activation),
       columns_(columns_of_features(encoding_)),
-      coef_(coef.topRows(nodes.cols())),
+      links_(coef.topRows(
+          count_links(encoding_, nodes.cols() + static_cast<Index>(boxes.size()), coef))),
+      coef_(coef.middleRows(links_.rows(), nodes.cols())),
       lifted_(activation.lifted_size(encoding_.size()), nodes.cols()),
       background_(encoded_rows(encoding_, background)),
-      boxes_({std::move(boxes), encoding_.size(), coef.bottomRows(coef.rows() - nodes.cols())},
+      boxes_({std::move(boxes), encoding_.size(),
+              coef.bottomRows(coef.rows() - links_.rows() - nodes.cols())},
              background_, columns_),
       base_(intercept),
       mean_shares_(Vector::Zero(width())) {
@@ -160,6 +164,8 @@ bool Explainer::explain(const Table& x, double* out, Team& team) const {
     if (activation_.read_inputs<double>(encoding_, x, first_row, room.inputs.topRows(rows)))
       unusual = true;
     room.shares.topRows(rows).rowwise() = -mean_shares_.transpose();
+    for (Index j = 0, m = base_.size(); j < links_.rows(); ++j)
+      room.shares.block(0, columns_[j] * m, rows, m).noalias() += inputs.col(j) * links_.row(j);
     if (lifted_.cols() > 0) {
       multiply<double>(inputs, lifted_, room.z.topRows(rows));
       room.h.topRows(rows) = room.z.topRows(rows);

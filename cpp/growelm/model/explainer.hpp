@@ -12,7 +12,8 @@ namespace growelm::GROWELM_SIMD {
 
 class Explainer {
  public:
-  // The first six are those of Network. `background` is raw rows that stand for those of training.
+  // The first six are those of Network, but `nodes` is [w; b]. `background` is raw rows that stand
+  // for those of training.
   Explainer(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
             std::vector<Box> boxes, const ConstBlock<double>& coef, const Vector& intercept,
             const Table& background, Team& team);
@@ -40,8 +41,9 @@ class Explainer {
   const Encoding encoding_;
   const Activation& activation_;
   const std::vector<Index> columns_;  // of each feature
-  const Matrix<double> coef_;         // of the smooth nodes
-  Matrix<double> lifted_;             // (lifted features, L)
+  const Matrix<double> links_;
+  const Matrix<double> coef_;  // of the smooth nodes
+  Matrix<double> lifted_;      // (lifted features, L)
   Matrix<double> lifted_t_;
   Matrix<double> starts_;  // a row each, lifted
   Matrix<double> start_z_, start_h_, start_slope_;

@@ -9,21 +9,26 @@
 #include "growelm/data/encoding.hpp"
 #include "growelm/model/activations.hpp"
 #include "growelm/model/boxes.hpp"
+#include "growelm/model/sparse_product.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 enum class Link { identity, log };  // under the second, a prediction is exp(output)
 
+// The rows of `coef` beyond so many nodes and boxes. Throws unless they are none, or one a feature.
+Index count_links(const Encoding& encoding, Index nodes, const ConstBlock<double>& coef);
+
 class Network {
  public:
-  // `nodes` is [w; b], (features + 1, L); `coef` is (L + boxes, m). A box counts as a node, and
-  // as a feature too.
-  Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes,
+  // `nodes_t` is [w; b]ᵀ, (L, features + 1). `coef` is (links + L + boxes, m), with a direct link
+  // for every feature or for none. A box counts as a node, and as a feature too.
+  Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes_t,
           std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept, Link link,
           Precision precision);
+  Network(const Network&) = delete;
 
   const Encoding& encoding() const { return encoding_; }
-  Index nodes() const { return nodes_ + boxes_.size(); }
+  Index nodes() const { return links_ + nodes_ + boxes_.size(); }
   Index features() const { return encoding_.size() + boxes_.size(); }
   Index outputs() const { return intercept_.size(); }
   double multiplications(Index rows) const;
@@ -39,17 +44,20 @@ class Network {
   struct Layers {
     Buffer<T> lifted;  // (L, lifted features), with L padded by nodes of no weight
     Buffer<T> coef;    // (L, m), over coef_scale_
+    Buffer<T> links;   // likewise
+    Buffer<T> z0;      // for sparse rows
   };
   template <class T>
-  Layers<T> make_layers(const ConstBlock<double>& nodes, const ConstBlock<double>& coef) const;
+  Layers<T> make_layers(const ConstBlock<double>& nodes_t, const ConstBlock<double>& coef) const;
   template <class T, class Use, class Finish>
   bool sweep(const Layers<T>& layers, const Table& x, Team* team, Use use, Finish finish) const;
 
   Encoding encoding_;
   const Activation& activation_;
   Link link_;
-  Index nodes_;
+  Index nodes_, links_;
   Boxes boxes_;
+  std::optional<SparseEncoding> sparse_;  // if the outputs need only the nodes
   Vector intercept_, coef_scale_;
   std::variant<Layers<float>, Layers<double>> layers_;
 };

@@ -63,10 +63,11 @@ std::vector<Index> calibrated_sizes(Index nodes) {
 
 void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
                      std::vector<Sharpness>& estimates, Team& team) {
-  const std::vector<Index> sizes = calibrated_sizes(nodes.size);
-  estimates.resize(sizes.size());
+  const std::vector<Index> sizes = calibrated_sizes(nodes.size - nodes.links);
+  const Index m = factor.layout.outputs, parts = factor.layout.kind == TargetKind::labels ? m : 1;
+  estimates.resize(sizes.size() * parts);
   if (sample.size() == 0) return;
-  const Index n = sample.size(), m = factor.layout.outputs;
+  const Index n = sample.size();
   const auto S = factor.inverse(team);
   Buffer<double> Q(n, factor.size), codes(n, m);  // the sample's rows of Q = √w·[1, H]·R⁻¹
   Vector root(n);
@@ -88,7 +89,7 @@ void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
   Index used = 0;
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     team.checkpoint();
-    const Index more = factor.layout.intercept + sizes[k] - used;
+    const Index more = factor.layout.intercept + nodes.links + sizes[k] - used;
     multiply<double>(Q.middleCols(used, more), factor.Z.block(used, 0, more, m), residual,
                      Into::subtract);
     for (Index j = used; j < used + more; ++j) leverage += Q.col(j).cwiseAbs2();
@@ -96,8 +97,13 @@ void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
     // Left out, a row's residual is 1 / (1 − leverage) times as large. A wild one counts as 3.
     stretch = 1 / (root.array() * (1 - leverage.array()).max(1e-9));
     left_out = (codes - stretch.asDiagonal() * residual).cwiseMax(-3).cwiseMin(3);
-    if (k > 0 && estimates[k].curvature == 0) estimates[k].value = estimates[k - 1].value;
-    estimates[k] = fit_sharpness(left_out, codes, weights, estimates[k]);
+    for (Index part = 0, width = m / parts; part < parts; ++part) {
+      Sharpness& estimate = estimates[k * parts + part];
+      if (k > 0 && estimate.curvature == 0)
+        estimate.value = estimates[(k - 1) * parts + part].value;
+      estimate = fit_sharpness(left_out.middleCols(part, width), codes.middleCols(part, width),
+                               weights, estimate);
+    }
   }
 }
 

@@ -22,7 +22,8 @@ Sharpness fit_sharpness(const ConstBlock<double>& outputs, const ConstBlock<doub
 std::vector<Index> calibrated_sizes(Index nodes);
 
 // Brings the estimates for those sizes up to date, from the leave-one-out outputs of `sample`,
-// whose rows are among those in the factor.
+// whose rows are among those in the factor. Labels have an estimate each, side by side, for each
+// size.
 void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
                      std::vector<Sharpness>& estimates, Team& team);
 

@@ -25,8 +25,8 @@ JointBasis::JointBasis(const std::vector<const Rows*>& sides, const Nodes& nodes
       weights(all.end),
       team_(team),
       columns_(all.end, 1 + n_sigmoids + static_cast<Index>(plain_features.size())) {
-  Buffer<float> inputs(kTileRows<float>, nodes.lifted.rows());
-  const Matrix<float> lifted = nodes.lifted.leftCols(n_sigmoids).cast<float>();
+  Buffer<float> inputs(kTileRows<float>, nodes.lifted().rows());
+  const Matrix<float> lifted = nodes.lifted().leftCols(n_sigmoids).cast<float>();
   double values[kTileRows<float>];
   const Eigen::Map<const Eigen::ArrayXd> read(values, kTileRows<float>);
   columns_.col(0).setOnes();

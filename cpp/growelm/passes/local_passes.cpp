@@ -14,13 +14,13 @@ LocalPasses<T>::LocalPasses(const Rows& rows, const Activation& activation, cons
       outputs_(make_buffers<T>(team.size(), kTileRows<T>, weights_.cols())),
       column_sums_(
           make_buffers<double>(team.size(), Rounding::kSquares, rows.layout().targets() + 1)),
-      candidates_(activation.lifted_size(rows.layout().features), plan.screens * kMostScreened) {
+      candidates_(rows, activation, plan.screens * kMostScreened) {
   const Index targets = rows.layout().targets(), columns = 2 * (targets + 1) + plan.nodes;
   for (int worker = 0; worker < team.size(); ++worker) {
     if (plan.precision == Precision::int16) integers_.emplace_back(kTileRows<float> / 2, columns);
-    if (plan.screens) overlap_rooms_.emplace_back(candidates_.rows(), targets_.outputs());
+    if (plan.screens) overlap_rooms_.emplace_back(candidates_.input_columns(), targets_.outputs());
     if (worker == 0) continue;
-    shares_.emplace_back(columns + kSums + candidates_.cols(),
+    shares_.emplace_back(columns + kSums + candidates_.capacity(),
                          std::max(plan.pool, weights_.cols()));
     reductions_.emplace_back(plan.nodes + 1, targets);
   }
@@ -190,17 +190,15 @@ void LocalPasses<T>::descent(const Nodes& nodes, Index count, const Loss& loss,
 template <class T>
 void LocalPasses<T>::overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
                               const ConstBlock<double>& lifted, Block<double> out) {
-  if (lifted.cols() > candidates_.cols() || overlap_rooms_.empty())
+  if (lifted.cols() > candidates_.capacity() || overlap_rooms_.empty())
     throw std::logic_error("These passes have no room for so many candidates.");
   tiles_.read_inputs_always();
-  auto narrow = candidates_.leftCols(lifted.cols());
-  narrow = lifted.cast<float>();
+  candidates_.set(lifted);
   out.setZero();
   sum_over_outputs(nodes, count, weights, out,
                    [&](int worker, const Tile<T>& tile, Block<T> E, Block<double> sums) {
                      E = tile.targets.leftCols(E.cols()) - E;
-                     auto& room = overlap_rooms_[worker];
-                     room.template add<T>(nodes.activation, tile, E, narrow, sums);
+                     overlap_rooms_[worker].template add<T>(candidates_, tile, E, sums);
                    });
 }
 

@@ -47,7 +47,7 @@ class LocalPasses final : public Passes {
   std::vector<Buffer<double>> column_sums_;  // a few numbers for each column of [T, 1]
   std::vector<Buffer<IntegerPair>> integers_;
   std::vector<OverlapRoom> overlap_rooms_;
-  Buffer<float> candidates_;
+  Candidates candidates_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

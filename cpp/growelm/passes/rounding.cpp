@@ -40,9 +40,8 @@ class RoundedPasses final : public ForwardingPasses {
 Rounding Rounding::of(const RowSource& source, const Activation& activation) {
   const Index ones = source.layout.targets();
   Vector largest(ones + 2);
-  const double rows =
-      source.open({0, 0, Precision::float32})
-          ->extremes({activation, source.layout.features, 0}, largest.head(ones + 1));
+  const double rows = source.open({0, 0, Precision::float32})
+                          ->extremes({activation, source.layout, 0}, largest.head(ones + 1));
   const double half_range = source.layout.intercept ? (activation.most - activation.least) / 2
                                                     : std::max(activation.most, -activation.least);
   largest[ones + 1] = largest[ones] * half_range;

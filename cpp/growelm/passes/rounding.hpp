@@ -14,7 +14,11 @@ struct Rounding {
   static constexpr double kFine = 2 * kLargestInteger;
   enum Square { kCoarseSquared, kCoarseByFine, kFineSquared, kSquares };
 
-  // One pass over y and the weights. The activation must be bounded.
+  // Every column must be bounded.
+  static bool can_serve(const Layout& layout, const Activation& activation) {
+    return layout.links == 0 && std::isfinite(activation.most);
+  }
+  // One pass over y and the weights.
   static Rounding of(const RowSource& source, const Activation& activation);
 
   Vector scales;  // as Passes::integer_products takes them

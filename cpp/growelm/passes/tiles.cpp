@@ -8,7 +8,8 @@ Tiles<T>::Tiles(const Rows& rows, const Activation& activation, Index node_capac
     : rows_(rows),
       team_(team),
       hold_(hold != Hold::one_tile),
-      lifted_(activation.lifted_size(rows.layout().features), node_capacity),
+      sparse_(sparse_product<T>(rows, activation, node_capacity)),
+      lifted_(sparse_ ? 0 : activation.lifted_size(rows.layout().features), node_capacity),
       first_node_column_(lifted_.rows() + 1 + rows.layout().targets() + rows.layout().intercept),
       slot_width_(first_node_column_ + node_capacity + 1),
       slots_(std::min(kTileRows<T>, rows.size()),
@@ -27,12 +28,17 @@ Tile<T> Tiles<T>::fill(int worker, Index row, const Nodes& nodes, Index first, I
   if (!held_rows_) {
     rows_.read_targets<T>(row, slot.middleCols(inputs.cols() + 1, targets + 1));
     root_weights = slot.col(inputs.cols() + 1 + targets);
-    if (always_reads_inputs_ || count > 0)
+    if (!sparse_ && (always_reads_inputs_ || count > 0))
       nodes.activation.read_inputs<T>(rows_.encoding, rows_.x, row, inputs, root_weights.data());
   }
-  evaluate_nodes<T>(nodes.activation, inputs, lifted_.middleCols(known, count - known),
-                    &nodes.shift, first + known, root_weights.data(),
-                    columns.rightCols(count - known));
+  auto fresh = columns.rightCols(count - known);
+  if (sparse_) {
+    sparse_->write(row, root_weights.data(), 0, fresh);
+    activate_columns<T>(nodes.activation, &nodes.shift, first + known, root_weights.data(), fresh);
+  } else {
+    nodes.evaluate<T>(inputs, lifted_.middleCols(known, fresh.cols()), first + known,
+                      root_weights.data(), fresh);
+  }
   return {row,
           inputs,
           columns,

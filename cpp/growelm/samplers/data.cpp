@@ -30,10 +30,11 @@ class DataSampler final : public Sampler {
 
   Index prepare(const Nodes& nodes, const Factor& factor) override {
     const auto end_of_round = [](Index start) { return start + std::max<Index>(8, start / 2); };
+    const Index size = nodes.size - nodes.links;
     Index start = 0;
-    while (end_of_round(start) <= nodes.size) start = end_of_round(start);
-    if (start != learned_) learn(nodes, factor, learned_ = start);
-    return end_of_round(start) - nodes.size;
+    while (end_of_round(start) <= size) start = end_of_round(start);
+    if (start != learned_) learn(nodes, factor, nodes.links + (learned_ = start));
+    return end_of_round(start) - size;
   }
 
   void draw(std::uint64_t index, VectorBlock node) override {
@@ -49,8 +50,8 @@ class DataSampler final : public Sampler {
     if (ones == 1) residual_.rowwise() -= weights_.row(0);
     for (Index first = 0; first < count; first += kPanel) {
       auto H = hidden_.leftCols(std::min(kPanel, count - first));
-      evaluate_nodes<double>(nodes.activation, inputs_, nodes.lifted.middleCols(first, H.cols()),
-                             &nodes.shift, first, nullptr, H);
+      nodes.evaluate<double>(inputs_, nodes.lifted().middleCols(first, H.cols()), first, nullptr,
+                             H);
       multiply<double>(H, weights_.middleRows(ones + first, H.cols()), residual_, Into::subtract);
     }
     guide_.residual.leftCols(guide_.rows) = residual_.transpose();

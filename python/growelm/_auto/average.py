@@ -1,17 +1,17 @@
 """Grows the automatic networks on the folds of a table, and averages them into one."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, HeldBack, calibrate
-from growelm._auto.folds import folds_of_all
-from growelm._auto.networks import Job, Run, averaged, grow_networks
+from growelm._auto.folds import Fold, folds_of_all
+from growelm._auto.networks import Fit, Job, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 from growelm._core import core
@@ -56,76 +56,96 @@ def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[in
     return [(min(share, recipe.MOST_NODES_IF_ASKED), share) for share in shares]
 
 
-def grow_average(
-    table: TrainingTable,
-    validation: Chunk | None,
-    targets: Targets,
-    loss: Loss,
-    budgets: list[tuple[int, int]],
-    read: list[int],
-    run: Run,
-) -> Average:
-    """`validation` is encoded rows that judge every network, in place of folds.
+class Grown(NamedTuple):
+    fit: Fit
+    held_features: Array
 
-    Of the held-back rows, the features in `read` are kept.
-    """
-    variants = loss.variants(table.y, table.weights)
-    averages = (
-        _grow(
-            table, validation, targets, each, budgets, read, run.share(1 / (len(variants) - done))
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the networks of one average are grown from. Each can be grown apart."""
+
+    table: TrainingTable
+    validation: Chunk | None  # encoded rows that judge every network, in place of folds
+    loss: Loss
+    problem: Problem
+    budgets: list[tuple[int, int]]
+    read: list[int]  # the features that are kept of the held-back rows
+    folds: list[Fold]
+
+    @classmethod
+    def for_each_variant(
+        cls,
+        table: TrainingTable,
+        validation: Chunk | None,
+        targets: Targets,
+        loss: Loss,
+        budgets: list[tuple[int, int]],
+        read: list[int],
+        seed: int,
+    ) -> list["Plan"]:
+        y, plans = table.y, []
+        if validation:
+            folds = folds_of_all(len(y), table.parts, len(budgets))
+        else:
+            folds = table.ties.folds(y, table.parts, len(budgets), seed)
+        for each in loss.variants(y, table.weights):
+            units = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
+            units = units if isinstance(targets, Classes) else each.units(y, table.weights)
+            problem = Problem(Encoding.as_given(len(table.encoding.features)), targets, *units)
+            plans.append(cls(table, validation, each, problem, budgets, read, folds))
+        return plans
+
+    @property
+    def quota(self) -> int:
+        """Of one network's held-back rows, for the intervals."""
+        return recipe.MOST_ROWS_FOR_INTERVALS // (1 if self.validation else len(self.folds))
+
+    def grow(self, networks: range, run: Run) -> list[Grown | None]:
+        table, validation, problem = self.table, self.validation, self.problem
+        y, held_features = table.y, dict[int, Array]()
+
+        def job(index: int) -> Job:
+            fold, (most_sigmoids, most_nodes) = self.folds[index], self.budgets[index]
+            training, held, *others = table.split(fold)
+            held_features[index] = held.X[: self.quota, self.read]
+            most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
+            units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
+            sides = problem.rows(training), problem.rows(validation or held)
+            more = problem.rows(others[0]) if others else None
+            return *sides, more, not validation, units, most_sigmoids, most_nodes
+
+        # Calibration passes over all held-back outputs a few dozen times.
+        folds = [self.folds[index] for index in networks]
+        n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
+        n_outputs = n_held * problem.targets.n_outputs
+        run = run.shortened(n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT)
+        at_once = run.threads if table.is_long else len(networks)
+        fits = grow_networks(self._options(), job, networks, at_once, run, problem.error_unit)
+        return [fit and Grown(fit, held_features[i]) for i, fit in zip(networks, fits, strict=True)]
+
+    def _options(self) -> core.FitOptions:
+        names: dict[str, Any] = {"loss": "squared_hinge", "final_loss": "log_loss"}
+        are_few = sum(most for _, most in self.budgets) <= 2 * recipe.SMALL_NETWORK
+        return core.FitOptions(
+            **names if isinstance(self.problem.targets, Classes) else self.loss.options(),
+            plain_features=self.table.plain_features if np.ptp(self.table.y, axis=0).any() else [],
+            effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
+            n_networks=len(self.budgets),
         )
-        for done, each in enumerate(variants)
+
+
+def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
+    table, validation, loss, read, quota = (
+        plan.table,
+        plan.validation,
+        plan.loss,
+        plan.read,
+        plan.quota,
     )
-    return min(averages, key=lambda average: average.record.loss or 0)
-
-
-def _grow(
-    table: TrainingTable,
-    validation: Chunk | None,
-    targets: Targets,
-    loss: Loss,
-    budgets: list[tuple[int, int]],
-    read: list[int],
-    run: Run,
-) -> Average:
-    y = table.y
-    if isinstance(targets, Classes):
-        names = {"loss": "squared_hinge", "final_loss": "log_loss"}
-        offset, scale = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
-    else:
-        names, (offset, scale) = loss.options(), loss.units(y, table.weights)
-    problem = Problem(Encoding.as_given(len(table.encoding.features)), targets, offset, scale)
-    unit, (offset, scale) = problem.error_unit, loss.output_units(offset, scale)
-    are_few = sum(most for _, most in budgets) <= 2 * recipe.SMALL_NETWORK
-    options = core.FitOptions(
-        **names,
-        plain_features=table.plain_features if np.ptp(y, axis=0).any() else [],
-        effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
-        n_networks=len(budgets),
-    )
-    if validation:
-        folds = folds_of_all(len(y), table.parts, len(budgets))
-    else:
-        folds = table.ties.folds(y, table.parts, len(budgets), run.seed)
-    quota = recipe.MOST_ROWS_FOR_INTERVALS // (1 if validation else len(folds))
-    held_features: dict[int, Array] = {}
-
-    def job(index: int) -> Job:
-        fold, (most_sigmoids, most_nodes) = folds[index], budgets[index]
-        training, held, *others = table.split(fold)
-        held_features[index] = held.X[:quota, read]
-        most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
-        units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
-        sides = problem.rows(training), problem.rows(validation or held)
-        more = problem.rows(others[0]) if others else None
-        return *sides, more, not validation, units, most_sigmoids, most_nodes
-
-    # Calibration passes over all held-back outputs a few dozen times.
-    n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
-    run = run.shortened(n_held * targets.n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT)
-    at_once = run.threads if table.is_long else len(folds)
-    results = grow_networks(options, job, len(folds), at_once, run, unit)
-
+    y, targets, unit = table.y, plan.problem.targets, plan.problem.error_unit
+    offset, scale = loss.output_units(plan.problem.target_offset, plan.problem.target_scale)
+    results = [each and each.fit for each in grown]
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
     outputs = {index: fit.held_outputs * scale + offset for index, fit in fits.items()}
     stacked = np.vstack(list(outputs.values()))
@@ -136,13 +156,13 @@ def _grow(
         some = np.arange(len(y))[:quota]
         features, parts, own = validation.X[:quota, read], some, None
     else:
-        rows = np.r_[tuple(folds[index].held for index in fits)]
+        rows = np.r_[tuple(plan.folds[index].held for index in fits)]
         judged = single = HeldBack(stacked, y[rows], table.weights[rows])
         units = table.ties.units(rows, len(y))
         some = np.flatnonzero(
             np.concatenate([np.arange(len(each)) for each in outputs.values()]) < quota
         )
-        features, own = np.vstack([held_features[index] for index in fits]), rows[some]
+        features, own = np.vstack([each.held_features for each in grown if each]), rows[some]
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(targets, loss, judged, units, training)
@@ -178,9 +198,7 @@ def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> Floa
     return np.asarray(np.log(shares[:, 0] @ table.y) - logsumexp(totals, 0))
 
 
-def _record(
-    fits: list[core.AutomaticFit | None], unit: float, error: float, loss: float
-) -> Validation:
+def _record(fits: list[Fit | None], unit: float, error: float, loss: float) -> Validation:
     stops = {fit.stop if fit else "time_limit" for fit in fits}
     rounds = [
         (index, size, training * unit, held * unit, size == len(fit.weights) - 1)

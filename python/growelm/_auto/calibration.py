@@ -11,7 +11,7 @@ from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats
 from growelm._data.sources import Chunk
 from growelm._model.head import ClassHead, Head, ValueHead
-from growelm._targets import Classes, Targets
+from growelm._targets import Classes, Targets, Values
 from growelm._targets.losses import Loss
 
 # Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
@@ -60,7 +60,7 @@ def calibrate(
     read only if there are `FEW_ROWS`.
     """
     y, weights = training.y, np.asarray(training.weights)
-    if not isinstance(targets, Classes):
+    if isinstance(targets, Values):
         constant = loss.best_constant(y, weights)
         proofs = [_trust(*pair, held.weights, units) for pair in loss.evidence(*held[:2], constant)]
         proofs += [
@@ -71,6 +71,7 @@ def calibrate(
         shift = (1 - trust) * constant
         shift += loss.correction(trust * held.outputs + shift, held.y, held.weights)
         return Calibration(trust, shift, ValueHead(targets))
+    assert isinstance(targets, Classes)
     n_classes, m = len(targets.labels), targets.n_outputs
     if n_classes == 1:
         return Calibration(np.ones(1), np.zeros(1), ClassHead(targets, 1.0))

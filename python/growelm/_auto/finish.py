@@ -1,10 +1,12 @@
-"""From the averaged network to a fitted model: its student if it must be small, and intervals."""
+"""From grown networks to a fitted model: the average, its student if need be, and intervals."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from growelm._auto.average import Average, balance
+from growelm._auto import recipe
+from growelm._auto.average import Average, Grown, Plan, average_of, balance
 from growelm._auto.budget import Budget
 from growelm._auto.calibration import recalibrate
 from growelm._auto.intervals import Errors, learn_intervals, limits_of
@@ -12,14 +14,49 @@ from growelm._auto.networks import Run
 from growelm._auto.student import distilled
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
+from growelm._data.frames import Names
+from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted
 from growelm._model.head import ClassHead, ValueHead
 from growelm._model.layers import batches, on_features
+from growelm._targets import Values
 
 _ERROR_OF_AVERAGE = 0.75  # its squared error over that of single networks, as a rule
 
 
-def finished(average: Average, table: TrainingTable, run: Run) -> Fitted:
+@dataclass(frozen=True)
+class Prepared:
+    """A fit whose table has been read, and whose networks are still to be grown."""
+
+    plans: list[Plan]  # the best one's average is kept
+    budget: Budget | None
+    names: Names | None
+    is_hurried: bool
+    notices: Notices  # not yet told
+
+    @property
+    def share_of_growth(self) -> float:
+        """Of the time that is left. The rest is for intervals."""
+        return 1 - recipe.SHARE_OF_INTERVALS * isinstance(self.plans[0].problem.targets, Values)
+
+    @property
+    def share_of_networks(self) -> float:
+        return self.share_of_growth * (1 - recipe.SHARE_OF_STUDENT * bool(self.budget))
+
+
+def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) -> Fitted:
+    """`grown` gives each plan's networks."""
+    table, growth = prepared.plans[0].table, run.share(prepared.share_of_growth)
+    averages = (average_of(*each, run) for each in zip(prepared.plans, grown, strict=True))
+    average = min(averages, key=lambda each: each.record.loss or 0)
+    if prepared.budget:
+        average = within_budget(average, table, prepared.budget, growth)
+    if prepared.is_hurried:
+        average = average._replace(record=replace(average.record, stop_reason="time_limit"))
+    return replace(with_intervals(average, table, run), feature_names=prepared.names)
+
+
+def with_intervals(average: Average, table: TrainingTable, run: Run) -> Fitted:
     head, held, loss = average.head, average.held, average.loss
     if isinstance(head, ValueHead):
         errors = Errors(

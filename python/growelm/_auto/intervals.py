@@ -106,7 +106,9 @@ def _learn_spread(held: Errors, scores: Floats, run: Run) -> tuple[Layers, Float
         return rows[1 - index], rows[index], None, True, len(halves[index]), *recipe.SPREAD_BUDGET
 
     options = core.FitOptions(**loss.options(), plain_features=range(X.shape[1]), n_networks=2)
-    fits = [fit for fit in grow_networks(options, job, 2, 2, run._replace(report=None)) if fit]
+    fits = [
+        fit for fit in grow_networks(options, job, range(2), 2, run._replace(report=None)) if fit
+    ]
     if len(fits) < 2:
         return None
     logs, root = np.empty_like(scores), np.full(scores.shape[1], 0.5)

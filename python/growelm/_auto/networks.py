@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,17 @@ from growelm._model.problem import output_layer
 
 # The fields of a Fold in cpp/growelm/growth/fit.hpp.
 Job = tuple[core.Rows, core.Rows, core.Rows | None, bool, float, int, int]
+
+
+class Fit(NamedTuple):
+    """A `core.AutomaticFit` in a form that can pass between processes."""
+
+    nodes: Floats
+    weights: Floats
+    boxes: Floats
+    held_outputs: Floats
+    rounds: list[list[float]]
+    stop: str
 
 
 class Run(NamedTuple):
@@ -38,33 +50,34 @@ class Run(NamedTuple):
 def grow_networks(
     options: core.FitOptions,
     job: Callable[[int], Job],
-    count: int,
+    networks: range,
     at_once: int,
     run: Run,
     error_unit: float = 1,
-) -> list[core.AutomaticFit | None]:
+) -> list[Fit | None]:
     """Only `at_once` jobs' rows are held at a time, which changes no network."""
-    fits: list[core.AutomaticFit | None] = []
+    fits: list[Fit | None] = []
 
     def relay(nodes: int, error: float) -> None:
         if run.report:
             run.report(nodes + sum(len(fit.weights) - 1 for fit in fits if fit), error * error_unit)
 
-    options.seed = run.seed
+    options.seed, count = run.seed, len(networks)
     for some in gen_batches(count, at_once):
         if fits and run.seconds < 0:
             break
-        jobs = list(map(job, range(count)[some]))
-        options.first_network = some.start
+        jobs = list(map(job, networks[some]))
+        options.first_network = networks[some.start]
         if run.deadline < np.inf:
             options.seconds = run.seconds * len(jobs) / (count - some.start)
-        fits += core.fit_automatic(options, jobs, report=run.report and relay, threads=run.threads)
+        found = core.fit_automatic(options, jobs, report=run.report and relay, threads=run.threads)
+        fits += [Fit(*attrgetter(*Fit._fields)(fit)) if fit else None for fit in found]
         del jobs
     return fits + [None] * (count - len(fits))
 
 
 def averaged(
-    fits: list[core.AutomaticFit], offset: Floats, scale: Floats
+    fits: list[Fit], offset: Floats, scale: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The nodes, boxes, coef and intercept of one hidden layer, with outputs in these units."""
     layers = [output_layer(fit.weights, offset, scale, intercept=True) for fit in fits]

@@ -34,13 +34,20 @@ class Precision(enum.Enum):
 class TargetKind(enum.Enum):
     values = ...
     classes = ...
+    labels = ...
 
 class Targets:
     def __init__(self, kind: TargetKind, offset: Floats, scale: Floats, /) -> None: ...
 
 class Problem:
     def __init__(
-        self, encoding: Encoding, targets: Targets, *, intercept: bool, weight_unit: float
+        self,
+        encoding: Encoding,
+        targets: Targets,
+        *,
+        intercept: bool,
+        weight_unit: float,
+        links: bool,
     ) -> None: ...
 
 class Rows:
@@ -121,6 +128,7 @@ class Pseudoinverse:
 
 class FitOptions:
     activation: str
+    solver: str
     precision: Precision
     max_nodes: int
     seed: int
@@ -132,7 +140,7 @@ class FitOptions:
     seconds: float | None
     def __init__(self, **fields: object) -> None: ...  # those of cpp/growelm/growth/options.hpp
     def growing_ridge(self, total_weight: float, /) -> float: ...
-    def far_sample_size(self, rows: int, /) -> int: ...
+    def far_sample_size(self, problem: Problem, rows: int, /) -> int: ...
 
 class Survey:
     def __init__(

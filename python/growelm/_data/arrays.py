@@ -33,9 +33,9 @@ def numeric_array(data: Any, name: str, **options: Any) -> Array:
     return readable(checked, name)
 
 
-def is_mapped(array: Array) -> bool:
+def is_mapped(array: Any) -> bool:
     """Whether the array lies in a file, so that the system may drop its pages once read."""
-    while isinstance(array.base, np.ndarray):
+    while isinstance(getattr(array, "base", None), np.ndarray):
         array = array.base
     is_shared = isinstance(array, np.memmap) and array.mode in ("r", "r+", "w+")
     return is_shared and isinstance(array.base, mmap.mmap)

@@ -1,7 +1,7 @@
 """Dask arrays and DataFrames as a source of rows. Only summaries leave the workers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from growelm._base.extras import is_instance
 from growelm._base.types import Array
-from growelm._data.arrays import numeric_array, unmasked
+from growelm._data.arrays import unmasked
 from growelm._data.frames import Table, open_table
 from growelm._data.sources import Chunk, Summary
 
@@ -31,6 +31,13 @@ def _is_dask_frame(data: object) -> bool:
 def in_memory(data: Any) -> Any:
     """A Dask collection, computed; anything else as it is. A frame keeps its column names."""
     return data.compute() if is_dask(data) else data
+
+
+def as_task(value: Any) -> Any:
+    """Dask then carries it as it is."""
+    import dask
+
+    return dask.delayed(value, traverse=False)
 
 
 def _steps(frame: Any) -> list[Any]:
@@ -102,7 +109,7 @@ def together(on_X: Callable[[Any], Any] | None = None, /, **parts: Any) -> list[
     return list(dask.compute(*map(whole, parts.values()), optimize_graph=False))
 
 
-def columns_of(X: Any) -> Table:
+def columns_of(X: Any, *, numeric: bool) -> Table:
     """No rows, but the columns of X."""
     if X.ndim != 2 or np.isnan(len(X.columns) if _is_dask_frame(X) else X.shape[1]):
         raise ValueError("A Dask X must have two dimensions, and a known number of columns.")
@@ -110,7 +117,7 @@ def columns_of(X: Any) -> Table:
         from dask.dataframe.utils import make_meta
 
     empty = make_meta(X) if _is_dask_frame(X) else np.empty((0, X.shape[1]))
-    return open_table(empty, numeric=True, ensure_min_samples=0)
+    return open_table(empty, numeric=numeric, ensure_min_samples=0)
 
 
 def _frame_numbers(partition: Any) -> Array:
@@ -119,6 +126,19 @@ def _frame_numbers(partition: Any) -> Array:
         .only_numbers()
         .astype(float, copy=False)
     )
+
+
+def _as_given(partition: Any) -> Any:
+    return partition
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Arrays or partitions, one after another, as `compute` would join them."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(list(map(unmasked, parts)))
+    from dask.dataframe.dispatch import concat
+
+    return concat(list(parts))
 
 
 def _frame_blocks(frame: Any, convert: Callable[[Any], Array]) -> Any:
@@ -133,6 +153,7 @@ def _frame_blocks(frame: Any, convert: Callable[[Any], Array]) -> Any:
         convert(make_meta(frame)),
     )
     name, rest = f"growelm-rows-{tokenize(convert, parts[0].key)}", meta.shape[1:]
+    meta = meta if isinstance(meta, np.ndarray) else np.empty(meta.shape, object)
     tasks = {(name, i, *(0 for _ in rest)): (convert, part.key) for i, part in enumerate(parts)}
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=parts[:1])  # they share one
     return da.Array(graph, name, ((np.nan,) * len(parts), *((n,) for n in rest)), meta=meta)
@@ -165,14 +186,28 @@ class DaskSource:
     y_shape: tuple[int, ...]
 
     @classmethod
-    def of(cls, X: Any, y: Any, weights: Any, check: Callable[..., Chunk]) -> "DaskSource":
-        """`check(X, y, weights)` validates each chunk where it lies."""
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        weights: Any,
+        check: Callable[..., Chunk],
+        *,
+        as_given: bool = False,
+        **more: Any,
+    ) -> "DaskSource":
+        """`check(X, y, weights, *more)` validates each chunk where it lies.
+
+        A frame's partitions become numbers first, unless they are wanted `as_given`. With no y, the
+        targets are X itself.
+        """
         import dask
 
-        optimise = not _must_run_once(X=X, y=y, sample_weight=weights)
-        X = _row_blocks(X, sized=True, convert=_frame_numbers)
+        others = {"y": y, "sample_weight": weights, **more}
+        optimise = not _must_run_once(X=X, **others)
+        X = _row_blocks(X, sized=True, convert=_as_given if as_given else _frame_numbers)
         parts = [X.to_delayed(optimise).ravel()]
-        for name, data in (("y", y), ("sample_weight", weights)):
+        for name, data in others.items():
             if data is None or np.ndim(data) == 0:
                 parts.append([data] * X.numblocks[0])
                 continue
@@ -181,16 +216,14 @@ class DaskSource:
                 raise ValueError(f"X has {X.shape[0]} rows, but {name} has {array.shape[0]}.")
             parts.append(array.rechunk({0: X.chunks[0]}).to_delayed(optimise).ravel())
         checked = dask.delayed(partial(_unless_empty, check), name="growelm-check")
-        return cls(
-            [checked(*chunk) for chunk in zip(*parts, strict=True)],
-            (_row_blocks(y, sized=False) if is_dask(y) else np.asarray(y)).shape[1:],
-        )
+        y = X if y is None else (_row_blocks(y, sized=False) if is_dask(y) else np.asarray(y))
+        return cls([checked(*chunk) for chunk in zip(*parts, strict=True)], y.shape[1:])
 
     def _on_chunks(self, function: Callable[..., Any], *more: Any) -> list[Any]:
         import dask
 
         # One task holds the function, with the nodes in it, so that each worker fetches it once.
-        shared = dask.delayed(_Opaque(function), traverse=False)
+        shared = as_task(_Opaque(function))
         return [dask.delayed(_unless_empty)(shared, chunk, *more) for chunk in self.chunks]
 
     def map(self, change: Callable[[Chunk], Chunk]) -> "DaskSource":
@@ -223,17 +256,16 @@ class _Opaque:
         return self.function(*arguments)
 
 
-def _on_block(function: Callable[[Array], Array], block: Any) -> Array:
-    return function(numeric_array(block, "X", ensure_min_samples=0))
-
-
-def map_rows(function: Callable[[Array], Array], X: Any) -> Any:
-    """The lazy result of `function` on each chunk of X's rows."""
-    array = _row_blocks(X, sized=False, convert=_frame_numbers)
+def map_rows(function: Callable[[Any], Array], X: Any) -> Any:
+    """The lazy result of `function` on each chunk of X's rows, or on each partition."""
+    if _is_dask_frame(X):
+        return _frame_blocks(X, _Opaque(function))
+    array = _row_blocks(X, sized=False)
     meta = function(np.empty((0, array.shape[1])))
     return array.map_blocks(
-        _Opaque(partial(_on_block, function)),
+        _Opaque(function),
         drop_axis=[1] if meta.ndim == 1 else None,
+        new_axis=[2] if meta.ndim == 3 else None,
         chunks=(array.chunks[0], *((width,) for width in meta.shape[1:])),
         meta=meta,
     )

@@ -1,4 +1,4 @@
-"""X as a table: a frame of any library that narwhals reads, an array, or rows as dicts."""
+"""X as a table: a frame of any library that narwhals reads, an array, a tensor or rows as dicts."""
 
 import sys
 import textwrap
@@ -17,7 +17,10 @@ from growelm._base.types import Array
 from growelm._data import times
 from growelm._data.arrays import numeric_array, readable, unmasked
 from growelm._data.cells import Cells
+from growelm._data.containers import Rows
 from growelm._data.notices import shown
+from growelm._data.sparse import SparseRows
+from growelm._data.tensors import TensorRows, is_tensor, on_host
 
 Names = tuple[str, ...]
 _MOST_NAMES_SHOWN = 5
@@ -30,7 +33,7 @@ class Table:
     shape: tuple[int, int]
     names: Names | None
     read: Callable[[int], Cells]
-    array: Array | None = None  # X itself, if it is an array of numbers
+    array: Rows | None = None  # X itself, if it is no frame and holds only numbers
     frame: Any = None  # X in narwhals, if it is a frame
 
     def label(self, column: int) -> str | int:
@@ -55,7 +58,7 @@ class Table:
             return places, np.empty((len(rows), 0))
         return places, self.frame[rows, places].to_numpy().astype(np.float64)
 
-    def only_numbers(self) -> Array:
+    def only_numbers(self) -> Rows:
         """For the models that take nothing else."""
         if self.array is not None:
             return self.array
@@ -85,6 +88,16 @@ def open_table(X: Any, *, numeric: bool, keys: Names | None = None, **options: A
     rows = X if isinstance(X, list | tuple) else [X]
     if rows and isinstance(rows[0], Mapping) and not issparse(rows[0]):
         return _of_dicts(rows, keys)
+    if issparse(X) or is_tensor(X):
+        if numeric:
+            held = (SparseRows if issparse(X) else TensorRows).of(X, **options)
+            return Table(held.shape, None, lambda j: Cells.of(held.column(j)), held)
+        if issparse(X):
+            raise TypeError(
+                "An automatic model does not take sparse X. Use ELMRegressor or ELMClassifier, "
+                "or X.toarray() if it has few columns."
+            )
+        X = on_host(X)
     frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):
         table = _of_frame(frame.collect() if isinstance(frame, nw.LazyFrame) else frame)

@@ -31,7 +31,11 @@ class Notices:
         return self
 
     def __exit__(self, error: object, *details: object) -> None:
-        for column, text in () if error else self._texts.items():
+        if not error:
+            self.tell()
+
+    def tell(self) -> None:
+        for column, text in self._texts.items():
             warn(f"Column {column!r} {text}")
 
 

@@ -1,16 +1,19 @@
 """Where training rows come from, and their moments.
 
 A source runs a function on each of its chunks and merges the answers. Every summary is written
-once, for rows in memory, in a mapped file or on Dask workers.
+once, for rows in memory, in a mapped file, on a device or on Dask workers.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
-from growelm._base.types import Array, Floats
+from growelm._base.types import Floats
 from growelm._core import core
 from growelm._data.arrays import is_mapped
+from growelm._data.containers import Rows
+from growelm._data.tensors import TensorRows
 
 Summary = TypeVar("Summary")
 
@@ -23,7 +26,13 @@ class ColumnMoments(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, table: Array, weights: Floats | None, name: str, threads: int) -> "ColumnMoments":
+    def of(cls, table: Rows, weights: Floats | None, name: str, threads: int) -> "ColumnMoments":
+        if isinstance(table, TensorRows):
+            tiles = (
+                cls(*found) if isinstance(found, tuple) else cls.of(found, None, name, 1)
+                for found in table.moments_of_tiles(weights)
+            )
+            return reduce(cls.merged, tiles)
         return cls(*core.column_moments(table, weights, name, threads, mapped=is_mapped(table)))
 
     def merged(self, other: "ColumnMoments") -> "ColumnMoments":
@@ -33,8 +42,8 @@ class ColumnMoments(NamedTuple):
 class Chunk(NamedTuple):
     """Checked rows. For a classifier, `y` holds labels at first, and then class indices."""
 
-    X: Array
-    y: Array
+    X: Rows
+    y: Rows
     weights: Floats | None
 
 
@@ -60,7 +69,7 @@ class LocalSource:
 
     @property
     def y_shape(self) -> tuple[int, ...]:
-        return self.chunk.y.shape[1:]
+        return tuple(self.chunk.y.shape[1:])
 
     def reduce(
         self,

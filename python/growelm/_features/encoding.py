@@ -61,6 +61,13 @@ class Encoding(Record):
         return self.readings is not None
 
     @property
+    def is_linear(self) -> bool:
+        """Whether feature j is (x - center) / width of column j, as in a plain estimator."""
+        plain = Encoding.as_given(self.n_columns).features[:, [0, 1, 4, 5]]
+        are_alike = np.array_equal(self.features[:, [0, 1, 4, 5]], plain)
+        return are_alike and not self.takes_missing and self.limit == np.inf
+
+    @property
     def is_unscaled(self) -> bool:
         return bool((self.features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all())
 

@@ -16,7 +16,7 @@ from growelm._data.times import YEAR
 
 _LARGEST = np.finfo(float).max
 UNWATCHED = _LARGEST * np.array([-1, -1, -1, 1, 1, 1])
-USUAL, SEEN = [1, 4], [2, 3]
+_FAR, USUAL, SEEN = [0, 5], [1, 4], [2, 3]
 _SHORT_TAIL = 3  # standard deviations, from the mean to the last value
 _MOST_SPANS = 1000
 _ENOUGH_ROWS = 30  # fewer show only a part of the range
@@ -42,6 +42,15 @@ def of_times(moments: ColumnMoments) -> Floats:
     """Later times are expected. These bounds are for a wrong unit or century."""
     span = moments.high - moments.low
     return _bounds(moments.low, moments.high, np.maximum(3 * span, 20 * YEAR), *np.ones((2, 1)))
+
+
+def far_columns(
+    count_outside: Callable[[Floats, Floats], Array], bounds: Floats, n_rows: int
+) -> list[int]:
+    """Those of which `tell_if_far` would tell, among rows with no gaps."""
+    n_far, n_unusual = (count_outside(*bounds[:, pair].T) for pair in (_FAR, USUAL))
+    are_most = (n_rows >= _LEAST_ROWS_FOR_A_MAJORITY) & (2 * n_unusual > n_rows)
+    return list(map(int, np.flatnonzero((n_far > 0) | are_most)))
 
 
 def tell_if_far(

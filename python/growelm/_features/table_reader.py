@@ -1,18 +1,21 @@
 """From raw X to the numbers that an encoding takes, with codes and seconds for text and times."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._data import times
+from growelm._data.containers import Rows
 from growelm._data.dask import in_memory
 from growelm._data.frames import Names, Table, check_names, open_table
 from growelm._data.notices import Notices
 from growelm._features import ranges
 from growelm._features.column_readers import CategoryReader, reader_for
 from growelm._features.columns import Reading
+
+_MOST_COLUMNS_TOLD = 100  # of a sparse table or a tensor: each is gathered to be looked at
 
 
 def takes_numbers_as_they_are(readings: tuple[Reading, ...] | None) -> bool:
@@ -41,13 +44,13 @@ class TableReader:
         keys = self._names or ()
         return open_table(in_memory(X), numeric=self._only_numbers, keys=keys, **options)
 
-    def numbers(self, X: Any, notices: Notices) -> Array:
+    def numbers(self, X: Any, notices: Notices) -> Rows:
         """(N, columns), once X's columns are found to be those of training."""
         table = self.open(X, ensure_min_samples=0)
         check_names(table.names, self._names)
         return self.numbers_from(table, notices)
 
-    def numbers_from(self, table: Table, notices: Notices) -> Array:
+    def numbers_from(self, table: Table, notices: Notices) -> Rows:
         self._check_width(table)
         if self._only_numbers:
             return table.only_numbers()
@@ -73,12 +76,15 @@ class TableReader:
         except (KeyError, OverflowError):
             return None
 
-    def checked_codes(self, given: Any) -> Array:
+    def checked_codes(self, given: Any) -> Rows:
         keys = self._names or ()
         table = open_table(in_memory(given), numeric=True, keys=keys, ensure_min_samples=0)
         check_names(table.names, self._names)
         self._check_width(table)
         codes = table.only_numbers()
+        if self._only_numbers:
+            return codes
+        codes = np.asarray(codes)
         for reader, x in zip(self.columns, codes.T, strict=True):
             if isinstance(reader, CategoryReader) and not (fits := reader.are_codes(x)).all():
                 raise ValueError(
@@ -87,11 +93,18 @@ class TableReader:
                 )
         return codes
 
-    def tell_if_far(self, numbers: Array, notices: Notices, *, counts: bool = True) -> None:
+    def tell_if_far(self, numbers: Rows, notices: Notices, *, counts: bool = True) -> None:
         """`counts` is false if the rows are only the columns' extremes."""
         if self._bounds is None or len(numbers) == 0:
             return
-        for reader, x, bounds in zip(self.columns, numbers.T, self._bounds, strict=True):
+        columns: Iterable[tuple[int, Array]]
+        if isinstance(numbers, np.ndarray):
+            columns = enumerate(numbers.T)
+        else:
+            far = ranges.far_columns(numbers.count_outside, self._bounds, len(numbers))
+            columns = ((j, numbers.column(j)) for j in far[:_MOST_COLUMNS_TOLD])
+        for j, x in columns:
+            reader, bounds = self.columns[j], self._bounds[j]
             show = times.as_text if reader.reading.kind == "time" else "{:.6g}".format
             ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
 

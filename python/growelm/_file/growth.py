@@ -3,17 +3,20 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from growelm._base.types import Array
 from growelm._core import core
+from growelm._data.containers import Rows
 from growelm._data.sources import Chunk
+from growelm._data.sparse import SparseRows
 from growelm._file import classes
 from growelm._file.fields import Fields
 from growelm._fit.sketch import SKETCH_SIZE, smallest_hashes
 from growelm._model.fitted import Growth
 from growelm._model.layers import Layers
 from growelm._model.problem import Factor, Problem
-from growelm._targets import Classes, Targets
+from growelm._targets import Classes, Labels, Reconstruction, Targets
 
 
 def describe(growth: Growth) -> dict[str, Any]:
@@ -57,8 +60,9 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         target_scale=scale,
         intercept=fields.flag("has_intercept"),
         weight_unit=fields.number("weight_unit", positive=True),
+        links=len(layers.links) > 0,
     )
-    n_calibrated = len(core.calibrated_sizes(n_nodes)) if isinstance(targets, Classes) else 0
+    n_calibrated = len(core.calibrated_sizes(n_nodes)) * targets.n_sharpnesses
     growth = Growth(
         problem=problem,
         factor=_restore_factor(fields.section("factor"), problem, n_nodes),
@@ -87,7 +91,7 @@ def _upper(size: int) -> Array:
 
 
 def _restore_factor(fields: Fields, problem: Problem, n_nodes: int) -> Factor:
-    size = problem.intercept + n_nodes
+    size = problem.intercept + problem.n_links + n_nodes
     n_targets = problem.targets.n_outputs + (
         isinstance(problem.targets, Classes) and not problem.intercept
     )
@@ -105,16 +109,39 @@ def _restore_factor(fields: Fields, problem: Problem, n_nodes: int) -> Factor:
 
 
 def _describe_rows(targets: Targets, rows: Chunk) -> dict[str, Any]:
+    section = {"X": rows.X, "y": None, "weights": rows.weights}
+    if isinstance(X := rows.X, SparseRows):
+        starts, places = X.starts.astype(np.uint64), X.places.astype(np.uint64)
+        section |= {"X": None, "sparse": {"starts": starts, "places": places, "values": X.values}}
     if isinstance(targets, Classes):
-        return rows._asdict() | {"y": targets.coded(None, rows).y.astype(np.uint64)}
-    return rows._asdict() | {"y": rows.y.astype(np.float64)}
+        section["y"] = targets.coded(None, rows).y.astype(np.uint64)
+    elif not isinstance(targets, Reconstruction):
+        section["y"] = rows.y.astype(np.float64)
+    return section
+
+
+def _restore_x(fields: Fields, n_columns: int) -> Rows:
+    if not fields.is_null("X"):
+        return fields.array("X", None, n_columns)
+    sparse = fields.section("sparse")
+    places, starts = (sparse.array(name, None, dtype="uint64") for name in ("places", "starts"))
+    sparse.require((places < n_columns).all(), "places", f"below {n_columns}")
+    are_valid = starts[:1].tolist() == [0] and starts[-1] == len(places)
+    sparse.require(are_valid and (starts[:-1] <= starts[1:]).all(), "starts", "sorted, from 0")
+    parts = sparse.array("values", len(places)), places.astype(np.int64), starts.astype(np.int64)
+    return SparseRows.of(csr_array(parts, (len(starts) - 1, n_columns)), ensure_min_samples=0)
 
 
 def _restore_rows(problem: Problem, fields: Fields) -> Chunk:
-    X, targets = fields.array("X", None, problem.encoding.n_columns), problem.targets
+    X, targets = _restore_x(fields, problem.encoding.n_columns), problem.targets
     weights = fields.array("weights", len(X), least=0)
+    if isinstance(targets, Reconstruction):
+        fields.require(fields.is_null("y"), "y", "null")
+        return Chunk(X, X, weights)
     if not isinstance(targets, Classes):
-        return Chunk(X, fields.array("y", len(X), *targets.shape), weights)
+        y = fields.array("y", len(X), *targets.shape)
+        fields.require(not isinstance(targets, Labels) or np.isin(y, [0, 1]).all(), "y", "0 or 1")
+        return Chunk(X, y, weights)
     index = fields.array("y", len(X), dtype="uint64")
     fields.require((index < len(targets.labels)).all(), "y", "indices of classes")
     classes.check_size(fields, "y", len(index), targets.labels.dtype)

@@ -7,7 +7,7 @@ Contents = tuple[Any, bytes]  # the JSON, not yet checked, and the bytes of the 
 
 
 def _from_format_1(document: Any, arrays: bytes) -> Contents:
-    """It had no screening, final dtype, ranges, limit, boxes, link, background or log loss.
+    """It had no screening, final dtype, ranges, limit, boxes, links, background or log loss.
 
     Its columns were of two kinds, and its intervals of one width.
     """
@@ -20,7 +20,7 @@ def _from_format_1(document: Any, arrays: bytes) -> Contents:
             each = columns.pop("categories", False)
             readings = list(map(_reading_in_format_1, each)) if type(each) is list else each
             columns["readings"], columns["bounds"], features["dials"] = readings, None, None
-            features["limit"] = None
+            features["limit"], network["links"] = None, None
     match document:
         case {"validation": dict(validation)}:
             validation["loss"] = None if "sharpness" in validation else validation.get("error")

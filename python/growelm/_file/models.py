@@ -10,16 +10,24 @@ from growelm._file import classes, growth, intervals, networks, parameters, requ
 from growelm._file.fields import Fields
 from growelm._fit.estimator import adopt
 from growelm._model.fitted import Fitted, Growth, Validation
-from growelm._model.head import ClassHead, Head, ValueHead
+from growelm._model.head import ClassHead, Head, LabelHead, ValueHead
 from growelm._model.layers import Layers
 from growelm._model.network import Network, network_from
 from growelm._plain.base import PlainELM
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
-from growelm._targets import Classes, Targets, Values
+from growelm._plain.transformer import ELMTransformer
+from growelm._targets import Classes, Labels, Reconstruction, Targets, Values
 
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (ELMRegressor, ELMClassifier, AutoELMRegressor, AutoELMClassifier, Network)
+    for kind in (
+        ELMRegressor,
+        ELMClassifier,
+        ELMTransformer,
+        AutoELMRegressor,
+        AutoELMClassifier,
+        Network,
+    )
 }
 _AUTOMATIC_STOPS = ("validation", "max_nodes", "time_limit", "rank")
 
@@ -39,6 +47,10 @@ def describe(model: Any, fitted: Fitted) -> dict[str, Any]:
     document["requests"] = requests.describe(model)
     if isinstance(head, ClassHead):
         document["classes"] = classes.describe(head.targets.labels)
+    elif isinstance(head, LabelHead):
+        document["classes"] = None
+    elif isinstance(model, ELMTransformer):
+        document["output"] = requests.describe_output(model)
     else:
         document["y_is_flat"] = head.targets.shape == ()
     if isinstance(history, Growth):
@@ -57,7 +69,13 @@ def restore(fields: Fields) -> Any:
     n_columns, n_outputs = layers.encoding.n_columns, len(layers.intercept)
     names = None if fields.is_null("feature_names") else fields.texts("feature_names", n_columns)
     targets: Targets
-    if is_classifier(model):
+    if kind is ELMTransformer:
+        targets = Reconstruction((n_columns,))
+        fields.require(n_outputs == n_columns, "network", "one with an output for each column")
+        requests.restore_output(model, fields)
+    elif kind is ELMClassifier and n_outputs > 1 and fields.is_null("classes"):
+        targets = Labels(n_outputs)
+    elif is_classifier(model):
         targets = Classes(classes.restore(fields.section("classes")))
         fields.require(
             targets.n_outputs == n_outputs, "classes", f"as many as {n_outputs} outputs stand for"
@@ -68,6 +86,8 @@ def restore(fields: Fields) -> Any:
     encoding = layers.encoding
     if layers.link != "identity" and kind is not AutoELMRegressor:
         raise ValueError(f"an {kind.__name__} has no link.")
+    if len(layers.links) and kind not in (ELMRegressor, ELMClassifier):
+        raise ValueError(f"an {kind.__name__} has no direct links.")
     if isinstance(model, PlainELM):
         if encoding.takes_missing or len(encoding.features) != n_columns or len(layers.boxes):
             raise ValueError(
@@ -96,7 +116,7 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
     }
     if isinstance(head, ClassHead):
         return section | {"sharpness": head.sharpness}
-    assert head.intervals
+    assert isinstance(head, ValueHead) and head.intervals
     return section | {"intervals": intervals.describe(head.intervals)}
 
 
@@ -108,4 +128,5 @@ def _restore_validation(
     validation = Validation(stop_reason, error, loss, fields.array("rounds", None, 5, least=0))
     if isinstance(targets, Classes):
         return ClassHead(targets, fields.number("sharpness")), validation
+    assert isinstance(targets, Values)
     return ValueHead(targets, intervals.restore(layers, fields.section("intervals"))), validation

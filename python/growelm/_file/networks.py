@@ -43,6 +43,7 @@ def describe(network: Layers) -> dict[str, Any]:
         "weights": network.weights,
         "biases": network.biases,
         "boxes": network.boxes if len(network.boxes) else None,
+        "links": network.links if len(network.links) else None,
         "coef": network.coef,
         "intercept": network.intercept,
         "link": network.link,
@@ -83,7 +84,10 @@ def restore(fields: Fields) -> Layers:
     link, background = fields.choice("link", ("identity", "log")), None
     if not fields.is_null("background"):
         background = _restore_rows(fields.section("background"), encoding)
-    return Layers(encoding, activation, nodes, coef, intercept, dtype, boxes, link, background)
+    links = None if fields.is_null("links") else fields.array("links", len(weights), len(intercept))
+    return Layers(
+        encoding, activation, nodes, coef, intercept, dtype, boxes, link, background, links
+    )
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:

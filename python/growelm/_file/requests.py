@@ -1,4 +1,4 @@
-"""What `set_fit_request` and its kin have told scikit-learn's metadata routing."""
+"""What scikit-learn was told by `set_fit_request` and its kin, and by `set_output`."""
 
 from typing import Any
 
@@ -27,3 +27,14 @@ def restore(model: Any, fields: Fields) -> None:
                 getattr(model, f"set_{method}_request")(**made)
         except (AttributeError, TypeError) as error:
             fields.refuse(method, f"is not a request that this estimator takes: {error}")
+
+
+def describe_output(model: Any) -> str | None:
+    """`set_output` has no getter. This attribute is the one that `clone` copies."""
+    kind: str | None = getattr(model, "_sklearn_output_config", {}).get("transform")
+    return kind
+
+
+def restore_output(model: Any, fields: Fields) -> None:
+    if not fields.is_null("output"):
+        model.set_output(transform=fields.choice("output", ("default", "pandas", "polars")))

@@ -16,12 +16,14 @@ def essentials(network: Layers) -> Layers:
     varies = network.biases != 0 if is_radial else network.weights.any(axis=0)
     intercept = network.intercept
     if (constant := np.flatnonzero(speaks & ~varies)).size:
-        values = network.run("hidden", network.made_up_rows(1))[0]
+        values = network.run("hidden", network.made_up_rows(1))[0, len(network.links) :]
         intercept = intercept + values[constant] @ network.coef[constant]
 
     nodes, boxes = network.nodes[:, speaks & varies], network.boxes.copy()
     is_read = np.asarray(nodes[:-1].any(axis=1) | (is_radial and nodes.size > 0))
     is_read[boxes[:, 2].astype(np.intp)] = True
+    links = network.links if network.links.any() else None
+    is_read |= links is not None and links.any(axis=1)
     is_read[:1] |= not is_read.any()
     boxes[:, 2] = (np.cumsum(is_read) - 1)[boxes[:, 2].astype(np.intp)]
     return network.changed(
@@ -30,6 +32,7 @@ def essentials(network: Layers) -> Layers:
         coef=network.coef[np.append(speaks & varies, np.ones(len(boxes), bool))],
         intercept=intercept,
         boxes=boxes,
+        links=None if links is None else links[is_read],
     )
 
 

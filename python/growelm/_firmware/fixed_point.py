@@ -51,6 +51,8 @@ class FixedPoint:
     coef: Array
     scales: Floats  # of each output's sum
     centre_step: float  # of radial nodes' weights
+    links: Array
+    link_scales: Floats  # the links have a sum of their own, since features have another unit
 
     @property
     def feature_unit(self) -> float:
@@ -78,10 +80,16 @@ def in_fixed_point(
 
     coef_bits = coef_bits or fewest_bits(network.coef * units)
     scales = step_for(network.coef * units, coef_bits)
-    rounded = with_outputs_solved(network, nodes, rows, scales / units, largest(coef_bits))
-    coef = np.rint(rounded.coef * units / scales)
-    coef = coef.astype(f"int{coef_bits}")
-    return FixedPoint(rounded, weights, biases, shifts, coef, scales, centre_step)
+    link_steps = step_for(network.links, 16)
+    links = _whole(network.links / link_steps, 16)
+    rounded = with_outputs_solved(
+        network, nodes, links * link_steps, rows, scales / units, largest(coef_bits)
+    )
+    coef = np.rint(rounded.coef * units / scales).astype(f"int{coef_bits}")
+    link_scales = link_steps * 2.0**-point
+    return FixedPoint(
+        rounded, weights, biases, shifts, coef, scales, centre_step, links, link_scales
+    )
 
 
 def _features(network: Layers, rows: Floats) -> Floats:
@@ -109,7 +117,9 @@ def _saturating(network: Layers, rows: Floats) -> Layers:
     features = encoding.features.copy()
     features[:, 5] /= units
     limit = float(np.clip(power_above(4 * farthest), *_REACH))
-    return network.changed(encoding=replace(encoding, features=features, limit=limit), nodes=nodes)
+    encoding = replace(encoding, features=features, limit=limit)
+    links = network.links * units[: len(network.links), None]
+    return network.changed(encoding=encoding, nodes=nodes, links=links)
 
 
 def _nodes(

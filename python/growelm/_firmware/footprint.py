@@ -3,6 +3,7 @@
 The figures are the least that cover GCC 12.2 at -Os, with and without an FPU or -fdata-sections, on
 950 programs from tests/export/random_networks.py. The margin covers what the same fit to two thirds
 of them missed on the rest. tests/export/test_cortex_m4.py holds them against the compiler.
+The figures for direct links are wide estimates: no budget of bytes rests on them.
 """
 
 from growelm._firmware.constants import Constants
@@ -28,6 +29,7 @@ _TRAITS = {
     "dense": (55, 13, 15),
     "sparse": (32, 38, 49),
     "boxes": (50, 87, 64),
+    "links": (140, 60, 100),
     "skips": (12, 16, 24),
     "relu": (0, 31, 45),
     "sigmoid": (69, 43, 83),

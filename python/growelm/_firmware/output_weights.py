@@ -12,18 +12,18 @@ _NODES_AT_ONCE, _RIDGE = 1024, 1e-4
 
 
 def with_outputs_solved(
-    network: Layers, nodes: Floats, rows: Floats, steps: Floats, most: int
+    network: Layers, nodes: Floats, links: Floats, rows: Floats, steps: Floats, most: int
 ) -> Layers:
-    """It has these `nodes`, and gives about the same on `rows`. Each of `coef` is whole `steps`."""
+    """With these nodes and links, it gives about the same on `rows`. `coef` is whole `steps`."""
     wanted = network.changed(link="identity").run("predict", rows, 1)
 
     def shortfall(coef: Floats) -> Floats:
-        given = network.changed(nodes=nodes, coef=coef, link="identity")
+        given = network.changed(nodes=nodes, coef=coef, links=links, link="identity")
         return wanted - given.run("predict", rows, 1)
 
     def with_coef(coef: Floats) -> Layers:
         intercept = network.intercept + shortfall(coef).mean(axis=0)
-        return network.changed(nodes=nodes, coef=coef, intercept=intercept)
+        return network.changed(nodes=nodes, coef=coef, links=links, intercept=intercept)
 
     def typical_miss(rounded: Layers) -> float:
         ours, exact = (
@@ -40,7 +40,7 @@ def with_outputs_solved(
         return plain
     coef[:n_smooth] = network.coef[:n_smooth]
     for some in gen_batches(n_smooth, _NODES_AT_ONCE):
-        part = network.changed(nodes=nodes[:, some], coef=coef[some], boxes=NO_BOXES)
+        part = network.changed(nodes=nodes[:, some], coef=coef[some], boxes=NO_BOXES, links=None)
         # A step is one factor for its node times one for its output.
         hidden = part.run("hidden", rows, 1) * (steps[some, 0] / steps[0, 0])
         whole = _nearest(hidden, shortfall(coef) / steps[0], coef[some] / steps[some], most)

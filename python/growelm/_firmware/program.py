@@ -59,7 +59,7 @@ class Program:
             "n_outputs": len(network.intercept),
         }
         self._add_outputs(fixed)
-        if len(self.network.coef):
+        if len(self.network.all_coef):
             self._add_features(self.network.encoding)
         if len(self.network.biases):
             self._add_nodes(fixed)
@@ -79,10 +79,12 @@ class Program:
 
     def _add_outputs(self, fixed: fixed_point.FixedPoint | None) -> None:
         network, encoding = self.network, self.network.encoding
-        n_read = len(encoding.used_columns()) if len(network.coef) else 0
+        n_read = len(encoding.used_columns()) if len(network.all_coef) else 0
         self._note(
             log=network.link == "log",
-            features=len(network.coef),
+            features=len(network.all_coef),
+            sums=len(network.coef),
+            links=len(network.links),
             outputs=len(network.intercept) > 1,
             unread=not encoding.takes_missing and n_read < encoding.n_columns,
         )
@@ -92,6 +94,12 @@ class Program:
             self._fields["coef_type"] = self.constants.walked("coef", coef)
         if len(network.coef) and fixed:
             self._index("i", scale=fixed.scales * 2.0**32)
+        if len(network.links):
+            links = fixed.links if fixed else network.links
+            self._fields["link_type"] = self.constants.walked("links", links.T)
+        if len(network.links) and fixed:
+            self._index("i", link_scale=fixed.link_scales * 2.0**32)
+        if len(network.all_coef) and fixed:
             self._fields["feature_factor"] = self.constants.real_literal(1 / fixed.feature_unit)
 
     def _add_features(self, encoding: Encoding) -> None:
@@ -207,7 +215,8 @@ class Program:
     def multiply_adds(self) -> int:
         """Boxes only add."""
         weights = self.constants.arrays.get("weights", ())
-        return len(weights) + len(self.network.biases) * len(self.network.intercept)
+        n_summed = len(self.network.biases) + len(self.network.links)
+        return len(weights) + n_summed * len(self.network.intercept)
 
 
 @cache

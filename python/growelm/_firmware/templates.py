@@ -140,10 +140,11 @@ static $real ${name}_encode(long i, const $real *x) {
 PREDICT = """\
 void ${name}_predict(const $real *x, $real *out) {
   $value features[$n_features];  @ features
-  $sum sums[$n_outputs];  @ features
+  $sum sums[$n_outputs];  @ sums
   const $weight_type *w = ${name}_weights;  @ nodes
   const $place_type *place = ${name}_places;  @ sparse
-  const $coef_type *c = ${name}_coef;  @ features
+  const $coef_type *c = ${name}_coef;  @ sums
+  const $link_type *link = ${name}_links;  @ links
   $real fault = 0; /* NaN once an input cannot be used */
   long i;
   long node;  @ features
@@ -156,7 +157,7 @@ void ${name}_predict(const $real *x, $real *out) {
     features[i] = g;  @ features !integers
     features[i] = g == g ? (int32_t)(g * $feature_factor) : 0;  @ features integers
   }  @ features
-  for (i = 0; i < $n_outputs; ++i) sums[i] = 0;  @ features
+  for (i = 0; i < $n_outputs; ++i) sums[i] = 0;  @ sums
   for (node = 0; node < $n_nodes; ++node) {  @ nodes
     const $weight_type *end = w + $count;  @ nodes
     const $value *f = features;  @ dense
@@ -196,10 +197,15 @@ void ${name}_predict(const $real *x, $real *out) {
     for (i = 0; i < $n_outputs; ++i) sums[i] += (int64_t)c[i] * ((int32_t)1 << 30);  @ boxes integers
   }  @ boxes
   for (i = 0; i < $n_outputs; ++i) {
-    const $real sum = 0;  @ !features
-    const $real sum = sums[i];  @ features !integers
-    const float sum = ((float)(int32_t)(sums[i] >> 32) +  @ features integers
-                       (float)(uint32_t)sums[i] / 4294967296.0f) * $scale;  @ features integers
+    $real sum = 0;  @ !sums
+    $real sum = sums[i];  @ sums !integers
+    float sum = ((float)(int32_t)(sums[i] >> 32) +  @ sums integers
+                 (float)(uint32_t)sums[i] / 4294967296.0f) * $scale;  @ sums integers
+    $sum direct = 0;  @ links
+    for (node = 0; node < $n_features; ++node) direct += ($sum)*link++ * features[node];  @ links
+    sum += direct;  @ links !integers
+    sum += ((float)(int32_t)(direct >> 32) +  @ links integers
+            (float)(uint32_t)direct / 4294967296.0f) * $link_scale;  @ links integers
     out[i] = sum + $intercept + fault;  @ !log
     out[i] = $exp(sum + $intercept) + fault;  @ log
   }

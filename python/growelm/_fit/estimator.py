@@ -9,34 +9,28 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from growelm._base.checks import check_threads
 from growelm._base.types import Array, Floats
 from growelm._data import dask
+from growelm._data.containers import Rows
 from growelm._data.frames import Names, Table, check_names
 from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, Source
+from growelm._features.column_readers import refuse_infinity
 from growelm._features.encoding import Encoding
-from growelm._model.explanation import Explanation
 from growelm._model.fitted import Fitted
-from growelm._model.head import ValueHead
+from growelm._model.head import ClassHead, ValueHead
+from growelm._model.layers import What
 from growelm._model.network import Network, layers_of
 from growelm._targets import Classes, Targets, Values
-from growelm._targets.classes import (
-    check_labels,
-    class_factors,
-    class_totals,
-    decision,
-    merge_class_totals,
-)
-from growelm._targets.values import check_values
 
 Model = TypeVar("Model", bound="Estimator")
 Coding = Callable[[Chunk], Chunk]
+MethodOf = Callable[[Any], Callable[[Floats], Array]]  # of a head
+Answer = Callable[[Fitted, Rows, int | None, Notices], Any]
 
 # By the estimator's id: a lock in the estimator could be neither pickled nor cloned.
 _TURNS: dict[int, Any] = {}
@@ -52,26 +46,6 @@ def _stand_in(name: str) -> Any:
 
 class Estimator(BaseEstimator):
     _fitted: Fitted
-
-    def predict(self, X: Any) -> Any:
-        """The prediction for each row."""
-        return self._answer(X, lambda head: head.targets.predictions)
-
-    def explain(self, X: Any) -> Explanation:
-        """How far each column moves each row's outputs from their mean. The shares add up exactly.
-
-        The outputs are the predictions, or their logarithms under the Poisson loss, or a
-        classifier's decision scores.
-        """
-        check_threads(self.n_threads)
-        with Notices() as notices:
-            fitted, numbers = self._numbers(X, notices)
-            return fitted.explain(numbers, self.n_threads, notices)
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share of the variance of what `explain` gives on typical rows."""
-        return fitted_of(self).importances()
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -98,7 +72,7 @@ class Estimator(BaseEstimator):
     def __setattr__(self, name: str, value: Any) -> None:
         """Classes or a network that a user assigns, as to rename the classes, are then in use."""
         fitted = vars(self).get("_fitted")
-        if fitted and name == "classes_":
+        if fitted and name == "classes_" and isinstance(fitted.head, ClassHead):
             self._fitted = replace(
                 fitted, head=replace(fitted.head, targets=Classes(np.array(value)))
             )
@@ -124,80 +98,64 @@ class Estimator(BaseEstimator):
         return state
 
     def _names(self, table: Table, y: Any, *, reset: bool) -> Names | None:
-        state = self._check_columns(table, y, reset=reset)
+        needs_y = self.__sklearn_tags__().target_tags.required
+        state = self._check_columns(table, y if needs_y else "no_validation", reset=reset)
         return table.names if reset else state._fitted.feature_names
 
-    def _numbers(self, X: Any, notices: Notices) -> tuple[Fitted, Array]:
+    def _numbers(self, X: Any, notices: Notices) -> tuple[Fitted, Rows]:
         """The model as it is now, and X as its layers take it."""
         table = fitted_of(self).layers.encoding.reader.open(X, estimator=self)
-        fitted = self._check_columns(table)._fitted
+        fitted = self._fitted_for(table)
+        return fitted, read_numbers(fitted.layers.encoding, table, notices)
+
+    def _fitted_for(self, table: Table) -> Fitted:
+        fitted: Fitted = self._check_columns(table)._fitted
         if fitted.feature_names is None:  # an old file may have the names only in its network
             check_names(table.names, fitted.layers.encoding.names)
-        return fitted, self._read(fitted.layers.encoding, table, notices)
+        return fitted
 
-    def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
+    def _answer(self, X: Any, method_of: MethodOf | None, what: What = "predict") -> Any:
         """X → numbers → the layers' outputs → a method of the head."""
+
+        def answer(fitted: Fitted, numbers: Rows, threads: int | None, notices: Notices) -> Any:
+            convert = method_of(fitted.head) if method_of else None
+            return fitted.layers.answer(what, numbers, threads, notices, convert)
+
+        return self._for_rows(X, answer)
+
+    def _for_rows(self, X: Any, answer: Answer) -> Any:
+        """On a Dask X it is lazy."""
         check_threads(self.n_threads)
+        if dask.is_dask(X):
+            is_plain = not fitted_of(self).layers.encoding.takes_missing
+            fitted = self._fitted_for(dask.columns_of(X, numeric=is_plain))
+            network = Fitted(fitted.layers, fitted.head)  # the workers need no factor
+            return dask.map_rows(partial(_answer_block, answer, network), X)
         with Notices() as notices:
-            fitted, numbers = self._numbers(X, notices)
-            outputs = fitted.layers.run("predict", numbers, self.n_threads, notices)
-        return method_of(fitted.head)(outputs)
+            return answer(*self._numbers(X, notices), self.n_threads, notices)
 
-    def _read(self, encoding: Encoding, table: Table, notices: Notices) -> Array:
-        return encoding.reader.numbers_from(table, notices)
-
-    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
-        """y, its predictions and the weights, paired and in memory."""
-        X, y, weights = dask.together(X=X, y=y, sample_weight=weights)
-        return y, self.predict(X), weights
+    def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
+        """What y is, and how its rows are coded. A stream gives the targets that it knows of."""
+        raise NotImplementedError
 
     def _check_parameters(self) -> object:
         raise NotImplementedError
 
 
-class Regressor(RegressorMixin):
-    _check_y = staticmethod(check_values)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn."""
-        y, predicted, weights = self._to_score(X, y, sample_weight)
-        return float(r2_score(y, predicted, sample_weight=weights))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
-    def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
-        """What y is, and how its rows are coded. A stream gives the targets that it knows of."""
-        earlier = known[0] if known else Values(source.y_shape)
-        earlier.check_alike(np.empty((0, *source.y_shape)))
-        return earlier, lambda chunk: chunk
+def read_numbers(encoding: Encoding, table: Table, notices: Notices) -> Rows:
+    """A table that may have gaps is refused here for an infinity, by its column's name."""
+    numbers = encoding.reader.numbers_from(table, notices)
+    if encoding.takes_missing:
+        for column in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
+            refuse_infinity(numbers[:, column], encoding.label(column))
+    return numbers
 
 
-class Classifier(ClassifierMixin):
-    _check_y = staticmethod(check_labels)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are classified rightly."""
-        y, predicted, weights = self._to_score(X, y, sample_weight)
-        return float(accuracy_score(y, predicted, sample_weight=weights))
-
-    def decision_function(self, X: Any) -> Any:
-        """The network's outputs: (N,) for two classes, and (N, classes) for more."""
-        return self._answer(X, lambda head: decision)
-
-    def predict_proba(self, X: Any) -> Any:
-        """A softmax of the outputs, with its sharpness fitted to rows that were left out."""
-        return self._answer(X, lambda head: head.probabilities)
-
-    def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
-        totals = source.reduce(class_totals, merge_class_totals)
-        for earlier in known or ():
-            totals = merge_class_totals(totals, (earlier.labels, np.zeros(len(earlier.labels))))
-        classes = Classes(totals[0])
-        factors = class_factors(self.class_weight, *totals, more_may_come=known is not None)
-        return classes, partial(classes.coded, factors)
+def _answer_block(answer: Answer, fitted: Fitted, block: Any) -> Any:
+    encoding = fitted.layers.encoding
+    with Notices() as notices:
+        table = encoding.reader.open(block, ensure_min_samples=0)
+        return answer(fitted, read_numbers(encoding, table, notices), 1, notices)
 
 
 # How files, exports and plots reach an estimator's state.
@@ -207,14 +165,14 @@ def fitted_of(model: Any) -> Fitted:
     if isinstance(model, Network):
         return Fitted(layers_of(model), ValueHead(Values(model.intercept.shape)))
     if not isinstance(model, Estimator):
-        names = "ELMRegressor, ELMClassifier, AutoELMRegressor, AutoELMClassifier"
+        names = "ELMRegressor, ELMClassifier, ELMTransformer, AutoELMRegressor, AutoELMClassifier"
         raise TypeError(f"Expected {names} or Network; got {type(model).__name__}.")
     if not model.__sklearn_is_fitted__():
         check_is_fitted(model)  # scikit-learn words the refusal
     return model._fitted
 
 
-def fitted_with_numbers(model: Estimator, X: Any) -> tuple[Fitted, Array]:
+def fitted_with_numbers(model: Estimator, X: Any) -> tuple[Fitted, Rows]:
     with Notices() as notices:
         fitted, numbers = model._numbers(X, notices)
         fitted.layers.encoding.reader.tell_if_far(numbers, notices)

@@ -10,31 +10,34 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._core import core
 from growelm._data.sources import Chunk, LocalSource, Source
+from growelm._data.tensors import TensorRows
+from growelm._fit.device_passes import DevicePasses, Nodes, Parts
 from growelm._model.problem import Problem
-
-Nodes = tuple[str, Floats, Floats, str]  # activation, [weights; biases], shifts, precision
-Parts = tuple[Floats, ...]
 
 
 class Passes(Protocol):
-    """What a source of rows gives to `core.fit_plain`."""
+    """What a source of rows gives to `core.fit_plain`.
+
+    Only int16 also asks for `extremes` and `integer_products`, and only another loss than the
+    squared error for `descent`.
+    """
 
     def products(self, nodes: Nodes, n_columns: int, /) -> Parts: ...
+
     def reduce(self, nodes: Nodes, /) -> Parts: ...
+
     def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts: ...
-    def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts: ...
+
     def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts: ...
-    def extremes(self, nodes: Nodes, /) -> Parts: ...
-    def integer_products(self, nodes: Nodes, scales: Floats, n_columns: int, /) -> Parts: ...
 
 
 def passes_over(source: Source, problem: Problem) -> core.Rows | Passes:
     """The core walks rows in this process by itself, and can then hold their hidden layer."""
-    return (
-        problem.rows(source.chunk)
-        if isinstance(source, LocalSource)
-        else ChunkPasses(source, problem)
-    )
+    if not isinstance(source, LocalSource):
+        return ChunkPasses(source, problem)
+    if isinstance(source.chunk.X, TensorRows):
+        return DevicePasses(source.chunk, problem)
+    return problem.rows(source.chunk)
 
 
 @dataclass(frozen=True)

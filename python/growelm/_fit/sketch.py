@@ -1,15 +1,18 @@
 """A sample of the distinct rows that does not depend on their order or their chunks."""
 
-from collections.abc import Iterable
-from functools import partial
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from growelm._base.types import Array
+from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.arrays import is_mapped
+from growelm._data.containers import Rows, stacked, to_keep
 from growelm._data.sources import Chunk, Source
+from growelm._data.sparse import SparseRows
+from growelm._data.tensors import TensorRows
+from growelm._fit.device_sketch import sketches_of_tiles
 from growelm._model.problem import Problem
 
 SKETCH_SIZE = 1024
@@ -24,7 +27,7 @@ class Sketch(NamedTuple):
 
 
 def sketches(source: Source, problem: Problem, far_size: int = 0) -> list[Sketch]:
-    """A uniform one, and one that leans to far rows: see cpp/growelm/data/summaries.hpp."""
+    """A uniform one, and one that leans to far rows: see cpp/growelm/data/sketches.hpp."""
     sizes = SKETCH_SIZE, far_size
     return source.reduce(partial(_chunk_sketches, problem, sizes), partial(_merge_each, sizes))
 
@@ -32,11 +35,23 @@ def sketches(source: Source, problem: Problem, far_size: int = 0) -> list[Sketch
 def _chunk_sketches(
     problem: Problem, sizes: tuple[int, int], chunk: Chunk, threads: int
 ) -> list[Sketch]:
-    found = []
-    for hashes, rows, weights in problem.rows(chunk).sketch(*sizes, threads):
-        X, y = core.take_rows(chunk.X, rows.tolist(), is_mapped(chunk.X)), np.asarray(chunk.y[rows])
-        found.append(Sketch(hashes, Chunk(X, y, weights * problem.weight_unit)))
-    return found
+    def sketch(hashes: Array, rows: Array, weights: Floats) -> Sketch:
+        X, y = _taken(chunk.X, rows), chunk.y[rows]
+        y = y if isinstance(y, SparseRows) else np.asarray(y)
+        return Sketch(hashes, Chunk(X, y, weights * problem.weight_unit))
+
+    if not isinstance(chunk.X, TensorRows):
+        return [sketch(*found) for found in problem.rows(chunk).sketch(*sizes, threads)]
+    tiles = (
+        [sketch(*found) for found in tile] for tile in sketches_of_tiles(chunk, problem, sizes)
+    )
+    return reduce(partial(_merge_each, sizes), tiles)
+
+
+def _taken(X: Rows, rows: Array) -> Rows:
+    if isinstance(X, np.ndarray):
+        return core.take_rows(X, rows.tolist(), is_mapped(X))
+    return to_keep(X[rows])
 
 
 def _merge_each(sizes: tuple[int, int], a: list[Sketch], b: list[Sketch]) -> list[Sketch]:
@@ -44,8 +59,7 @@ def _merge_each(sizes: tuple[int, int], a: list[Sketch], b: list[Sketch]) -> lis
 
 
 def _merge(size: int, a: Sketch, b: Sketch) -> Sketch:
-    pairs: Iterable[Any] = zip(a.rows, b.rows, strict=True)
-    X, y, weights = map(np.concatenate, pairs)
+    X, y, weights = map(stacked, a.rows, b.rows)
     both = np.concatenate([a.hashes, b.hashes])
     hashes, first, group = np.unique(both, return_index=True, return_inverse=True)
     first, totals = first[:size], np.bincount(group, weights)[:size]

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from growelm._base.types import Array, Floats
+from growelm._base.types import Floats
+from growelm._data.containers import Rows
 from growelm._data.sources import Chunk, ColumnMoments
 
 MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 256, 16, 2**17
 _FINENESS = 4  # rows that are read for each one made
 
 
-def background_of(X: Array, weights: Any) -> Floats:
+def background_of(X: Rows, weights: Any) -> Floats:
     """`X` is a random sample, as an encoding takes it.
 
     Each column holds evenly spaced quantiles. They are dealt out by the ranks of random mixtures of
@@ -22,7 +23,7 @@ def background_of(X: Array, weights: Any) -> Floats:
         (np.arange(_FINENESS * count) + 0.4863) / (_FINENESS * count),
         np.cumsum(weights),
     )
-    columns = np.asarray(X[np.searchsorted(passed, levels * passed[-1])].T, np.float64, order="C")
+    columns = np.asarray(X[np.searchsorted(passed, levels * passed[-1])], np.float64).T.copy()
     quantiles = np.sort(columns)[:, _FINENESS // 2 :: _FINENESS]  # with the gaps last
     low, high = quantiles[:, :1] / 2, np.fmax.reduce(quantiles, axis=1, keepdims=True) / 2
     places = np.fmin(columns[:, ::_FINENESS] / 2, high).clip(low) - low
@@ -49,10 +50,9 @@ def with_tails(background: Floats, moments: ColumnMoments, are_codes: Any = Fals
     values = np.where(are_codes, side * np.ceil(side * values), values).clip(
         moments.low, moments.high
     )
-    for j in np.flatnonzero(
-        lack > 0.5
-    ).tolist():  # in different rows, and last: paths start at the first
-        rows[count - 1 - j % (count // 2), j] = values[j]
+    lacking = np.flatnonzero(lack > 0.5)
+    # In different rows, and last: paths start at the first.
+    rows[count - 1 - lacking % (count // 2), lacking] = values[lacking]
     return rows
 
 

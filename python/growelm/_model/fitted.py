@@ -10,11 +10,11 @@ from growelm._core import core
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk
 from growelm._model.explanation import Explanation, shares_of_variance
-from growelm._model.head import ClassHead, Head, ValueHead
+from growelm._model.head import ClassHead, Head, LabelHead, ValueHead
 from growelm._model.layers import Layers
 from growelm._model.network import network_from
 from growelm._model.problem import Factor, Problem
-from growelm._targets import Classes
+from growelm._targets import Classes, Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Growth(Record):
     draws_used: Array  # the position in the stream of draws after each node
     hashes: Array  # the smallest of the distinct rows, which count them
     unforgotten_weight: float  # what the total weight would be without forgetting
-    sharpness: Floats  # classes only: a row (value, curvature) for each of core.calibrated_sizes
+    # Rows of (value, curvature): the targets' n_sharpnesses for each of core.calibrated_sizes.
+    sharpness: Floats
     stop_reason: str
     solver: str
     dtype: str  # in which the solver finished
@@ -39,6 +40,8 @@ class Growth(Record):
     def head(self) -> Head:
         if isinstance(targets := self.problem.targets, Classes):
             return ClassHead(targets, float(self.sharpness[-1, 0]))
+        if isinstance(targets, Labels):
+            return LabelHead(targets, self.sharpness[-targets.n_outputs :, 0])
         return ValueHead(targets)
 
     def final_factor(self) -> core.Factor:
@@ -131,4 +134,6 @@ class Fitted:
             shown["columns_"] = self.layers.encoding.columns()
         if isinstance(self.head, ClassHead):
             shown["classes_"] = self.head.targets.labels.copy()
+        elif isinstance(self.head, LabelHead):
+            shown["classes_"] = np.arange(self.head.targets.n_outputs)
         return shown | self.history.attributes()

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from growelm._base.types import Floats
 from growelm._model.intervals import Intervals
-from growelm._targets import Classes, Values
+from growelm._targets import Classes, Labels, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,4 +31,15 @@ class ClassHead:
         return probabilities
 
 
-Head = ValueHead | ClassHead
+@dataclass(frozen=True, eq=False)
+class LabelHead:
+    targets: Labels
+    sharpness: Floats  # for each label
+
+    def probabilities(self, outputs: Floats) -> Floats:
+        """Never certain, and above a half just where the label is predicted."""
+        least = np.where(outputs > 0, np.nextafter(0.5, 1), np.finfo(float).tiny)
+        return np.asarray(expit(self.sharpness * outputs).clip(least, np.nextafter(1, 0)))
+
+
+Head = ValueHead | ClassHead | LabelHead

@@ -1,5 +1,6 @@
 """A network as the package sees it. `Network` is the face that users see."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,18 +11,23 @@ from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data.arrays import is_mapped
+from growelm._data.containers import Rows, like
 from growelm._data.notices import Notices
+from growelm._data.tensors import TensorRows, on_host
 from growelm._features.encoding import Encoding
 from growelm._model.background import MOST_ROWS
 from growelm._model.explanation import Explanation
 from growelm._model.made_up import made_up_rows
+from growelm._model.on_device import run_network
+
+What = Literal["predict", "hidden", "encode"]
 
 # A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
 NO_BOXES = np.empty((0, 5))
 _CELLS_AT_ONCE = 2**21
 _PARTS = (
     *("encoding", "activation", "nodes", "coef", "intercept"),
-    *("dtype", "boxes", "link", "background"),
+    *("dtype", "boxes", "link", "background", "links"),
 )
 
 
@@ -42,35 +48,68 @@ class Layers:
         boxes: Floats = NO_BOXES,
         link: str = "identity",
         background: Floats | None = None,
+        links: Floats | None = None,
     ) -> None:
-        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them."""
+        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them.
+
+        `links` is the output weights of the features themselves, (features, m).
+        """
         self.encoding, self.activation, self.dtype, self.link = encoding, activation, dtype, link
         self.nodes, self.boxes, self.coef, self.intercept = map(
             frozen, (nodes, boxes, coef, intercept)
         )
         self.background = None if background is None else frozen(background)
+        self.links = frozen(coef[:0] if links is None or len(links) == 0 else links)
+        self.all_coef = frozen(np.vstack([self.links, coef])) if len(self.links) else self.coef
         self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
         self.compiled = core.Network(
             *self._for_core(), getattr(core.Link, link), getattr(core.Precision, dtype)
         )
 
     def _for_core(self) -> tuple[core.Encoding, str, Floats, Floats, Floats, Floats]:
-        arrays = self.nodes, self.boxes, self.coef, self.intercept
+        arrays = self.nodes, self.boxes, self.all_coef, self.intercept
         return self.encoding.to_core(), self.activation, *arrays
 
     def run(
         self,
-        what: Literal["predict", "hidden", "encode"],
-        numbers: Array,
+        what: What,
+        numbers: Rows,
         n_threads: int | None = None,
         notices: Notices | None = None,
     ) -> Floats:
         """`numbers` are what the encoding makes of X. `notices` hears of far values."""
-        return self._run(getattr(self.compiled, what), numbers, n_threads, notices)
+        return np.asarray(on_host(self.answer(what, numbers, n_threads, notices)))
+
+    def answer(
+        self,
+        what: What,
+        numbers: Rows,
+        n_threads: int | None,
+        notices: Notices | None,
+        convert: Callable[[Floats], Array] | None = None,
+    ) -> Any:
+        """As `run`, and then converted. A tensor gets a tensor."""
+        is_tensor = isinstance(numbers, TensorRows) and self.encoding.is_linear
+        if is_tensor and len(self.boxes) == 0 and self.link == "identity":
+            result = self._run_on_device(what, numbers, notices)
+        else:
+            result = self._run(getattr(self.compiled, what), numbers, n_threads, notices)
+        return like(numbers, convert(on_host(result)) if convert else result)
+
+    def _run_on_device(self, what: What, X: TensorRows, notices: Notices | None) -> Any:
+        parts = self.activation, self.nodes, self.all_coef, self.intercept, self.dtype
+        result, is_unusable = run_network(what, X, self.encoding, *parts)
+        if is_unusable.any():  # the core words the refusal
+            self.run(what, on_host(X.tensor[is_unusable][:1]))
+            raise ValueError("A result overflows: X has values far too large for this model.")
+        if notices:
+            self.encoding.reader.tell_if_far(X, notices)
+        return result
 
     def _run(
-        self, method: Any, numbers: Array, n_threads: int | None, notices: Notices | None
+        self, method: Any, numbers: Rows, n_threads: int | None, notices: Notices | None
     ) -> Floats:
+        numbers = np.asarray(numbers) if isinstance(numbers, TensorRows) else numbers
         threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
         result, is_unusual = method(numbers, is_mapped(numbers), threads)
         if is_unusual and notices:
@@ -104,7 +143,8 @@ class Layers:
 
     def summary(self) -> str:
         boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
-        return f"{len(self.biases)} {self.activation} nodes{boxes}"
+        links = " with direct links" * (len(self.links) > 0)
+        return f"{len(self.biases)} {self.activation} nodes{boxes}{links}"
 
     def changed(self, **parts: Any) -> "Layers":
         return Layers(**{name: getattr(self, name) for name in _PARTS} | parts)

@@ -1,7 +1,7 @@
 """A finished network: all that prediction needs."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from growelm._base.types import Floats
 from growelm._data.notices import Notices
 from growelm._model.explanation import Explanation
-from growelm._model.layers import Layers, frozen
+from growelm._model.layers import Layers, What, frozen
 
 _SATURATED = 40  # its sigmoid is 1, to rounding
 
@@ -29,6 +29,7 @@ class Network:
     biases : array of shape (L,)
         For "gaussian" nodes, the b of exp(-b * ||x - w||**2).
     coef : array of shape (L, m)
+        With direct links it is (d + L, m), and `hidden` starts with the d features.
     intercept : array of shape (m,)
     activation : str
     link : {"identity", "log"}
@@ -56,7 +57,7 @@ class Network:
             return layers.weights
         return frozen(block_diag(layers.weights, 2 * _SATURATED * np.eye(len(layers.boxes))))
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> Any:
         """The outputs, (N, m). X may also be a dict by column name, or a list of such.
 
         A few rows in a float array, or one as a dict, take microseconds.
@@ -66,11 +67,11 @@ class Network:
             outputs = self._layers.compiled.predict_few(self._layers.encoding.reader.row_numbers(X))
         return self._run("predict", X) if outputs is None else outputs
 
-    def predict_codes(self, codes: Any) -> Floats:
+    def predict_codes(self, codes: Any) -> Any:
         """`predict` for what `codes(X)` gives, as exported code takes it."""
         numbers = self._layers.encoding.reader.checked_codes(codes)
         with Notices() as notices:
-            return self._layers.run("predict", numbers, None, notices)
+            return self._layers.answer("predict", numbers, None, notices)
 
     def explain(self, X: Any) -> Explanation:
         """How far each column moves each row's `hidden @ coef + intercept` from the mean."""
@@ -78,11 +79,11 @@ class Network:
             numbers = self._layers.encoding.reader.numbers(X, notices)
             return self._layers.explain(numbers, None, notices)
 
-    def hidden(self, X: Any) -> Floats:
+    def hidden(self, X: Any) -> Any:
         """The nodes' values, (N, L)."""
         return self._run("hidden", X)
 
-    def encode(self, X: Any) -> Floats:
+    def encode(self, X: Any) -> Any:
         """The scaled and encoded features, (N, encoded features)."""
         return self._run("encode", X)
 
@@ -100,9 +101,9 @@ class Network:
         """For each input column, the categories that the network knows; None for other kinds."""
         return self._layers.encoding.categories
 
-    def _run(self, what: Literal["predict", "hidden", "encode"], X: Any) -> Floats:
+    def _run(self, what: What, X: Any) -> Any:
         with Notices() as notices:
-            return self._layers.run(
+            return self._layers.answer(
                 what, self._layers.encoding.reader.numbers(X, notices), None, notices
             )
 
@@ -123,10 +124,11 @@ class Network:
 def network_from(layers: Layers) -> Network:
     network = object.__new__(Network)
     biases = frozen(np.append(layers.biases, np.full(len(layers.boxes), -_SATURATED)))
-    public = "coef", "intercept", "activation", "link", "dtype"
+    public = "intercept", "activation", "link", "dtype"
     vars(network).update(
         {name: getattr(layers, name) for name in public},
         biases=biases,
+        coef=layers.all_coef,
         _layers=layers,
         # Otherwise numbers may be the names of categories, which must be looked up first.
         _predict_few=layers.compiled.predict_few

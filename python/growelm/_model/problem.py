@@ -10,6 +10,7 @@ from growelm._core import core
 from growelm._data.arrays import is_mapped
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
+from growelm._model.layers import Layers
 from growelm._targets import Targets
 
 
@@ -33,6 +34,11 @@ class Problem(Record):
     target_scale: Floats  # (m,)
     intercept: bool = True
     weight_unit: float = 1.0
+    links: bool = False  # whether the features are the first columns of H
+
+    @property
+    def n_links(self) -> int:
+        return self.links * len(self.encoding.features)
 
     @property
     def error_unit(self) -> float:
@@ -48,15 +54,37 @@ class Problem(Record):
     def to_core(self) -> core.Problem:
         targets = self.targets.to_core(self.target_offset, self.target_scale)
         return core.Problem(
-            self.encoding.to_core(), targets, intercept=self.intercept, weight_unit=self.weight_unit
+            self.encoding.to_core(),
+            targets,
+            intercept=self.intercept,
+            weight_unit=self.weight_unit,
+            links=self.links,
         )
 
     def rows(self, chunk: Chunk) -> core.Rows:
         return core.Rows(self.to_core(), *chunk, mapped=is_mapped(chunk.X))
 
-    def output_layer(self, solution: Floats) -> tuple[Floats, Floats]:
-        return output_layer(
-            solution, self.target_offset, self.target_scale, intercept=self.intercept
+    def layers(
+        self,
+        activation: str,
+        nodes: Floats,
+        solution: Floats,
+        dtype: str,
+        background: Floats | None,
+    ) -> Layers:
+        """The network that has the core's weights."""
+        units = self.target_offset, self.target_scale
+        weights, intercept = output_layer(solution, *units, intercept=self.intercept)
+        links, coef = np.split(weights, [self.n_links])
+        return Layers(
+            self.encoding,
+            activation,
+            nodes,
+            coef,
+            intercept,
+            dtype,
+            background=background,
+            links=links,
         )
 
     def error_path(self, factor: core.Factor) -> Floats:
@@ -66,7 +94,7 @@ class Problem(Record):
             raise ValueError(
                 "The squared error overflows: y or the weights are too large; rescale them."
             )
-        return path[1:]
+        return path[1 + self.n_links :]
 
 
 @dataclass(frozen=True, eq=False)

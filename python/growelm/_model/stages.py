@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from growelm._base.types import Array, Floats
+from growelm._base.types import Floats
 from growelm._core import core
+from growelm._data.containers import Rows
 from growelm._model.fitted import Fitted
 from growelm._model.layers import Layers
 
@@ -15,44 +16,46 @@ _MOST_VALUES = 2**24  # held at once
 
 def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
     whole, layers, problem = fitted.growth, fitted.layers, fitted.growth.problem
+    n_sharpnesses = len(core.calibrated_sizes(n_nodes)) * problem.targets.n_sharpnesses
     growth = replace(
         whole,
-        factor=whole.factor.leading(problem.intercept + n_nodes),
+        factor=whole.factor.leading(problem.intercept + problem.n_links + n_nodes),
         error_path=whole.error_path[:n_nodes].copy(),
         draws_used=whole.draws_used[:n_nodes].copy(),
-        sharpness=whole.sharpness[: len(core.calibrated_sizes(n_nodes))].copy(),
+        sharpness=whole.sharpness[:n_sharpnesses].copy(),
         stop_reason="max_nodes" if n_nodes < len(layers.biases) else whole.stop_reason,
         provisional_rows=None,
     )
-    output_layer = problem.output_layer(growth.final_factor().solve())
-    layers = Layers(
-        layers.encoding,
-        layers.activation,
-        layers.nodes[:, :n_nodes],
-        *output_layer,
-        layers.dtype,
-        background=layers.background,
-    )
+    nodes, solution = layers.nodes[:, :n_nodes], growth.final_factor().solve()
+    layers = problem.layers(layers.activation, nodes, solution, layers.dtype, layers.background)
     return Fitted(layers, growth.head(), growth, fitted.feature_names)
 
 
-def staged_outputs(fitted: Fitted, X: Array, n_threads: int | None) -> Iterator[Floats]:
+def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[Floats]:
     """Node i adds q_i·z_i to the outputs, where Q = [1, H]·R⁻¹ and z_i is row i of Z.
 
     A run of Q's columns is itself the output of a network, with R⁻¹ as its output weights.
     """
     problem, layers, factor = fitted.growth.problem, fitted.layers, fitted.growth.final_factor()
     ones = int(problem.intercept)
+    fixed = ones + problem.n_links
     inverse = factor.inverse()
     steps = factor.arrays()[1][:, : problem.targets.n_outputs] * problem.target_scale
     outputs = np.tile(problem.target_offset, (len(X), 1))
     run = min(max(_MOST_VALUES // len(X), 4), 96)
     for first in range(0, len(steps), run):
         last = min(first + run, len(steps))
-        weights = inverse[:last, first:last]
-        nodes = layers.nodes[:, : last - ones]
-        part = Layers(layers.encoding, layers.activation, nodes, weights[ones:], weights[0] * ones)
+        weights = inverse[: max(last, fixed), first:last]
+        nodes, links = layers.nodes[:, : len(weights) - fixed], weights[ones:fixed]
+        part = Layers(
+            layers.encoding,
+            layers.activation,
+            nodes,
+            weights[fixed:],
+            weights[0] * ones,
+            links=links,
+        )
         for column, q in enumerate(part.run("predict", X, n_threads).T.copy(), first):
             outputs = outputs + q[:, None] * steps[column]
-            if column >= ones:
+            if column >= fixed:
                 yield outputs.copy()

@@ -1,25 +1,24 @@
-"""What `ELMRegressor` and `ELMClassifier` share: parameters, fitted state and their life cycle."""
+"""What the plain estimators share: parameters, fitted state and their life cycle."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.utils import check_consistent_length
+from sklearn.utils import Tags, check_consistent_length
 
 from growelm._base import checks
-from growelm._base.types import Array, Floats, Seed
 from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_weights, numeric_array
+from growelm._data.containers import Rows, as_array
 from growelm._data.frames import open_table
-from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource, Source
-from growelm._fit.estimator import Estimator, adopt, fitted_of, fitted_with_numbers
-from growelm._model.layers import Layers
-from growelm._model.stages import staged_outputs, truncated
+from growelm._data.tensors import TensorRows, on_host
+from growelm._fit.estimator import Estimator, adopt, fitted_of
+from growelm._model.stages import truncated
 from growelm._plain.fitting import Settings, grow
 from growelm._plain.stream import add_batch, check_activation
 from growelm._targets import Targets
@@ -79,55 +78,41 @@ ATTRIBUTES = """
     alpha_ : float
     train_error_path_ : array of shape (n_nodes_,)
         Entry i is the training RMSE with i + 1 nodes, under the ridge used while growing.
-    feature_importances_ : array of shape (d,)
 """
 
 
-def _with_targets(check_y: Callable[[Any], Array], X: Array, y: Any, weights: Any) -> Chunk:
-    check_consistent_length(X, y := check_y(y))
-    return Chunk(X, y, check_weights(weights, len(X)))
+def _with_targets(targets_for: Callable[[Rows, Any], Rows], X: Rows, y: Any, weights: Any) -> Chunk:
+    check_consistent_length(X, y := targets_for(X, y))
+    return Chunk(X, y, check_weights(as_array(weights), len(X)))
 
 
-def _check_chunk(check_y: Callable[[Any], Array], X: Any, y: Any, weights: Any) -> Chunk:
-    return _with_targets(check_y, numeric_array(X, "X"), y, weights)
+def _check_chunk(targets_for: Callable[[Rows, Any], Rows], X: Any, y: Any, weights: Any) -> Chunk:
+    return _with_targets(targets_for, numeric_array(X, "X"), y, weights)
 
 
-def _predict_block(layers: Layers, convert: Callable[[Floats], Array], X: Array) -> Array:
-    with Notices() as notices:
-        outputs = layers.run("predict", X, 1, notices)
-    return convert(outputs)
+def _where_it_can_be_fitted(X: Rows, settings: Settings) -> Rows:
+    """A tensor in the CPU's memory serves as an array for what only the core can do."""
+    if not isinstance(X, TensorRows):
+        return X
+    solver, precision = settings.options.solver, settings.options.precision
+    if solver not in ("greville", "schur") and precision != core.Precision.int16:
+        return X
+    if X.tensor.device.type != "cpu":
+        raise ValueError(
+            f"On {X.tensor.device}, solver must be 'auto', 'cholesky' or 'qr', and dtype "
+            "'float64' or 'float32'. For the others, give X.cpu()."
+        )
+    return on_host(X.tensor)
 
 
 class PlainELM(Estimator):
     _most_target_error: float | None = None
 
-    def __init__(
-        self,
-        max_nodes: int = 100,
-        *,
-        n_candidates: int = 10,
-        target_error: float | None = None,
-        step: int = 1,
-        solver: str = "auto",
-        alpha: float | str = "auto",
-        activation: str = "sigmoid",
-        sampler: str = "auto",
-        scale_inputs: bool = True,
-        fit_intercept: bool = True,
-        dtype: str = "float64",
-        warm_start: bool = False,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        forgetting: float = 1.0,
-        screening: str | None = "auto",
-    ) -> None:
-        self._store_parameters(locals())
-
     def fit(self: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
-        """Grow a network. X may be an array, a frame, a memory map or a Dask collection.
+        """Grow a network.
 
-        If this raises or is interrupted, the estimator stays as it was.
+        X may be an array, a frame, a memory map, a sparse matrix, a PyTorch tensor
+        or a Dask collection. If this raises or is interrupted, the estimator stays as it was.
         """
         with self._turn():
             settings = self._check_parameters()
@@ -142,12 +127,13 @@ class PlainELM(Estimator):
                     )
             source: Source
             if dask.is_dask(X):
-                names = self._names(dask.columns_of(X), y, reset=not kept)
+                columns = dask.columns_of(X, numeric=True)
+                names = self._names(columns, y, reset=not kept)
                 source = dask.DaskSource.of(
-                    X, y, sample_weight, partial(_check_chunk, self._check_y)
+                    X, y, sample_weight, partial(_check_chunk, self._targets_for)
                 )
             else:
-                chunk, names = self._read_rows(X, y, sample_weight, reset=not kept)
+                chunk, names = self._read_rows(settings, X, y, sample_weight, reset=not kept)
                 source = LocalSource(chunk, settings.threads)
             seed = kept.growth.seed if kept else checks.draw_seed(self.random_state)
             targets, coding = self._find_targets(source, None)
@@ -166,16 +152,21 @@ class PlainELM(Estimator):
         adopt(smaller, truncated(fitted, int(n_nodes)))
         return smaller
 
-    def staged_predict(self, X: Any) -> Iterator[Array]:
-        """Yield the prediction of `truncate(n)` for n = 1, 2, ..., `n_nodes_`."""
-        fitted, numbers = fitted_with_numbers(self, X)
-        return map(fitted.head.targets.predictions, staged_outputs(fitted, numbers, self.n_threads))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @classmethod
+    def _targets_for(cls, X: Rows, y: Any) -> Rows:
+        return cls._check_y(as_array(y))
 
     def _check_parameters(self) -> Settings:
         for name in ("max_nodes", "n_candidates", "step"):
             checks.check_count(getattr(self, name), name)
         for name in ("scale_inputs", "fit_intercept", "warm_start"):
             checks.check_flag(getattr(self, name), name)
+        checks.check_flag(direct_links := getattr(self, "direct_links", False), "direct_links")
         dtype = self.dtype
         if not isinstance(dtype, str) and dtype in (np.float32, np.float64, np.int16):
             dtype = np.dtype(dtype).name
@@ -212,37 +203,26 @@ class PlainELM(Estimator):
             target_error=None if self.target_error is None else float(self.target_error),
             scale_inputs=bool(self.scale_inputs),
             fit_intercept=bool(self.fit_intercept),
+            direct_links=bool(direct_links),
             forgetting=float(self.forgetting),
             threads=thread_count(self.n_threads),
             verbose=bool(self.verbose),
         )
 
     def _read_rows(
-        self, X: Any, y: Any, weights: Any, *, reset: bool
+        self, settings: Settings, X: Any, y: Any, weights: Any, *, reset: bool
     ) -> tuple[Chunk, tuple[str, ...] | None]:
         X, y, weights = dask.together(X=X, y=y, sample_weight=weights)
         keys = None if reset else fitted_of(self).feature_names or ()
         table = open_table(X, numeric=True, keys=keys, estimator=self)
         names = self._names(table, y, reset=reset)
-        return _with_targets(self._check_y, table.only_numbers(), y, weights), names
-
-    def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
-        """Of a Dask X, only the predictions come into memory."""
-        predicted, y, weights = dask.together(self.predict, X=X, y=y, sample_weight=weights)
-        return y, predicted, weights
-
-    def _answer(self, X: Any, method_of: Callable[[Any], Callable[[Floats], Array]]) -> Any:
-        if not dask.is_dask(X):
-            return super()._answer(X, method_of)
-        checks.check_threads(self.n_threads)
-        fitted_of(self)
-        fitted = vars(self._check_columns(dask.columns_of(X)))["_fitted"]
-        return dask.map_rows(partial(_predict_block, fitted.layers, method_of(fitted.head)), X)
+        numbers = _where_it_can_be_fitted(table.only_numbers(), settings)
+        return _with_targets(self._targets_for, numbers, y, weights), names
 
     def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: Targets | None) -> Model:
         with self._turn():
             settings, earlier = self._check_parameters(), getattr(self, "_fitted", None)
-            chunk, names = self._read_rows(X, y, weights, reset=not earlier)
+            chunk, names = self._read_rows(settings, X, y, weights, reset=not earlier)
             known = [each for each in (earlier and earlier.head.targets, announced) if each]
             targets, coding = self._find_targets(LocalSource(chunk, 1), known)
             seed = earlier.growth.seed if earlier else checks.draw_seed(self.random_state)

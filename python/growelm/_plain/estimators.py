@@ -1,19 +1,64 @@
 """`ELMRegressor` and `ELMClassifier`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Tags
 
 from growelm._base.types import Seed
-from growelm._fit.estimator import Classifier, Regressor
+from growelm._data.containers import as_array, like
+from growelm._data.sources import Source
+from growelm._fit.estimator import Coding, fitted_with_numbers
+from growelm._fit.predictors import Classifier, Predictor, Regressor
+from growelm._model.stages import staged_outputs
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
-from growelm._targets import Classes
+from growelm._targets import Classes, Labels, Targets
 from growelm._targets.classes import ClassWeight, check_labels
+from growelm._targets.labels import check_classes_or_labels, is_matrix
+
+_PARAMETERS = f"""{PARAMETERS}    direct_links : bool, default=False
+        Also feed the scaled features to the output layer, as in an RVFL network. They are no nodes.
+"""
+_ATTRIBUTES = f"""{ATTRIBUTES}    feature_importances_ : array of shape (d,)
+"""
 
 
-class ELMRegressor(Regressor, PlainELM):
+class PlainPredictor(PlainELM, Predictor):
+    def staged_predict(self, X: Any) -> Iterator[Any]:
+        """Yield the prediction of `truncate(n)` for n = 1, 2, ..., `n_nodes_`."""
+        fitted, numbers = fitted_with_numbers(self, X)
+        stages = staged_outputs(fitted, numbers, self.n_threads)
+        return (like(numbers, fitted.head.targets.predictions(stage)) for stage in stages)
+
+
+class ELMRegressor(Regressor, PlainPredictor):
     __doc__ = f"""Regression, for one output or many, by a network that grows a node at a time.
-    {PARAMETERS}{ATTRIBUTES}"""
+    {_PARAMETERS}{_ATTRIBUTES}"""
+
+    def __init__(
+        self,
+        max_nodes: int = 100,
+        *,
+        n_candidates: int = 10,
+        target_error: float | None = None,
+        step: int = 1,
+        solver: str = "auto",
+        alpha: float | str = "auto",
+        activation: str = "sigmoid",
+        sampler: str = "auto",
+        scale_inputs: bool = True,
+        fit_intercept: bool = True,
+        dtype: str = "float64",
+        warm_start: bool = False,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: bool = False,
+        forgetting: float = 1.0,
+        screening: str | None = "auto",
+        direct_links: bool = False,
+    ) -> None:
+        self._store_parameters(locals())
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ELMRegressor":
         """Add a batch: the output weights become those of one solve on all rows so far.
@@ -24,16 +69,18 @@ class ELMRegressor(Regressor, PlainELM):
         return self._partial_fit(X, y, sample_weight, None)
 
 
-class ELMClassifier(Classifier, PlainELM):
+class ELMClassifier(Classifier, PlainPredictor):
     __doc__ = f"""Classification by least squares on ±1 codes, with a network that grows.
 
-    Two classes use one output, positive for `classes_[1]`; more use one each.
-    {PARAMETERS}    class_weight : dict or "balanced", default=None
-        `partial_fit` refuses "balanced".
-    {ATTRIBUTES}    classes_ : array
+    Two classes use one output, positive for `classes_[1]`; more use one each. So do labels, if y
+    is a matrix of 0 and 1.
+    {_PARAMETERS}    class_weight : dict or "balanced", default=None
+        `partial_fit` refuses "balanced", and a matrix of labels takes none.
+    {_ATTRIBUTES}    classes_ : array
     """
 
     _most_target_error = 1.0
+    _check_y = staticmethod(check_classes_or_labels)
 
     def __init__(
         self,
@@ -56,6 +103,7 @@ class ELMClassifier(Classifier, PlainELM):
         forgetting: float = 1.0,
         class_weight: ClassWeight = None,
         screening: str | None = "auto",
+        direct_links: bool = False,
     ) -> None:
         self._store_parameters(locals())
 
@@ -73,5 +121,31 @@ class ELMClassifier(Classifier, PlainELM):
                 "class_weight='balanced' is not supported by partial_fit, which never sees all "
                 "rows. Give a dict, for example from sklearn.utils.compute_class_weight."
             )
-        announced = None if classes is None else Classes(np.unique(check_labels(classes)))
+        announced: Targets | None = None
+        if classes is not None:
+            announced = Classes(np.unique(check_labels(as_array(classes))))
         return self._partial_fit(X, y, sample_weight, announced)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
+        if known and isinstance(known[0], Labels):
+            known[0].check_alike(np.empty((0, *source.y_shape)))
+        if not is_matrix(source.y_shape):
+            return super()._find_targets(source, known)
+        if self.class_weight is not None:
+            raise ValueError("A multi-label y takes no class_weight. Use sample_weight.")
+        labels = Labels(*source.y_shape)
+        was_single = hasattr(self, "_fitted") and known and known[0] != labels
+        places = list(range(labels.n_outputs))
+        if was_single or any(
+            each != labels and each.labels.tolist() != places for each in known or ()
+        ):
+            raise ValueError(
+                f"y is a matrix of {labels.n_outputs} labels, so the earlier rows must have had "
+                "the same, and classes, if given, must be their column numbers."
+            )
+        return labels, lambda chunk: chunk

@@ -20,10 +20,9 @@ from growelm._fit.progress import progress_bar
 from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, sketches, smallest_hashes
 from growelm._model.background import background_of, renewed, with_tails
 from growelm._model.fitted import Fitted, Growth
-from growelm._model.layers import Layers
 from growelm._model.problem import Factor, Problem
 from growelm._plain.steady import steady_moments, steady_sketch
-from growelm._targets import Classes, Targets
+from growelm._targets import Classes, Reconstruction, Targets
 
 _MOST_CANDIDATES = 10**6
 _SAME_UNITS = 5  # the widest ratio of two outputs' deviations
@@ -38,6 +37,7 @@ class Settings:
     target_error: float | None
     scale_inputs: bool
     fit_intercept: bool
+    direct_links: bool
     forgetting: float
     threads: int
     verbose: bool
@@ -99,15 +99,18 @@ def grow(
     offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
     # A power of four: dividing by it, and by its root, rounds nothing.
     unit = 4.0 ** round(math.log(weight / moments.n_rows, 4))
+    each_alike = isinstance(targets, Reconstruction) and settings.scale_inputs
+    scales = _fair(scales, offset, 1 if each_alike else _SAME_UNITS)
     problem = Problem(
-        encoding, targets, offset, _fair(scales, offset), settings.fit_intercept, unit
+        encoding, targets, offset, scales, settings.fit_intercept, unit, settings.direct_links
     )
-
     start = core.Start(nodes, draws_used, np.empty((0, 2)), None)
     with progress_bar(
         settings.verbose, settings.options.max_nodes, "training RMSE", problem.error_unit
     ) as report:
-        far_size = settings.options_for(problem, seed).far_sample_size(moments.n_rows)
+        far_size = settings.options_for(problem, seed).far_sample_size(
+            problem.to_core(), moments.n_rows
+        )
         (sketch, far), total = settings.sketches(source, problem, far_size), weight / unit
         background = with_tails(background_of(sketch.rows.X, sketch.rows.weights), moments.x)
         hashes = smallest_hashes(sketch.hashes)
@@ -118,13 +121,13 @@ def grow(
     return fitted
 
 
-def _fair(scales: Floats, offsets: Floats) -> Floats:
+def _fair(scales: Floats, offsets: Floats, widest_ratio: float) -> Floats:
     """The outputs' scales, which decide how much each counts in the choice of nodes and ridge.
 
     Outputs of about one size share a scale, as in the papers. Others must be in different units.
     """
     varies, largest = scales > 1e-12 * np.abs(offsets), scales.max() or 1
-    if (scales[varies] * _SAME_UNITS >= largest).all():
+    if (scales[varies] * widest_ratio >= largest).all():
         return np.full_like(scales, largest)
     return np.where(varies, scales, largest)
 
@@ -224,14 +227,6 @@ def _run(
         solver=fit.solver,
         dtype=fit.precision.name,
     )
-    output_layer = problem.output_layer(fit.weights)
     dtype = "float32" if options.precision == core.Precision.float32 else "float64"
-    layers = Layers(
-        problem.encoding,
-        options.activation,
-        fit.nodes,
-        *output_layer,
-        dtype,
-        background=rows.background,
-    )
+    layers = problem.layers(options.activation, fit.nodes, fit.weights, dtype, rows.background)
     return Fitted(layers, growth.head(), growth, names)

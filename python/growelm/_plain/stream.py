@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from growelm._base.chance import is_unexpected
-from growelm._base.types import Array
+from growelm._data.containers import Rows, stacked, to_keep
 from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, LocalSource
 from growelm._fit.estimator import Coding
 from growelm._model.fitted import Fitted
 from growelm._model.stages import truncated
 from growelm._plain.fitting import Settings, grow, learn_batch
-from growelm._targets import Classes, Targets
+from growelm._targets import Classes, Reconstruction, Targets, Values
 from growelm._targets.values import rmse
 
 _LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX = 200, 2
@@ -45,27 +45,31 @@ def add_batch(
     weights = np.ones(len(batch.X)) if batch.weights is None else batch.weights
     if earlier and (old := earlier.growth.provisional_rows):
         weights = np.concatenate([settings.forgetting * np.asarray(old.weights), weights])
-        y = np.concatenate([old.y, batch.y.reshape(-1, *old.y.shape[1:])])
-        rows, n_earlier = Chunk(np.concatenate([old.X, batch.X]), y, weights), len(old.X)
+        X = y = stacked(old.X, batch.X)
+        if not isinstance(targets, Reconstruction):
+            y = np.concatenate([old.y, batch.y.reshape(-1, *old.y.shape[1:])])
+        rows, n_earlier = Chunk(X, y, weights), len(old.X)
     counted = weights > 0
     n_rows = int(counted.sum())
     fixes = n_rows >= max(_LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX * settings.options.max_nodes)
     if earlier and not fixes and _era(n_rows) == _era(n_earlier) and _suits(settings, earlier):
         fitted = learn_batch(settings, source, targets, earlier)
     else:
-        if fixes and _are_one_sided(rows.y[counted], targets):
+        if fixes and settings.target_error is not None and _are_one_sided(rows.y[counted], targets):
             settings = replace(settings, target_error=None)  # they would meet it with too few nodes
         fitted = grow(settings, LocalSource(coding(rows), settings.threads), targets, names, seed)
     if fixes:
         return fitted
-    kept = rows.X[counted].astype(np.float64), rows.y[counted], weights[counted]
-    return replace(
-        fitted, history=replace(fitted.growth, provisional_rows=Chunk(*map(np.asarray, kept)))
-    )
+    X = to_keep(rows.X[counted])
+    y = X if isinstance(targets, Reconstruction) else np.asarray(rows.y[counted])
+    kept = Chunk(X, y, weights[counted])
+    return replace(fitted, history=replace(fitted.growth, provisional_rows=kept))
 
 
-def _are_one_sided(y: Array, targets: Targets) -> bool:
+def _are_one_sided(y: Rows, targets: Targets) -> bool:
     """Whether a stream's first rows lack a class, or have one target only, as when it is sorted."""
+    if isinstance(targets, Reconstruction):
+        y = np.asarray(y[:_LEAST_ROWS_TO_FIX])
     n_seen = len(np.unique(y, axis=0 if y.ndim == 2 else None))
     return n_seen < (max(len(targets.labels), 2) if isinstance(targets, Classes) else 2)
 
@@ -78,11 +82,12 @@ def _tell_if_outgrown(settings: Settings, batch: Chunk, earlier: Fitted, fitted:
     if settings.target_error is None or earlier.growth.stop_reason != "target_error":
         return
     old, new = earlier.head.targets, fitted.head.targets
-    if isinstance(old, Classes) and isinstance(new, Classes):
-        n_wrong = np.sum(old.predictions(earlier.layers.run("predict", X, settings.threads)) != y)
-        is_short = len(new.labels) > len(old.labels) or is_unexpected(
-            n_wrong, len(y), 2 * settings.target_error + _SPARE_ERROR
-        )
+    if not isinstance(old, Values):
+        outputs = earlier.layers.run("predict", X, settings.threads)
+        n_wrong = round(old.error(outputs, y) * len(y)) if len(y) else 0
+        is_short = is_unexpected(n_wrong, len(y), 2 * settings.target_error + _SPARE_ERROR)
+        if isinstance(old, Classes) and isinstance(new, Classes):
+            is_short |= len(new.labels) > len(old.labels)
     else:
         factor, scale = fitted.growth.factor, fitted.growth.problem.target_scale
         error = rmse(np.sqrt(factor.rss[None] / factor.total_weight) * scale)
@@ -106,6 +111,7 @@ def _suits(settings: Settings, earlier: Fitted) -> bool:
     return (
         settings.options.activation == earlier.layers.activation
         and settings.fit_intercept == earlier.growth.problem.intercept
+        and settings.direct_links == earlier.growth.problem.links
         and (spare == 0 if earlier.growth.stop_reason == "max_nodes" else spare >= 0)
     )
 
@@ -115,6 +121,8 @@ def _as_settings_ask(settings: Settings, earlier: Fitted) -> Fitted:
     check_activation(settings, earlier, "partial_fit")
     if settings.fit_intercept != (intercept := earlier.growth.problem.intercept):
         raise ValueError(f"For partial_fit, fit_intercept must stay {intercept}.")
+    if settings.direct_links != (links := earlier.growth.problem.links):
+        raise ValueError(f"For partial_fit, direct_links must stay {links}.")
     n_nodes, max_nodes = len(earlier.layers.biases), settings.options.max_nodes
     if max_nodes > max(n_nodes, 1) and earlier.growth.stop_reason == "max_nodes":
         raise ValueError(

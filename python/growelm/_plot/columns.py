@@ -11,7 +11,7 @@ from growelm._data.notices import Notices
 from growelm._features.encoding import Encoding
 from growelm._fit.estimator import fitted_of
 from growelm._model.fitted import Fitted
-from growelm._model.head import ClassHead
+from growelm._model.head import ClassHead, LabelHead, ValueHead
 from growelm._plot.axes import axes_or_new
 
 if TYPE_CHECKING:
@@ -39,14 +39,14 @@ def plot_explanation(
     """Draw how one row's columns lead from the base value to its output, the largest step first.
 
     `row` is a table of one row, a Series, a dict or a flat array. `output` picks one of several
-    outputs: by default a classifier's predicted class, and a regressor's first.
+    outputs: by default a classifier's highest score, and a regressor's first.
     """
     fitted = fitted_of(model)
     numbers = _one_row(fitted.layers.encoding, row)
     found = fitted.explain(numbers, 1, None)
     totals = found.base_values + found.values[0].sum(axis=0)
     if output is None:
-        output = int(totals.argmax()) if isinstance(fitted.head, ClassHead) else 0
+        output = 0 if isinstance(fitted.head, ValueHead) else int(totals.argmax())
     check_count(output, "output", least=0, most=len(totals) - 1)
     base, total = found.base_values[output], totals[output]
     cells = _cells(fitted.layers.encoding, numbers[0])
@@ -113,7 +113,7 @@ def _one_row(encoding: Encoding, row: Any) -> Array:
         encoding.reader.tell_if_far(numbers, notices)
     if len(numbers) != 1:
         raise ValueError(f"plot_explanation takes one row; got {len(numbers)}.")
-    return numbers
+    return np.asarray(numbers)
 
 
 def _cells(encoding: Encoding, codes: Floats) -> list[str]:
@@ -139,5 +139,7 @@ def _output_name(fitted: Fitted, output: int) -> str:
     if isinstance(fitted.head, ClassHead):
         label = fitted.head.targets.labels[-1 if n_outputs == 1 else output]
         return f"decision score for {_shortened(str(label), _LONGEST_NAME)}"
+    if isinstance(fitted.head, LabelHead):
+        return f"decision score for label {output}"
     name = "logarithm of the prediction" if fitted.layers.link == "log" else "prediction"
     return name + f" of output {output}" * (n_outputs > 1)

@@ -7,13 +7,15 @@ from sklearn.utils import check_consistent_length
 
 from growelm._base.extras import require
 from growelm._base.types import Array, Floats
+from growelm._data.containers import as_array
 from growelm._fit.estimator import fitted_of, fitted_with_numbers
 from growelm._model.fitted import Fitted, Validation
-from growelm._model.head import ClassHead
+from growelm._model.head import ClassHead, ValueHead
 from growelm._model.stages import staged_outputs
 from growelm._plot.axes import axes_or_new
-from growelm._targets import Classes, Targets
+from growelm._targets import Classes, Labels, Targets
 from growelm._targets.classes import check_labels
+from growelm._targets.labels import check_classes_or_labels
 from growelm._targets.values import check_values, rmse
 
 if TYPE_CHECKING:
@@ -30,14 +32,14 @@ def plot_growth(
     For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
     codes, and the share of test rows misclassified gets an axis of its own. For an automatic
     estimator, each network has a training and a held-back curve, and the test error is that of
-    their average.
+    their average. For an `ELMTransformer`, `y_test` is `X_test`.
     """
     fitted = fitted_of(model)
     if fitted.history is None:
         raise TypeError("A Network has no record of its growth; pass the estimator.")
     if (X_test is None) != (y_test is None):
         raise ValueError("Give both X_test and y_test, or neither.")
-    y = None if y_test is None else _checked_targets(fitted.head.targets, y_test)
+    y = None if y_test is None else _checked_targets(fitted.head.targets, as_array(y_test))
     check_consistent_length(X_test, y)
     require("matplotlib", "plot")
     from matplotlib.ticker import LogFormatter, MaxNLocator
@@ -81,6 +83,9 @@ def _checked_targets(targets: Targets, y_test: Any) -> Array:
         if set(targets.labels.tolist()).isdisjoint(labels.tolist()):
             raise ValueError(f"y_test has none of the model's classes, {targets.labels}.")
         return labels
+    if isinstance(targets, Labels):
+        targets.check_alike(matrix := check_classes_or_labels(y_test))
+        return matrix
     values = check_values(y_test)
     if values[0].size != targets.n_outputs:
         raise ValueError(
@@ -100,7 +105,7 @@ def _draw_path(ax: "Axes", fitted: Fitted, test: Floats | None) -> "Axes":
     """Returns the axes that lie on top."""
     # Not train_error_path_: under alpha="auto" that is of other weights than the test curve.
     training = fitted.growth.problem.error_path(fitted.growth.final_factor())
-    sizes, has_classes = np.arange(1, len(training) + 1), isinstance(fitted.head, ClassHead)
+    sizes, has_classes = np.arange(1, len(training) + 1), not isinstance(fitted.head, ValueHead)
     marker = "." if len(sizes) < 20 else ""
     ax.plot(sizes, training, color=_TRAINING, marker=marker, label="training")
     if test is not None:

@@ -23,6 +23,7 @@ def check_values(y: Any) -> Array:
 @dataclass(frozen=True)
 class Values:
     shape: tuple[int, ...]  # of one row of y: () or (m,)
+    n_sharpnesses = 0
 
     @property
     def n_outputs(self) -> int:
@@ -49,6 +50,10 @@ class Values:
 
     def error(self, outputs: Floats, y: Array, weights: Floats | None = None) -> float:
         return rmse(outputs - self.ideal_outputs(y), weights)
+
+
+class Reconstruction(Values):
+    """y is X itself."""
 
 
 def rmse(errors: Floats, weights: Floats | None = None) -> float:

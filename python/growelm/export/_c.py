@@ -12,10 +12,10 @@ from growelm._base.checks import check_choice
 from growelm._base.types import Array, Floats
 from growelm._core.config import __version__
 from growelm._firmware.program import Program
-from growelm._fit.estimator import fitted_of
-from growelm._model.head import ClassHead, Head
+from growelm._model.head import ClassHead, Head, LabelHead
 from growelm._model.layers import Layers
 from growelm._model.made_up import with_extremes
+from growelm.export._exportable import exportable
 from growelm.export._precision import given_rows, warn_if_imprecise
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
@@ -45,7 +45,7 @@ def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = No
     PrecisionWarning
         If "float32" is expected to miss by more than 1e-3 of an output's range, or "int16" by 4e-3.
     """
-    fitted = fitted_of(model)
+    fitted = exportable(model)
     network = fitted.layers
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise ValueError(
@@ -73,10 +73,11 @@ def _simulated(program: Program, rows: Array) -> Array:
     network, is_real = program.network, "integers" not in program.traits
     if program.constants.overflows or np.isinf(rows).any():
         return np.full((len(rows), len(network.intercept)), np.inf)
-    if not is_real or len(network.coef) == 0:
+    if not is_real or len(network.all_coef) == 0:
         return network.run("predict", rows).astype(np.float32)
     hidden = network.changed(dtype="float32").run("hidden", rows).astype(np.float32)
-    sums = [np.cumsum(hidden * coef, axis=1)[:, -1] for coef in network.coef.T.astype(np.float32)]
+    coefs = network.all_coef.T.astype(np.float32)
+    sums = [np.cumsum(hidden * coef, axis=1)[:, -1] for coef in coefs]
     outputs = np.column_stack(sums) + network.intercept.astype(np.float32)
     return np.asarray(np.exp(outputs) if network.link == "log" else outputs)
 
@@ -124,6 +125,11 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
     if isinstance(head, ClassHead):
         yield ""
         yield from _class_comment(list(map(_quoted, head.targets.labels)), head.sharpness)
+    elif isinstance(head, LabelHead):
+        yield ""
+        yield "A row has label i if out[i] > 0, with the probability 1 / (1 + exp(-s * out[i]))."
+        for label, sharpness in enumerate(head.sharpness.tolist()):
+            yield f"  out[{label}] s = {sharpness!r}"
 
 
 def _class_comment(labels: list[str], sharpness: float) -> Iterable[str]:

@@ -68,9 +68,12 @@ def add_network(graph: Graph, network: Layers) -> None:
         hidden = graph(_ACTIVATIONS[network.activation], inputs)
     # The nodes' means move into the intercept, which is added last: smaller sums round less.
     means = np.zeros(len(layers.biases), graph.dtype)
-    typical = network.run("hidden", network.made_up_rows(64))[:, : len(network.biases)]
+    typical = network.run("hidden", network.made_up_rows(64))[:, len(network.links) :]
+    typical = typical[:, : len(network.biases)]
     means[: typical.shape[1]] = typical.mean(axis=0)
     sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
+    if len(layers.links):
+        sums = graph("Gemm", features, layers.links, sums)
     if len(layers.boxes):
         sums = graph("Gemm", _boxes(graph, features, layers.boxes), layers.box_coef, sums)
     total = graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef)
@@ -83,6 +86,12 @@ def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:
     graph("ArgMax", logits, axis=1, keepdims=0, output="class_index")
     graph("Gather", labels, "class_index", output="label")
     graph("Softmax", graph("Mul", logits, sharpness), axis=1, output="probabilities")
+
+
+def add_labels(graph: Graph, sharpness: Floats) -> None:
+    """Computes "label" and "probabilities" from "scores", with a column for each label."""
+    graph("Cast", graph("Greater", "scores", 0.0), to=TensorProto.INT64, output="label")
+    graph("Sigmoid", graph("Mul", "scores", sharpness), output="probabilities")
 
 
 def _boxes(graph: Graph, features: str, boxes: Floats) -> str:

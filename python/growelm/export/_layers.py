@@ -19,6 +19,7 @@ class Padded(NamedTuple):
     intercept: Floats
     boxes: Floats  # on the sorted features
     box_coef: Floats
+    links: Floats  # likewise
 
     @classmethod
     def of(cls, network: Layers) -> "Padded":
@@ -45,4 +46,5 @@ class Padded(NamedTuple):
             network.intercept,
             boxes,
             box_coef,
+            network.links[order] if len(network.links) else network.links,
         )

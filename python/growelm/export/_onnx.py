@@ -10,9 +10,9 @@ from growelm._base.checks import check_choice
 from growelm._base.extras import require
 from growelm._base.types import Array
 from growelm._core.config import __version__
-from growelm._fit.estimator import fitted_of
-from growelm._model.head import ClassHead
+from growelm._model.head import ClassHead, LabelHead
 from growelm._model.layers import Layers
+from growelm.export._exportable import exportable
 from growelm.export._precision import given_rows, warn_if_imprecise
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     require("onnx", "onnx")
     from onnx import TensorProto, helper
 
-    from growelm.export._graph import Graph, add_classes, add_network
+    from growelm.export._graph import Graph, add_classes, add_labels, add_network
 
-    fitted = fitted_of(model)
+    fitted = exportable(model)
     network, head = fitted.layers, fitted.head
     check_choice(dtype, "dtype", ("float32", "float64"))
     graph = Graph(dtype, network.encoding.n_columns)
@@ -62,6 +62,12 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
         label_type = TensorProto.STRING if labels.dtype == object else TensorProto.INT64
         exported = graph.model(
             {"label": (label_type, ["N"]), "probabilities": (graph.real_type, ["N", len(labels)])}
+        )
+    elif isinstance(head, LabelHead):
+        add_labels(graph, head.sharpness)
+        shape: list[str | int] = ["N", head.targets.n_outputs]
+        exported = graph.model(
+            {"label": (TensorProto.INT64, shape), "probabilities": (graph.real_type, shape)}
         )
     else:
         outputs = head.targets.shape

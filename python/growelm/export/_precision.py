@@ -9,7 +9,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted, Growth
-from growelm._model.head import ClassHead
+from growelm._model.head import ClassHead, LabelHead
 from growelm._model.layers import Layers
 from growelm._model.made_up import with_extremes
 
@@ -66,6 +66,9 @@ def expected_error(
             # A probability's slope in a logit is at most 1/4.
             errors = np.append(errors, found.max() * head.sharpness / 4)
             ranges = np.append(ranges, 1)
+        elif isinstance(head, LabelHead):
+            errors = np.append(errors, (found * head.sharpness).max() / 4)
+            ranges = np.append(ranges, 1)
         shares = np.where(errors > 0, errors / ranges, 0)
     return float(errors[shares.argmax()]), float(shares.max())
 
@@ -79,14 +82,15 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
     chosen = np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).astype(np.intp)
-    columns = table.T[:_MOST_ROWS]
+    places = range(min(table.shape[1], _MOST_ROWS))
+    columns = table.T[:_MOST_ROWS] if isinstance(table, np.ndarray) else map(table.column, places)
     ends = [np.argmax(x == end.reduce(x)) for x in columns for end in (np.fmin, np.fmax)]
     return np.asarray(table[np.union1d(chosen, ends)], dtype=np.float64)
 
 
 def _target_ranges(fitted: Fitted) -> Floats | None:
     """About the range of what each output was fitted to, if the model knows it."""
-    if isinstance(fitted.head, ClassHead):
+    if isinstance(fitted.head, ClassHead | LabelHead):
         return np.full(len(fitted.layers.intercept), 2.0)  # the codes are ±1
     if not isinstance(fitted.history, Growth):
         return None
@@ -131,5 +135,5 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
         return "Rounding can move a row across the edge of a box: accept that for a few rows"
     if network.encoding.is_unscaled and not 0.1 < np.abs(rows).mean() < 10:
         return "Its inputs are far from unit size: fit with scale_inputs=True"
-    largest = np.abs(network.coef).max(initial=0)
+    largest = np.abs(network.all_coef).max(initial=0)
     return f"Its output weights reach {largest:.2g} and cancel: fit with a larger alpha"

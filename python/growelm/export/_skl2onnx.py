@@ -12,7 +12,10 @@ from sklearn.base import ClassifierMixin, is_classifier
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
 from growelm._data.cells import as_number
 from growelm._fit.estimator import fitted_of
+from growelm._model.head import LabelHead
 from growelm._plain.estimators import ELMClassifier, ELMRegressor
+from growelm._plain.transformer import ELMTransformer
+from growelm.export._exportable import exportable
 from growelm.export._onnx import onnx_labels, to_onnx
 
 _LEAST_OPSET = 13
@@ -55,7 +58,7 @@ class _RegisterAfterImport:
 def _register() -> None:
     from skl2onnx import update_registered_converter
 
-    for kind in (ELMRegressor, ELMClassifier, AutoELMRegressor, AutoELMClassifier):
+    for kind in (ELMRegressor, ELMClassifier, ELMTransformer, AutoELMRegressor, AutoELMClassifier):
         options = _CLASSIFIER_OPTIONS if issubclass(kind, ClassifierMixin) else None
         alias = f"Growelm{kind.__name__}"
         update_registered_converter(kind, alias, _declare_outputs, _convert, options=options)
@@ -83,12 +86,19 @@ def _declare_outputs(operator: Any) -> None:
     from skl2onnx.common import data_types as types
 
     model, n_rows = operator.raw_operator, operator.inputs[0].get_first_dimension()
-    n_outputs = len(fitted_of(model).layers.intercept)
+    n_outputs = len(exportable(model).layers.intercept)
     real = types.DoubleTensorType if _precision(operator) == "float64" else types.FloatTensorType
     if not is_classifier(model):
         operator.outputs[0].type = real([n_rows, n_outputs])
         return
-    if operator.scope_inst.get_options(model, {"zipmap": True})["zipmap"] is True:
+    zipmap = operator.scope_inst.get_options(model, {"zipmap": True})["zipmap"]
+    if isinstance(fitted_of(model).head, LabelHead):
+        if zipmap:
+            raise ValueError('A multi-label model needs options={"zipmap": False}.')
+        operator.outputs[0].type = types.Int64TensorType([n_rows, n_outputs])
+        operator.outputs[1].type = real([n_rows, n_outputs])
+        return
+    if zipmap is True:
         real = types.FloatTensorType  # the only type that ZipMap takes
     labels = _labels(operator)
     label = types.StringTensorType if labels.dtype == object else types.Int64TensorType
@@ -161,13 +171,16 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         add("Identity", [prefix + "scores"], operator.outputs[0].full_name)
         return
     label, probabilities = operator.outputs
-    labels = add_constant(prefix + "labels", _labels(operator))
-    add("Gather", [labels, prefix + "class_index"], label.full_name)
+    if is_multi_label := isinstance(fitted_of(model).head, LabelHead):
+        add("Identity", [prefix + "label"], label.full_name)
+    else:
+        labels = add_constant(prefix + "labels", _labels(operator))
+        add("Gather", [labels, prefix + "class_index"], label.full_name)
     wanted = probabilities.type.to_onnx_type().tensor_type.elem_type
     values = prefix + "probabilities"
     if scope.get_options(model, {"raw_scores": False})["raw_scores"]:
         values = prefix + "scores"
-        if len(model.classes_) == 2:  # a column for each class, as skl2onnx expects
+        if len(model.classes_) == 2 and not is_multi_label:  # skl2onnx expects a column a class
             signs = np.array([-1, 1], helper.tensor_dtype_to_np_dtype(real))
             values = add("Mul", [values, add_constant(prefix + "signs", signs)], prefix + "signed")
     add("Cast", [values], probabilities.full_name, to=wanted)

@@ -1,0 +1,124 @@
+#include "growelm/model/sparse_product.hpp"
+
+#include "growelm/linalg/simd.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+// Adds multiples of columns to z, several at a time: the time goes to waiting for memory, and
+// these wait together.
+template <class T>
+class ColumnSum {
+ public:
+  ColumnSum(T* z, Index size) : z_(z), size_(size) {}
+
+  void add(const T* column, double factor) {
+    columns_[count_] = column;
+    factors_[count_] = static_cast<T>(factor);
+    if (++count_ == kAtOnce) finish();
+  }
+
+  void finish() {
+    if (count_ == 0) return;
+    with_constant<kAtOnce>(count_, [&](auto count) {
+      constexpr int n = decltype(count)::value;
+      T* __restrict z = z_;
+      for (Index i = 0; i < size_; ++i) {
+        T sum = z[i];
+        GROWELM_UNROLL for (int k = 0; k < n; ++k) sum += factors_[k] * columns_[k][i];
+        z[i] = sum;
+      }
+    });
+    count_ = 0;
+  }
+
+ private:
+  static constexpr int kAtOnce = 10;
+  T* const z_;
+  const Index size_;
+  const T* columns_[kAtOnce] = {};
+  T factors_[kAtOnce] = {};
+  Index count_ = 0;
+};
+
+template <class T>
+void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<T>& lifted_t,
+                           Block<T> z0) {
+  const Index features = encoding.rest.size();
+  z0 = lifted_t.col(features);
+  if (lifted_t.rows() == 0) return;
+  ColumnSum<T> sum(z0.data(), z0.rows());
+  for (Index j = 0; j < features; ++j)
+    if (encoding.rest[j] != 0) sum.add(lifted_t.col(j).data(), encoding.rest[j]);
+  if (lifted_t.cols() > features + 1)
+    sum.add(lifted_t.col(features + 1).data(), encoding.rest_squares);
+  sum.finish();
+}
+
+template <class T>
+bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index row,
+                        const ConstBlock<T>& lifted_t, const T* z0, T* z) {
+  const Index features = encoding.rest.size();
+  std::copy_n(z0, lifted_t.rows(), z);
+  ColumnSum<T> sum(z, lifted_t.rows());
+  double squares = 0;
+  const bool unusual = encoding.visit_row<T>(x, row, [&](Index j, double feature) {
+    sum.add(lifted_t.col(j).data(), feature - encoding.rest[j]);
+    squares += square(feature) - square(encoding.rest[j]);
+  });
+  if (lifted_t.cols() > features + 1) sum.add(lifted_t.col(features + 1).data(), squares);
+  sum.finish();
+  return unusual;
+}
+
+template <class T>
+SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index lifted_size,
+                                Index capacity)
+    : encoding_(std::move(encoding)),
+      x_(x),
+      lifted_size_(lifted_size),
+      room_(static_cast<double>(round_up(capacity, kLanes<T>)) * static_cast<double>(lifted_size) *
+            sizeof(T)),
+      z0_(capacity, 1) {}
+
+template <class T>
+void SparseProduct<T>::set_nodes(const ConstBlock<double>& lifted) {
+  if (lifted.cols() == 0) return;
+  pitch_ = round_up(lifted.cols(), kLanes<T>);
+  Mapped<T> lifted_t(static_cast<T*>(room_.address()), lifted.cols(), lifted_size_,
+                     Eigen::OuterStride<>(pitch_));
+  transpose_into<T>(lifted, lifted_t);
+  fold_rest_into_biases<T>(encoding_, lifted_t, z0_.topRows(lifted.cols()));
+}
+
+template <class T>
+void SparseProduct<T>::write(Index first_row, const T* root_weights, Index first_node,
+                             Block<T> z) const {
+  constexpr Index kRows = kCacheLine / sizeof(T), kNodes = 512;
+  Eigen::Matrix<T, kNodes, kRows> by_row;
+  for (Index node = 0; node < z.cols(); node += kNodes) {
+    const Index count = std::min(kNodes, z.cols() - node);
+    const Mapped<T> lifted_t(static_cast<T*>(room_.address()) + first_node + node, count,
+                             lifted_size_, Eigen::OuterStride<>(pitch_));
+    for (Index row = 0; row < z.rows(); row += kRows) {
+      const Index rows = std::min(kRows, z.rows() - row);
+      for (Index i = 0; i < rows; ++i)
+        if (root_weights[row + i] == 0)
+          by_row.col(i).head(count).setZero();
+        else
+          sparse_row_product<T>(encoding_, x_, first_row + row + i, lifted_t,
+                                z0_.data() + first_node + node, &by_row(0, i));
+      z.block(row, node, rows, count) = by_row.topLeftCorner(count, rows).transpose();
+    }
+  }
+}
+
+#define GROWELM_INSTANTIATE(T)                                                                   \
+  template void fold_rest_into_biases<T>(const SparseEncoding&, const ConstBlock<T>&, Block<T>); \
+  template bool sparse_row_product<T>(const SparseEncoding&, const Table&, Index,                \
+                                      const ConstBlock<T>&, const T*, T*);                       \
+  template class SparseProduct<T>;
+GROWELM_INSTANTIATE(float)
+GROWELM_INSTANTIATE(double)
+#undef GROWELM_INSTANTIATE
+
+}  // namespace growelm::GROWELM_SIMD

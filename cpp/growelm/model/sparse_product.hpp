@@ -1,0 +1,41 @@
+// The nodes' pre-activations z for sparse rows, at a cost that follows the stored values.
+//
+// z = z₀ + Σ (featureⱼ − restⱼ)·Wⱼ. The centring is folded into the biases z₀, which are the z of
+// SparseEncoding::rest, and the sum is over a row's few other features.
+#pragma once
+
+#include "growelm/data/sparse.hpp"
+
+namespace growelm::GROWELM_SIMD {
+
+// `lifted_t` is (nodes, lifted features), so that each Wⱼ is contiguous.
+template <class T>
+void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<T>& lifted_t,
+                           Block<T> z0);
+
+// One row's z. Returns whether the row held an unusual value.
+template <class T>
+bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index row,
+                        const ConstBlock<T>& lifted_t, const T* z0, T* z);
+
+// The same for tiles of the training rows, and for nodes that change from pass to pass.
+template <class T>
+class SparseProduct {
+ public:
+  SparseProduct(SparseEncoding encoding, const Table& x, Index lifted_size, Index capacity);
+
+  // `lifted` has a column a node.
+  void set_nodes(const ConstBlock<double>& lifted);
+  // z is (rows, nodes from `first_node` on). Rows of no weight are not read.
+  void write(Index first_row, const T* root_weights, Index first_node, Block<T> z) const;
+
+ private:
+  const SparseEncoding encoding_;
+  const Table& x_;
+  const Index lifted_size_;
+  Storage room_;  // filled from its start, so that spare capacity takes no pages
+  Buffer<T> z0_;
+  Index pitch_ = 0;
+};
+
+}  // namespace growelm::GROWELM_SIMD

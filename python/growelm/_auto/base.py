@@ -1,0 +1,230 @@
+"""An automatic fit, in three steps: prepare the table, grow the networks, and finish."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.utils import Tags, check_consistent_length
+
+from growelm._auto import cluster, hurry, recipe
+from growelm._auto.average import Plan, node_budgets
+from growelm._auto.budget import Budget
+from growelm._auto.cluster import Given
+from growelm._auto.finish import Prepared, finished
+from growelm._auto.folds import Ties
+from growelm._auto.networks import Run
+from growelm._auto.table import prepare_table
+from growelm._base import checks
+from growelm._base.types import Array, Floats, Seed
+from growelm._core.threads import thread_count
+from growelm._data import dask
+from growelm._data.arrays import check_total_weight, check_weights
+from growelm._data.containers import as_array
+from growelm._data.frames import check_names, open_table
+from growelm._data.notices import Notices
+from growelm._data.sources import Chunk, LocalSource
+from growelm._features.encoding import Encoding
+from growelm._features.kinds import check_column_kinds, decide_columns
+from growelm._fit.estimator import Coding, read_numbers
+from growelm._fit.predictors import Predictor
+from growelm._fit.progress import progress_bar
+from growelm._model.fitted import Fitted
+from growelm._model.layers import encode
+from growelm._targets import Targets, Values
+from growelm._targets.classes import check_class_weight
+from growelm._targets.losses import Loss, loss_named
+
+Model = TypeVar("Model", bound="AutoELM")
+
+
+class AutoELM(Predictor):
+    def __init__(
+        self,
+        n_networks: int | None = None,
+        *,
+        max_nodes: int | None = None,
+        time_limit: float | None = None,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: bool = False,
+        column_kinds: dict[Any, str] | None = None,
+        cv: Any = None,
+        max_bytes: int | None = None,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(
+        self: Model,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Model:
+        """If this raises or is interrupted, the estimator stays as it was.
+
+        Rows with the same label in `groups` are never on both sides of a fold. `X_val` and `y_val`
+        take the place of folds: they judge every network, and none trains on them.
+        """
+        with self._turn():
+            started = time.perf_counter()
+            self._check_parameters()
+            if (X_val is None) != (y_val is None) or (X_val is not None and self.cv is not None):
+                raise ValueError("Give X_val and y_val together, and not with cv.")
+            deadline = started + recipe.SHARE_OF_TIME * (self.time_limit or np.inf)
+            run = Run(checks.draw_seed(self.random_state), deadline, thread_count(self.n_threads))
+            rows = Given(X, *map(as_array, (y, sample_weight, groups)))
+            validation = None if X_val is None else Given(X_val, as_array(y_val))
+            fit = self._fit_on_dask if dask.is_dask(X) else self._fit_here
+            self._adopt(fit(rows, validation, run))
+        return self
+
+    def _fit_here(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
+        X, y, weights, groups = rows
+        rows = Given(*dask.together(X=X, y=y, sample_weight=weights, groups=groups))
+        if validation:
+            validation = Given(*dask.together(X_val=validation.X, y_val=validation.y))
+        prepared = self._prepare(rows, validation, run)
+        prepared.notices.tell()
+        with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
+            run = run._replace(report=report)
+            growth, plans = run.share(prepared.share_of_networks), prepared.plans
+            grown = (
+                plan.grow(range(len(plan.budgets)), growth.share(1 / (len(plans) - done)))
+                for done, plan in enumerate(plans)
+            )
+            return finished(prepared, grown, run)
+
+    def _fit_on_dask(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
+        self._names(dask.columns_of(rows.X, numeric=False), rows.y, reset=True)
+        sample = partial(
+            cluster.sample_on_workers,
+            check=partial(cluster.checked, self._check_y, self._check_parameters()),
+            wanted=cluster.rows_to_sample(self.n_networks),
+            seed=run.seed,
+            classes=is_classifier(self),
+        )
+        task, is_whole = sample(rows)
+        bare = type(self)(**self.get_params(deep=False))  # it travels without an earlier fit
+        if isinstance(self.cv, Iterator):
+            bare.cv = list(itertools.islice(self.cv, recipe.MOST_NETWORKS + 1))
+        if not is_whole and (np.iterable(bare.cv) or isinstance(bare.cv, PredefinedSplit)):
+            raise ValueError(
+                "A Dask table of this length is sampled, so cv cannot name its rows. Give a "
+                "splitter such as TimeSeriesSplit, or groups, or X_val and y_val."
+            )
+        if validation and dask.is_dask(validation.X):
+            judges = sample(validation)[0]
+        else:
+            judges = validation and dask.as_task(
+                validation._replace(y=dask.in_memory(validation.y))
+            )
+        with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
+            prepare = bare._prepare  # noqa: SLF001
+            return cluster.fit_on_workers(prepare, task, judges, run._replace(report=report))
+
+    def _prepare(self, given: Given, judges: Given | None, run: Run) -> Prepared:
+        loss, seed, notices = self._check_parameters(), run.seed, Notices()
+        raw = open_table(given.X, numeric=False, estimator=self)
+        names, n_rows = self._names(raw, given.y, reset=True), raw.shape[0]
+        check_consistent_length(range(n_rows), y := self._check_y(given.y))
+        ties = Ties.of(given.groups, self.cv, given.X, y, classes=is_classifier(self))
+        chunk = Chunk(np.empty(0), y, check_weights(given.weights, n_rows))
+        targets, coding = self._find_targets(LocalSource(chunk, 1), None)
+        y, weights = _coded(targets, coding, chunk)
+        counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
+        if ties.roles is not None:
+            weights = weights * ties.roles.any(axis=0)
+        check_total_weight(weights.sum())
+        loss.check(y, weights)
+
+        skipped = hurry.columns_to_skip(run.seconds, raw, y, seed)
+        n_columns = raw.shape[1] - len(skipped)
+        sample = hurry.sample_for(run.seconds, n_columns, y, weights, seed)
+        rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
+        columns = decide_columns(raw, self.column_kinds, skipped, rows, counts[rows], notices)
+        table = prepare_table(
+            columns, names, y[rows], weights, counts[rows], ties.take(rows), seed, notices
+        )
+        validation = None
+        if judges:
+            validation = self._validation(
+                judges.X, judges.y, table.encoding, targets, coding, loss, notices
+            )
+
+        budget, read = None, table.plain_features if isinstance(targets, Values) else []
+        if self.max_bytes is not None:
+            budget = Budget.of(self.max_bytes, self.max_nodes, table.encoding, targets, loss)
+            read = list(range(len(table.encoding.features)))
+        n_splits = None if ties.roles is None else len(ties.roles)
+        budgets = node_budgets(self.n_networks or n_splits, self.max_nodes)
+        left = run.seconds * (1 - recipe.SHARE_OF_STUDENT * bool(budget))
+        room = run.threads * hurry.networks_for(left, n_columns, table.y)
+        is_hurried = sample is not None or bool(skipped) or room < len(budgets)
+        if room < len(budgets):
+            budgets = node_budgets(int(room), self.max_nodes)
+        plans = Plan.for_each_variant(table, validation, targets, loss, budgets, read, seed)
+        return Prepared(plans, budget, names, is_hurried, notices)
+
+    def _validation(
+        self,
+        X: Any,
+        y: Any,
+        encoding: Encoding,
+        targets: Targets,
+        coding: Coding,
+        loss: Loss,
+        notices: Notices,
+    ) -> Chunk:
+        """Read as `predict` would, and encoded. Of many rows, an even sample."""
+        try:
+            table = encoding.reader.open(X, estimator=self)
+            check_names(table.names, encoding.names)
+            numbers = read_numbers(encoding, table, notices)
+            check_consistent_length(numbers, y := self._check_y(y))
+            targets.check_alike(y)
+            y, weights = _coded(targets, coding, Chunk(numbers, y, None))
+            loss.check(y, weights, is_training=False)
+        except ValueError as error:
+            raise ValueError(f"In X_val or y_val: {error}") from error
+        check_total_weight(weights.sum())
+        rows = np.flatnonzero(weights)
+        if len(rows) > recipe.MOST_HELD_ROWS:
+            rows = np.random.default_rng(0).choice(rows, recipe.MOST_HELD_ROWS, replace=False)
+        weights = weights[rows] / weights[rows].mean()
+        return Chunk(encode(encoding, numbers[rows], notices), y[rows], weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _check_parameters(self) -> Loss:
+        if self.n_networks is not None:
+            checks.check_count(self.n_networks, "n_networks", most=recipe.MOST_NETWORKS)
+        if self.max_nodes is not None:
+            checks.check_count(self.max_nodes, "max_nodes")
+        if self.max_bytes is not None:
+            checks.check_count(self.max_bytes, "max_bytes")
+        if self.time_limit is not None:
+            checks.check_real(self.time_limit, "time_limit", positive=True)
+        checks.check_threads(self.n_threads)
+        check_column_kinds(self.column_kinds)
+        if not isinstance(self.cv, Iterator):  # which can be read only once
+            check_cv(self.cv)
+        check_class_weight(getattr(self, "class_weight", None))
+        return loss_named(getattr(self, "loss", "squared_error"), getattr(self, "quantile", None))
+
+
+def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
+    """y as (N, m) values or (N,) class indices, and the weights."""
+    _, y, weights = coding(chunk)
+    y = targets.ideal_outputs(y) if isinstance(targets, Values) else y
+    return y, np.ones(len(y)) if weights is None else weights

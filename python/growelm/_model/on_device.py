@@ -1,0 +1,90 @@
+"""A plain network's hidden layer in PyTorch, as cpp/growelm/model/nodes.hpp defines it.
+
+A tile lies transposed, with a column for each row, so that a run of nodes is contiguous.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from growelm._base.types import Floats
+from growelm._data.tensors import TensorRows
+from growelm._features.encoding import Encoding
+
+_ACTIVATIONS = {"sigmoid": "sigmoid_", "tanh": "tanh_", "relu": "relu_", "sine": "sin_"}
+
+
+def working_type(X: TensorRows, precision: str) -> Any:
+    """TF32 and autocast keep some 10 bits of a float32 in products. Under them, take float64."""
+    import torch
+
+    if precision != "float32":
+        return torch.float64
+    fine = X.placed(np.full((256, 256), 1 + 2**-20), np.float32)
+    is_kept = (fine @ X.placed(np.eye(256), np.float32) == fine).all()
+    return torch.float32 if is_kept else torch.float64
+
+
+class DeviceInputs:
+    """The encoding must be linear."""
+
+    def __init__(self, encoding: Encoding, X: TensorRows) -> None:
+        self._X = X
+        self._center, self._width = X.placed(encoding.features[:, 2:4].T[:, :, None])
+
+    def features(self, rows: slice) -> Any:
+        """(features, rows) in float64."""
+        return (self._X.tensor[rows].T.double() - self._center).div_(self._width)
+
+
+def lifted_nodes(activation: str, nodes: Floats) -> Floats:
+    """[w; b] → the coefficients on [x, 1], or on [x, 1, ‖x‖²] for radial nodes."""
+    if activation != "gaussian":
+        return nodes
+    w, b = nodes[:-1], nodes[-1]
+    return np.vstack([2 * b * w, -b * np.square(w).sum(axis=0), -b])
+
+
+def node_values(activation: str, lifted_t: Any, features: Any, out: Any = None) -> Any:
+    """(nodes, rows), in the type of `lifted_t`, which has a row a node."""
+    import torch
+
+    x = features.to(lifted_t.dtype)
+    inputs = [x, torch.ones_like(x[:1])]
+    if activation != "gaussian":
+        return getattr(torch.mm(lifted_t, torch.cat(inputs), out=out), _ACTIVATIONS[activation])()
+    inputs.append(x.square().sum(0, keepdim=True))
+    return torch.mm(lifted_t, torch.cat(inputs), out=out).clamp_(max=0).exp_()
+
+
+def run_network(
+    what: str,
+    X: TensorRows,
+    encoding: Encoding,
+    activation: str,
+    nodes: Floats,
+    coef: Floats,
+    intercept: Floats,
+    precision: str,
+) -> tuple[Any, Any]:
+    """`what` is "encode", "hidden" or "predict". Also gives a mask of the rows that are unusable.
+
+    `coef` has the links first.
+    """
+    import torch
+
+    inputs, dtype = DeviceInputs(encoding, X), working_type(X, precision)
+    lifted_t = X.placed(lifted_nodes(activation, nodes).T).to(dtype)
+    weights, offset, n_links = X.placed(coef), X.placed(intercept), len(coef) - nodes.shape[1]
+    width = {"encode": X.shape[1], "hidden": len(coef), "predict": len(intercept)}[what]
+    result = weights.new_empty((len(X), width))
+    is_unusable = weights.new_empty(len(X), dtype=torch.bool)
+    largest = 1e14 if precision == "float32" else 1e100  # kLargestFeature
+    for rows in X.tiles(len(coef) + width):
+        found = features = inputs.features(rows)
+        if what != "encode":
+            found = node_values(activation, lifted_t, features).double()
+            found = torch.cat([features, found]) if n_links else found
+        result[rows] = torch.addmm(offset, found.T, weights) if what == "predict" else found.T
+        is_unusable[rows] = ~((features.abs() <= largest).all(0) & result[rows].isfinite().all(1))
+    return result, is_unusable

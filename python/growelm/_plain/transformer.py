@@ -1,0 +1,87 @@
+"""`ELMTransformer`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from growelm._base.types import Seed
+from growelm._data.containers import Rows
+from growelm._data.sources import Chunk, Source
+from growelm._features.encoding import Encoding
+from growelm._fit.estimator import Coding, fitted_of
+from growelm._model.layers import Layers
+from growelm._model.network import network_from
+from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
+from growelm._targets import Reconstruction, Targets
+
+
+class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM):
+    __doc__ = f"""An autoencoder: a network that is grown to give X back.
+
+    `transform` gives the nodes' values, and `inverse_transform` the least-squares reconstruction of
+    X from them. With `scale_inputs`, every column counts alike whatever its unit. Errors are RMSEs
+    in X's units.
+    {PARAMETERS}{ATTRIBUTES}"""
+
+    def __init__(
+        self,
+        max_nodes: int = 100,
+        *,
+        n_candidates: int = 10,
+        target_error: float | None = None,
+        step: int = 1,
+        solver: str = "auto",
+        alpha: float | str = "auto",
+        activation: str = "sigmoid",
+        sampler: str = "auto",
+        scale_inputs: bool = True,
+        fit_intercept: bool = True,
+        dtype: str = "float64",
+        warm_start: bool = False,
+        random_state: Seed = None,
+        n_threads: int | None = None,
+        verbose: bool = False,
+        forgetting: float = 1.0,
+        screening: str | None = "auto",
+    ) -> None:
+        self._store_parameters(locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ELMTransformer":
+        """Grow the network. `y` is ignored."""
+        return super().fit(X, None, sample_weight)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ELMTransformer":
+        """Add a batch, as `ELMRegressor.partial_fit` does. `y` is ignored.
+
+        The nodes, and so `transform`, may change until max(200, 2 * max_nodes) rows have come.
+        """
+        return self._partial_fit(X, None, sample_weight, None)
+
+    def transform(self, X: Any) -> Any:
+        """The nodes' values, (N, `n_nodes_`)."""
+        return self._answer(X, None, "hidden")
+
+    def inverse_transform(self, X: Any) -> Any:
+        """From what `transform` gives to the reconstruction of its rows, (N, d)."""
+        layers = fitted_of(self).layers
+        if (width := len(layers.coef)) == 0:
+            return np.tile(layers.intercept, (len(X), 1))
+        no_nodes = np.empty((width + 1, 0)), layers.coef[:0], layers.intercept
+        decoder = Layers(Encoding.as_given(width), layers.activation, *no_nodes, links=layers.coef)
+        return network_from(decoder).predict(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(fitted_of(self).layers.coef)
+
+    @classmethod
+    def _targets_for(cls, X: Rows, y: Any) -> Rows:
+        return X
+
+    def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
+        return known[0] if known else Reconstruction(source.y_shape), _as_it_is
+
+
+def _as_it_is(chunk: Chunk) -> Chunk:
+    return chunk
