@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import growelm
 from benchmarks import peers
+from benchmarks.machine import local_cluster, memory_added, processor
 from benchmarks.pages import markdown_table, publish, versions
 from benchmarks.timing import best, interleaved, synthetic_table
 
@@ -35,17 +36,17 @@ def mapped(folder, rows):
     return (np.load(folder / f"{name}.npy", mmap_mode="r")[:rows] for name in "Xy")
 
 
-def resident_mib(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def measure_mapped_fit(folder, rows, k):
     """Runs in a new process, so that the peak is its own."""
-    before, start = resident_mib("VmRSS"), time.perf_counter()
-    fitted = model(k).fit(*mapped(folder, rows))
-    seconds = time.perf_counter() - start
-    fitted.predict(next(mapped(folder, rows)))
-    return resident_mib("VmHWM") - before, seconds
+
+    def timed_fit_and_predict():
+        start = time.perf_counter()
+        fitted = model(k).fit(*mapped(folder, rows))
+        seconds = time.perf_counter() - start
+        fitted.predict(next(mapped(folder, rows)))
+        return seconds
+
+    return memory_added(timed_fit_and_predict)
 
 
 def memory_maps(folder, rows):
@@ -99,9 +100,7 @@ def loopback_bytes():
 
 def measure_dask(rows, workers):
     """{k: (seconds, bytes moved)}, with the rows already on the workers."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=workers, **options) as cluster, cluster.get_client():
+    with local_cluster(workers) as cluster, cluster.get_client():
         chunks = (rows // DASK_CHUNKS, FEATURES)
         X = da.random.default_rng(0).standard_normal((rows, FEATURES), chunks=chunks).persist()
         y = (da.sin(X[:, 0]) + X[:, 1] * X[:, 2]).persist()
@@ -124,9 +123,7 @@ def dask_fits(rows):
 
 
 def report(rows, rounds):
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    build = re.search(r"SIMD build:\s*(\w+)", versions())[1]
-    yield f"{processor[1] if processor else 'Unnamed processor'}, {build} build."
+    yield processor()
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
         for part, values in zip("Xy", synthetic_table(rows, FEATURES), strict=True):

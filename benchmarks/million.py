@@ -9,21 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import measure
 from benchmarks.accuracy_report import LIGHTGBM, ONE, OURS
+from benchmarks.machine import memory_added
 from benchmarks.pages import markdown_table, publish
 from benchmarks.tables import million_rows
 
 
-def mebibytes(field: str) -> float:
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def row(name: str) -> tuple[str, ...]:
     split = million_rows()
-    Path("/proc/self/clear_refs").write_text("5")  # the peak starts anew
-    before = mebibytes("VmRSS")
     with threadpool_limits(1):
-        result = measure(name, split, 0)
-    added = mebibytes("VmHWM") - before
+        added, result = memory_added(lambda: measure(name, split, 0))
     return name, f"{result['loss']:.4f}", f"{result['seconds']:.1f}", f"{added:.0f}"
 
 

@@ -1,5 +1,7 @@
 """The automatic estimators on Dask. test_dask_cluster.py has those on real workers."""
 
+from itertools import pairwise
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -22,7 +24,7 @@ SMALL = {"n_networks": 2, "max_nodes": 24, "random_state": 0}
 def spread(frame, cuts=(0, 0, 3, 450)):
     """Uneven partitions, one of them empty."""
     ends = [*cuts, len(frame)]
-    parts = [frame.iloc[first:end] for first, end in zip(ends, ends[1:], strict=False)]
+    parts = [frame.iloc[first:end] for first, end in pairwise(ends)]
     return dd.from_map(lambda i: parts[i], range(len(parts)), meta=frame.iloc[:0])
 
 

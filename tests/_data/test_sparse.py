@@ -125,7 +125,8 @@ def test_other_answers():
     assert_close(model.network_.encode(held), model.network_.encode(X))
     assert_close(model.network_.codes(held), X)
     assert_close(model.network_.predict_codes(held)[:, 0], model.predict(X))
-    assert growelm.export.to_c(model, dtype="int16", X=held[:, :]) != ""
+    with pytest.warns(growelm.export.PrecisionWarning, match="Column 2 lies too far"):
+        growelm.export.to_c(model, dtype="int16", X=held)
 
 
 def test_far_values_are_told_whether_stored_or_not():

@@ -27,6 +27,7 @@ def opened(name):
 @pytest.mark.parametrize("version", range(1, migrations.FORMAT + 1))
 def test_every_kind_of_model_has_a_file(version):
     estimators = {name for name in growelm.__all__ if name.endswith(("Regressor", "Classifier"))}
+    estimators |= {"ELMTransformer"} if version > 1 else set()
     kinds = {record["kind"] for name, record in RECORDS.items() if f"-{version}/" in name}
     assert kinds == {"Network", *estimators}
 

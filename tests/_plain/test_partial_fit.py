@@ -197,7 +197,7 @@ BAD_BATCHES = {
     "inconsistent": lambda X, y: (X, y[:-1], None),
     "0 sample": lambda X, y: (X[:0], y[:0], None),
     "Negative": lambda X, y: (X, y, -np.ones(len(y))),
-    "outputs|1d": lambda X, y: (X, np.column_stack([y, y]), None),
+    "outputs|several columns": lambda X, y: (X, np.column_stack([y, y]), None),
     "string": lambda X, y: (X, np.full(len(y), "new"), None),
 }
 

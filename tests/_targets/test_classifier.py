@@ -61,7 +61,7 @@ def test_one_class():
         (np.array(["a", None, "b", "a"]), "missing"),
         (pd.Series(["a", None, "b", "a"], dtype="string"), "missing"),
         (np.array(["a", 1, "b", 2], object), "all text or all numbers"),
-        (np.eye(4), "1d"),
+        (2 * np.eye(4), "matrix of 0 and 1"),
     ],
 )
 def test_bad_labels(y, cause):

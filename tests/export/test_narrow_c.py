@@ -139,7 +139,8 @@ def test_it_warns_where_the_error_is_real(x_shift, y_shift, y_scale, cause, dtyp
 @pytest.mark.parametrize("dtype", NARROW)
 def test_it_warns_of_weights_that_cancel(dtype):
     x = np.linspace(-10, 10, 400)[:, None]
-    model = ELMRegressor(40, alpha=0, random_state=0).fit(x, np.sinc(x[:, 0] / np.pi))
+    model = ELMRegressor(40, n_candidates=1, alpha=0, random_state=0).fit(x, np.sinc(x[:, 0]))
+    assert np.abs(model.network_.coef).max() > 1e5
     with pytest.warns(PrecisionWarning, match="larger alpha"):
         to_c(model, dtype=dtype)
 

@@ -98,6 +98,13 @@ void release_pages([[maybe_unused]] const char* begin, [[maybe_unused]] const ch
 #endif
 }
 
+void prefer_huge_pages([[maybe_unused]] const void* begin, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  const auto* first = static_cast<const char*>(begin);
+  if (bytes >= 4 << 20) advise_whole_pages(first, first + bytes, MADV_HUGEPAGE);
+#endif
+}
+
 std::pair<void*, std::size_t> packing_room() {
 #ifdef _SC_LEVEL2_CACHE_SIZE
   static const long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
@@ -127,13 +134,12 @@ Storage::Storage(double bytes, Filled filled) {
   aligned_ = block_.get();
   std::align(kCacheLine, size - kCacheLine, aligned_, size);
 #ifdef __linux__
-  // Huge pages spare most of the page faults and TLB misses of a tall matrix.
   const auto* begin = static_cast<const char*>(aligned_);
-  // But one touch brings in a whole one, which a large block with gaps cannot afford.
+  // One touch brings in a whole huge page, which a large block with gaps cannot afford.
   if (filled == Filled::in_parts && bytes >= 256 * kMiB)
     advise_whole_pages(begin, begin + size, MADV_NOHUGEPAGE);
-  else if (bytes >= 4 * kMiB)
-    advise_whole_pages(begin, begin + size, MADV_HUGEPAGE);
+  else
+    prefer_huge_pages(begin, size);
 #endif
 }
 

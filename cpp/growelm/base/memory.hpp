@@ -26,6 +26,9 @@ void require_memory(double bytes, const char* advice);
 // Tells the system that these pages of a read-only file mapping need not stay resident.
 void release_pages(const char* begin, const char* end);
 
+// For a large block that is about to be filled: it spares most page faults and TLB misses.
+void prefer_huge_pages(const void* begin, std::size_t bytes);
+
 // This thread's room for the operands of a product: half of the second-level cache. The first call
 // allocates it, so a Team makes that call for each of its threads.
 std::pair<void*, std::size_t> packing_room();

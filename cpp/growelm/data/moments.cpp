@@ -30,6 +30,7 @@ void tile_moments(const Table& table, const Table& weights, const char* name, In
     if (!std::isfinite(largest)) refuse_value(name, origin, j);
     const double mean = (share * x).sum();
     moments.mean[j] = origin + mean;
+    moments.remainder[j] = mean - (moments.mean[j] - origin);
     moments.deviation[j] =
         largest * std::sqrt((share * ((x - mean) * (1 / largest)).square()).sum());
   }
@@ -83,11 +84,14 @@ void Moments::merge(const Moments& other) {
   const double mine = weight / (weight + other.weight),
                theirs = other.weight / (weight + other.weight);
   for (Index j = 0; j < mean.size(); ++j) {
-    const double gap = other.mean[j] - mean[j];
+    const double gap = (other.mean[j] - mean[j]) + (other.remainder[j] - remainder[j]);
     deviation[j] =
         std::hypot(std::sqrt(mine) * deviation[j], std::sqrt(theirs) * other.deviation[j],
                    std::sqrt(mine * theirs) * gap);
-    mean[j] = mine < theirs ? other.mean[j] - mine * gap : mean[j] + theirs * gap;
+    const double start = mine < theirs ? other.mean[j] : mean[j];
+    const double step = mine < theirs ? other.remainder[j] - mine * gap : remainder[j] + theirs * gap;
+    mean[j] = start + step;
+    remainder[j] = step - (mean[j] - start);
   }
   weight += other.weight;
 }

@@ -11,6 +11,8 @@ namespace growelm::GROWELM_SIMD {
 struct Moments {
   double weight = 0;
   Vector mean, deviation, low, high;
+  // What rounding took from the means. It shows in merging a column that lies far from zero.
+  Vector remainder = Vector::Zero(mean.size());
   void merge(const Moments& other);
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "growelm/data/encoding.hpp"
+#include "growelm/linalg/simd.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -33,6 +34,16 @@ class SparseEncoding {
     }
     for (; listed != listed_.end(); ++listed) give(*listed, 0);
     return unusual;
+  }
+
+  // Asks the cache for what `visit_row` will read.
+  void fetch_row(const Table& x, Index row) const {
+    const auto fetch = [](const auto& at) { fetch_ahead(reinterpret_cast<std::uintptr_t>(&at)); };
+    for (Index entry = x.starts[row]; entry < x.starts[row + 1]; ++entry) {
+      const Index j = x.places[entry];
+      fetch(encoding_.features[j].center), fetch(encoding_.features[j].gain), fetch(rest[j]);
+      if (!encoding_.usual.empty()) fetch(encoding_.usual[j]);
+    }
   }
 
   // The features of a row of zeros, but 0 for the listed columns.

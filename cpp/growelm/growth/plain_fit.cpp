@@ -69,6 +69,7 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
 
   Fit fit{RowMajorMatrix(nodes.parameters.rows(), nodes.size - links),
           nodes.unshifted(layer.weights(), source.layout.intercept), stop};
+  prefer_huge_pages(fit.nodes.data(), sizeof(double) * fit.nodes.size());
   Mapped<double> nodes_t(fit.nodes.data(), fit.nodes.cols(), fit.nodes.rows(),
                          Eigen::OuterStride<>(fit.nodes.cols()));
   transpose_into<double>(nodes.parameters.middleCols(links, fit.nodes.cols()), nodes_t);

@@ -77,7 +77,7 @@ Network::Layers<T> Network::make_layers(const ConstBlock<double>& nodes_t,
     layers.coef.col(j).head(nodes_) =
         (coef.col(j).segment(links_, nodes_) / coef_scale_[j]).cast<T>();
   }
-  if (sparse_) fold_rest_into_biases<T>(*sparse_, layers.lifted, layers.z0);
+  if (sparse_) fold_rest_into_biases<T, T>(*sparse_, layers.lifted, layers.z0);
   return layers;
 }
 
@@ -112,7 +112,7 @@ bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use
                       inputs.middleRows(row, hidden_t.cols()), hidden_t, Into::assign,
                       Second::transposed);
         for (Index i = 0; is_sparse && i < hidden_t.cols(); ++i)
-          if (sparse_row_product<T>(*sparse_, x, first_row + row + i,
+          if (sparse_row_product<T, T>(*sparse_, x, first_row + row + i,
                                     layers.lifted.middleRows(node, count), layers.z0.data() + node,
                                     &hidden_t(0, i)))
             unusual = true;

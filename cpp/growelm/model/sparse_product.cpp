@@ -4,14 +4,21 @@
 
 namespace growelm::GROWELM_SIMD {
 
+static bool are_floats(const ConstBlock<double>& values) {
+  for (Index j = 0; j < values.cols(); ++j)
+    if ((values.col(j).cast<float>().cast<double>() - values.col(j)).cwiseAbs().sum() != 0)
+      return false;
+  return true;
+}
+
 // Adds multiples of columns to z, several at a time: the time goes to waiting for memory, and
 // these wait together.
-template <class T>
+template <class T, class W>
 class ColumnSum {
  public:
   ColumnSum(T* z, Index size) : z_(z), size_(size) {}
 
-  void add(const T* column, double factor) {
+  void add(const W* column, double factor) {
     columns_[count_] = column;
     factors_[count_] = static_cast<T>(factor);
     if (++count_ == kAtOnce) finish();
@@ -35,18 +42,18 @@ class ColumnSum {
   static constexpr int kAtOnce = 10;
   T* const z_;
   const Index size_;
-  const T* columns_[kAtOnce] = {};
+  const W* columns_[kAtOnce] = {};
   T factors_[kAtOnce] = {};
   Index count_ = 0;
 };
 
-template <class T>
-void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<T>& lifted_t,
+template <class T, class W>
+void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<W>& lifted_t,
                            Block<T> z0) {
   const Index features = encoding.rest.size();
-  z0 = lifted_t.col(features);
+  z0 = lifted_t.col(features).template cast<T>();
   if (lifted_t.rows() == 0) return;
-  ColumnSum<T> sum(z0.data(), z0.rows());
+  ColumnSum<T, W> sum(z0.data(), z0.rows());
   for (Index j = 0; j < features; ++j)
     if (encoding.rest[j] != 0) sum.add(lifted_t.col(j).data(), encoding.rest[j]);
   if (lifted_t.cols() > features + 1)
@@ -54,12 +61,13 @@ void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<T>& 
   sum.finish();
 }
 
-template <class T>
+template <class T, class W>
 bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index row,
-                        const ConstBlock<T>& lifted_t, const T* z0, T* z) {
+                        const ConstBlock<W>& lifted_t, const T* z0, T* z) {
   const Index features = encoding.rest.size();
+  if (row + 1 < x.rows) encoding.fetch_row(x, row + 1);
   std::copy_n(z0, lifted_t.rows(), z);
-  ColumnSum<T> sum(z, lifted_t.rows());
+  ColumnSum<T, W> sum(z, lifted_t.rows());
   double squares = 0;
   const bool unusual = encoding.visit_row<T>(x, row, [&](Index j, double feature) {
     sum.add(lifted_t.col(j).data(), feature - encoding.rest[j]);
@@ -76,45 +84,67 @@ SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index l
     : encoding_(std::move(encoding)),
       x_(x),
       lifted_size_(lifted_size),
-      room_(static_cast<double>(round_up(capacity, kLanes<T>)) * static_cast<double>(lifted_size) *
+      room_(static_cast<double>(round_up(capacity, kLanes<float>)) * static_cast<double>(lifted_size) *
             sizeof(T)),
       z0_(capacity, 1) {}
 
 template <class T>
+template <class W>
+Mapped<W> SparseProduct<T>::stored(Index first_node, Index count) const {
+  return {static_cast<W*>(room_.address()) + first_node, count, lifted_size_,
+          Eigen::OuterStride<>(pitch_)};
+}
+
+template <class T>
 void SparseProduct<T>::set_nodes(const ConstBlock<double>& lifted) {
   if (lifted.cols() == 0) return;
-  pitch_ = round_up(lifted.cols(), kLanes<T>);
-  Mapped<T> lifted_t(static_cast<T*>(room_.address()), lifted.cols(), lifted_size_,
-                     Eigen::OuterStride<>(pitch_));
-  transpose_into<T>(lifted, lifted_t);
-  fold_rest_into_biases<T>(encoding_, lifted_t, z0_.topRows(lifted.cols()));
+  pitch_ = round_up(lifted.cols(), kLanes<float>);
+  const auto store = [&](auto lifted_t) {
+    using W = typename decltype(lifted_t)::Scalar;
+    transpose_into<W>(lifted, lifted_t);
+    fold_rest_into_biases<T, W>(encoding_, lifted_t, z0_.topRows(lifted.cols()));
+  };
+  in_floats_ = std::is_same_v<T, float> || are_floats(lifted);
+  in_floats_ ? store(stored<float>(0, lifted.cols())) : store(stored<T>(0, lifted.cols()));
 }
 
 template <class T>
 void SparseProduct<T>::write(Index first_row, const T* root_weights, Index first_node,
                              Block<T> z) const {
+  in_floats_ ? write_from<float>(first_row, root_weights, first_node, z)
+             : write_from<T>(first_row, root_weights, first_node, z);
+}
+
+template <class T>
+template <class W>
+void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index first_node,
+                             Block<T> z) const {
   constexpr Index kRows = kCacheLine / sizeof(T), kNodes = 512;
-  Eigen::Matrix<T, kNodes, kRows> by_row;
+  Eigen::Matrix<T, kNodes + kRows, kRows> by_row;  // an odd number of cache lines a column
   for (Index node = 0; node < z.cols(); node += kNodes) {
     const Index count = std::min(kNodes, z.cols() - node);
-    const Mapped<T> lifted_t(static_cast<T*>(room_.address()) + first_node + node, count,
-                             lifted_size_, Eigen::OuterStride<>(pitch_));
+    const auto lifted_t = stored<W>(first_node + node, count);
     for (Index row = 0; row < z.rows(); row += kRows) {
       const Index rows = std::min(kRows, z.rows() - row);
       for (Index i = 0; i < rows; ++i)
         if (root_weights[row + i] == 0)
           by_row.col(i).head(count).setZero();
         else
-          sparse_row_product<T>(encoding_, x_, first_row + row + i, lifted_t,
+          sparse_row_product<T, W>(encoding_, x_, first_row + row + i, lifted_t,
                                 z0_.data() + first_node + node, &by_row(0, i));
-      z.block(row, node, rows, count) = by_row.topLeftCorner(count, rows).transpose();
+      const Index whole = rows == kRows ? count / kLanes<T> * kLanes<T> : 0;
+      for (Index j = 0; j < whole; j += kLanes<T>)
+        for (Index i = 0; i < kRows; i += kLanes<T>)
+          transpose_square<T>(&by_row(j, i), by_row.rows(), &z(row + i, node + j), z.outerStride());
+      z.block(row, node + whole, rows, count - whole) =
+          by_row.block(whole, 0, count - whole, rows).transpose();
     }
   }
 }
 
 #define GROWELM_INSTANTIATE(T)                                                                   \
-  template void fold_rest_into_biases<T>(const SparseEncoding&, const ConstBlock<T>&, Block<T>); \
-  template bool sparse_row_product<T>(const SparseEncoding&, const Table&, Index,                \
+  template void fold_rest_into_biases<T, T>(const SparseEncoding&, const ConstBlock<T>&, Block<T>); \
+  template bool sparse_row_product<T, T>(const SparseEncoding&, const Table&, Index,                \
                                       const ConstBlock<T>&, const T*, T*);                       \
   template class SparseProduct<T>;
 GROWELM_INSTANTIATE(float)

@@ -9,14 +9,14 @@
 namespace growelm::GROWELM_SIMD {
 
 // `lifted_t` is (nodes, lifted features), so that each Wⱼ is contiguous.
-template <class T>
-void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<T>& lifted_t,
+template <class T, class W>
+void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<W>& lifted_t,
                            Block<T> z0);
 
 // One row's z. Returns whether the row held an unusual value.
-template <class T>
+template <class T, class W>
 bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index row,
-                        const ConstBlock<T>& lifted_t, const T* z0, T* z);
+                        const ConstBlock<W>& lifted_t, const T* z0, T* z);
 
 // The same for tiles of the training rows, and for nodes that change from pass to pass.
 template <class T>
@@ -30,12 +30,18 @@ class SparseProduct {
   void write(Index first_row, const T* root_weights, Index first_node, Block<T> z) const;
 
  private:
+  template <class W>
+  Mapped<W> stored(Index first_node, Index count) const;
+  template <class W>
+  void write_from(Index first_row, const T* root_weights, Index first_node, Block<T> z) const;
+
   const SparseEncoding encoding_;
   const Table& x_;
   const Index lifted_size_;
   Storage room_;  // filled from its start, so that spare capacity takes no pages
   Buffer<T> z0_;
   Index pitch_ = 0;
+  bool in_floats_ = false;  // if that rounds nothing: it halves the wait for memory
 };
 
 }  // namespace growelm::GROWELM_SIMD

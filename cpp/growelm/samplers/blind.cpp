@@ -4,6 +4,9 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
+// Wider nodes are drawn to a float's precision, so that SparseProduct can keep them in floats.
+constexpr Index kMostFeaturesInDoubles = 4096;
+
 class BlindSampler final : public Sampler {
  public:
   using Recipe = void (*)(const Activation&, Random&, VectorBlock weights, double& bias);
@@ -13,6 +16,7 @@ class BlindSampler final : public Sampler {
   void draw(std::uint64_t index, VectorBlock node) override {
     Random random(seed_, index);
     recipe_(activation_, random, node.head(node.size() - 1), node[node.size() - 1]);
+    if (node.size() - 1 > kMostFeaturesInDoubles) node = node.cast<float>().cast<double>();
   }
 
  private:

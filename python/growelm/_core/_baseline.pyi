@@ -170,6 +170,8 @@ class PlainFit(Fit):
     precision: Precision
     draws_used: list[int]
     sharpness: Floats
+    def take_nodes(self) -> Floats:
+        """`nodes`, moved into a read-only array."""
 
 class AutomaticFit(Fit):
     boxes: Floats

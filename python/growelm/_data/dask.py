@@ -121,11 +121,8 @@ def columns_of(X: Any, *, numeric: bool) -> Table:
 
 
 def _frame_numbers(partition: Any) -> Array:
-    return (
-        open_table(partition, numeric=True, ensure_min_samples=0)
-        .only_numbers()
-        .astype(float, copy=False)
-    )
+    table = open_table(partition, numeric=True, ensure_min_samples=0)
+    return np.asarray(table.only_numbers(), float)
 
 
 def _as_given(partition: Any) -> Any:

@@ -32,7 +32,12 @@ _PARTS = (
 
 
 def frozen(values: Floats) -> Floats:
-    """A copy on a bytes object, whose flag cannot be set back to writeable."""
+    """A copy on a bytes object, whose flag cannot be set back to writeable.
+
+    Nor can that of a read-only array which the core has given away, so it needs no copy.
+    """
+    if type(values.base).__name__ == "PyCapsule" and not values.flags.writeable:
+        return values
     return np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
 
 
