@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -67,7 +68,9 @@ def sparse_input(options):
 
 
 def direct_links(options):
-    from gfdl.model import GFDLRegressor  # it needs Python 3.12
+    if sys.version_info < (3, 12):
+        sys.exit("gfdl needs Python 3.12: make .venv anew, with PYTHON=python3.12.")
+    from gfdl.model import GFDLRegressor
 
     X, y = synthetic_table(20_000, 32)
     contenders = {
@@ -157,7 +160,7 @@ PARTS = {"sparse": sparse_input, "links": direct_links, "cluster": cluster, "gpu
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["sparse", "links", "cluster"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["sparse", "cluster", "links"])
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seeds", type=int, default=2, help="of the automatic fits")
     parser.add_argument("--device", default="cuda")
