@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import dask.array as da
-import distributed
 import hpelm
 import numpy as np
 import psutil
@@ -19,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import growelm
 from benchmarks import peers
 from benchmarks.machine import local_cluster, memory_added, processor
-from benchmarks.pages import markdown_table, publish, versions
+from benchmarks.pages import markdown_table, publish
 from benchmarks.timing import best, interleaved, synthetic_table
 
 FEATURES, NODES, CANDIDATES = 16, 256, (1, 3)

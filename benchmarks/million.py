@@ -2,8 +2,6 @@
 
 import argparse
 import multiprocessing
-import re
-from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 

@@ -115,10 +115,12 @@ void bind_fit(py::module_& module) {
       .def_readonly("weights", &Fit::weights)
       .def_property_readonly("stop", [](const Fit& fit) { return name_of(fit.stop); });
   py::class_<PlainFit, Fit>(module, "PlainFit", py::module_local())
-      .def("take_nodes", [](PlainFit& fit) {
- py::array nodes = py::cast(std::move(fit.nodes));
- nodes.attr("setflags")("write"_a = false);
- return nodes; })
+      .def("take_nodes",
+           [](PlainFit& fit) {
+             py::array nodes = py::cast(std::move(fit.nodes));
+             nodes.attr("setflags")("write"_a = false);
+             return nodes;
+           })
       .def_readonly("factor", &PlainFit::factor)
       .def_readonly("ridge", &PlainFit::ridge)
       .def_readonly("solver", &PlainFit::solver)

@@ -101,6 +101,13 @@ def test_a_long_table_is_sampled_and_screened_alike(columns):
     assert_equals_dense(ELMClassifier(12, n_threads=2, random_state=0), long, y > 0)
 
 
+@pytest.mark.parametrize("activation", ["sigmoid", "gaussian"])
+def test_wide_nodes_lose_nothing_in_floats(activation):
+    wide, y = table(300, 4200, 0.01)
+    model = ELMRegressor(21, n_candidates=2, activation=activation, alpha=1, random_state=0)
+    assert_equals_dense(model, wide[:, 3:], y, tolerance=1e-9)
+
+
 @pytest.mark.parametrize("unit", [1e-300, 1, 1e290])
 def test_moments(unit):
     found = ColumnMoments.of(SparseRows.of(sparse.csr_array(X * unit)), WEIGHTS, "X", 1)

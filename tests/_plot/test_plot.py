@@ -12,7 +12,7 @@ from model_zoo import MAKERS, fitted, messy_table, rows
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 
-from growelm import AutoELMRegressor, ELMClassifier, ELMRegressor, plot_growth
+from growelm import AutoELMRegressor, ELMClassifier, ELMRegressor, ELMTransformer, plot_growth
 
 matplotlib.use("Agg")
 
@@ -72,6 +72,15 @@ def test_every_model_can_be_drawn(name):
     legend = ax.figure.axes[-1].get_legend()
     assert any(f"kept: {model.n_nodes_} node" in text.get_text() for text in legend.get_texts())
     pyplot.close(ax.figure)
+
+
+def test_a_transformers_curve_is_the_error_of_its_reconstructions():
+    X = rows()[0]
+    model = ELMTransformer(6, random_state=0).fit(X)
+    smaller = map(model.truncate, range(1, 7))
+    errors = [np.sqrt(np.mean((m.inverse_transform(m.transform(X)) - X) ** 2)) for m in smaller]
+    drawn, _ = curves(model, X, X)
+    np.testing.assert_allclose([drawn["training"][1], drawn["test"][1]], [errors, errors])
 
 
 def test_without_test_rows_there_is_no_test_curve():

@@ -232,6 +232,16 @@ def test_the_options_for_class_labels():
     np.testing.assert_array_equal(labels, model.classes_)
 
 
+@pytest.mark.parametrize("name", ["labels", "two-labels"])
+def test_a_multi_label_classifier_converts(name):
+    model, X = fitted(name)
+    labels, probabilities = run(skl2onnx.to_onnx(model, X[:1], options={"zipmap": False}), X)
+    np.testing.assert_array_equal(labels, model.predict(X))
+    np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-6)
+    with pytest.raises(ValueError, match="zipmap"):
+        skl2onnx.to_onnx(model, X[:1])
+
+
 def by_column(frame):
     return {name: frame[[name]].to_numpy() for name in frame}
 

@@ -89,7 +89,8 @@ void Moments::merge(const Moments& other) {
         std::hypot(std::sqrt(mine) * deviation[j], std::sqrt(theirs) * other.deviation[j],
                    std::sqrt(mine * theirs) * gap);
     const double start = mine < theirs ? other.mean[j] : mean[j];
-    const double step = mine < theirs ? other.remainder[j] - mine * gap : remainder[j] + theirs * gap;
+    const double step =
+        mine < theirs ? other.remainder[j] - mine * gap : remainder[j] + theirs * gap;
     mean[j] = start + step;
     remainder[j] = step - (mean[j] - start);
   }

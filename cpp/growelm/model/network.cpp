@@ -113,8 +113,8 @@ bool Network::sweep(const Layers<T>& layers, const Table& x, Team* team, Use use
                       Second::transposed);
         for (Index i = 0; is_sparse && i < hidden_t.cols(); ++i)
           if (sparse_row_product<T, T>(*sparse_, x, first_row + row + i,
-                                    layers.lifted.middleRows(node, count), layers.z0.data() + node,
-                                    &hidden_t(0, i)))
+                                       layers.lifted.middleRows(node, count),
+                                       layers.z0.data() + node, &hidden_t(0, i)))
             unusual = true;
         activation_.apply(values, hidden_t.size());
         use(first_row + row, node, hidden_t);

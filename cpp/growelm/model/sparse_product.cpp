@@ -84,8 +84,8 @@ SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index l
     : encoding_(std::move(encoding)),
       x_(x),
       lifted_size_(lifted_size),
-      room_(static_cast<double>(round_up(capacity, kLanes<float>)) * static_cast<double>(lifted_size) *
-            sizeof(T)),
+      room_(static_cast<double>(round_up(capacity, kLanes<float>)) *
+            static_cast<double>(lifted_size) * sizeof(T)),
       z0_(capacity, 1) {}
 
 template <class T>
@@ -118,7 +118,7 @@ void SparseProduct<T>::write(Index first_row, const T* root_weights, Index first
 template <class T>
 template <class W>
 void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index first_node,
-                             Block<T> z) const {
+                                  Block<T> z) const {
   constexpr Index kRows = kCacheLine / sizeof(T), kNodes = 512;
   Eigen::Matrix<T, kNodes + kRows, kRows> by_row;  // an odd number of cache lines a column
   for (Index node = 0; node < z.cols(); node += kNodes) {
@@ -131,7 +131,7 @@ void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index 
           by_row.col(i).head(count).setZero();
         else
           sparse_row_product<T, W>(encoding_, x_, first_row + row + i, lifted_t,
-                                z0_.data() + first_node + node, &by_row(0, i));
+                                   z0_.data() + first_node + node, &by_row(0, i));
       const Index whole = rows == kRows ? count / kLanes<T> * kLanes<T> : 0;
       for (Index j = 0; j < whole; j += kLanes<T>)
         for (Index i = 0; i < kRows; i += kLanes<T>)
@@ -142,10 +142,11 @@ void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index 
   }
 }
 
-#define GROWELM_INSTANTIATE(T)                                                                   \
-  template void fold_rest_into_biases<T, T>(const SparseEncoding&, const ConstBlock<T>&, Block<T>); \
-  template bool sparse_row_product<T, T>(const SparseEncoding&, const Table&, Index,                \
-                                      const ConstBlock<T>&, const T*, T*);                       \
+#define GROWELM_INSTANTIATE(T)                                                           \
+  template void fold_rest_into_biases<T, T>(const SparseEncoding&, const ConstBlock<T>&, \
+                                            Block<T>);                                   \
+  template bool sparse_row_product<T, T>(const SparseEncoding&, const Table&, Index,     \
+                                         const ConstBlock<T>&, const T*, T*);            \
   template class SparseProduct<T>;
 GROWELM_INSTANTIATE(float)
 GROWELM_INSTANTIATE(double)

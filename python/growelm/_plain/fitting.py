@@ -228,5 +228,7 @@ def _run(
         dtype=fit.precision.name,
     )
     dtype = "float32" if options.precision == core.Precision.float32 else "float64"
-    layers = problem.layers(options.activation, fit.take_nodes(), fit.weights, dtype, rows.background)
+    layers = problem.layers(
+        options.activation, fit.take_nodes(), fit.weights, dtype, rows.background
+    )
     return Fitted(layers, growth.head(), growth, names)
