@@ -1,5 +1,6 @@
 """The automatic estimators on Dask. test_dask_cluster.py has those on real workers."""
 
+import time
 from itertools import pairwise
 
 import dask.array as da
@@ -112,11 +113,32 @@ def test_a_sample_keeps_rare_classes_at_their_true_weight(sampled):
     y = np.repeat(["common", "less so", "rare", "weightless"], [90_000, 10_000, 3, 1])
     weights = np.where(y == "less so", 2.0, y != "weightless")
     given = cluster.Given(da.zeros((len(y), 1), chunks=(30_000, 1)), y, weights)
-    task, is_whole = cluster.sample_on_workers(given, cluster.Given, 3000, 0, classes=True)
+    task, is_whole = cluster.sample_on_workers(given, cluster.Given, 3000, 0, np.asarray)
     sample = task.compute()
     totals = pd.Series(sample.weights).groupby(sample.y).sum() * len(y) / 3000
     assert not is_whole and len(sample.X) == pytest.approx(3000, rel=0.06)
     np.testing.assert_allclose(totals, [90_000, 20_000, 3, 0], rtol=0.15)
+
+
+def test_a_sample_keeps_heavy_rows_and_rare_counts(sampled):
+    y, weights = np.zeros(100_000), np.ones(100_000)
+    y[:40], weights[:40] = 1, 1e4
+    X = da.zeros((len(y), 1), chunks=(30_000, 1))
+    sample = cluster.sample_on_workers(cluster.Given(X, y, weights), cluster.Given, 3000, 0, None)
+    _, drawn, factors, _ = sample[0].compute()
+    assert np.average(drawn, weights=factors) == pytest.approx(np.average(y, weights=weights), 0.02)
+    y[3:] = 0
+    model = AutoELMRegressor(loss="poisson", **SMALL).fit(X, y)
+    assert model.predict([[0.0]])[0] == pytest.approx(y.mean(), rel=0.1)
+
+
+def test_slow_reading_leaves_time_to_grow(monkeypatch):
+    """Reading takes an hour by this clock."""
+    late, clock = [], time.perf_counter
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 3600 * len(late))
+    lazy = spread(FRAME).map_partitions(lambda part: late.append(1) or part, meta=FRAME[:0])
+    model = AutoELMRegressor(time_limit=1000, **SMALL).fit(lazy, Y)
+    assert_close(model.predict(FRAME), AutoELMRegressor(**SMALL).fit(FRAME, Y).predict(FRAME))
 
 
 def test_a_sampled_table_refuses_row_numbers_and_any_bad_target(sampled):

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import dask.array as da
 import numpy as np
 import pytest
 import reference as ref
@@ -123,6 +124,12 @@ def test_batches_of_either_kind():
         held = np.asarray if number % 3 == 1 else sparse.csr_array
         model.partial_fit(held(X[first : first + 40]), Y[first : first + 40])
     ref.assert_is_one_solve(model, X, Y, tolerance=1e-6)
+
+
+def test_sparse_blocks_on_dask():
+    lazy = da.from_array(X[:, 3:], (150, -1)).map_blocks(sparse.csr_matrix)
+    model = ELMRegressor(15, random_state=0)
+    ref.assert_same_model(clone(model).fit(lazy, Y), model.fit(X[:, 3:], Y), X[:, 3:], 1e-6)
 
 
 def test_other_answers():

@@ -142,6 +142,14 @@ def test_bad_and_far_values(placed):
         model.predict(placed(X[0]))
 
 
+def test_a_batch_too_large_for_float32_is_refused(placed):
+    model = ELMRegressor(10, dtype="float32", activation="relu", random_state=0).fit(X, Y)
+    bad = X[:50].copy()
+    bad[3, 1] = 1e16
+    with pytest.raises(ValueError, match=r"too large to compute with .*column 1"):
+        model.partial_fit(placed(bad), Y[:50], placed(2.0))
+
+
 def test_pytorch_is_not_imported_for_arrays():
     code = "import sys, growelm; growelm.ELMRegressor(2).fit([[0], [1]], [0, 1]).predict([[1]]);"
     assert ref.run_python("-c", code + "print('torch' in sys.modules)") == "False\n"

@@ -6,7 +6,7 @@ import pytest
 import reference as ref
 from reference import assert_close
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 
 from growelm import ELMClassifier, ELMRegressor
 
@@ -124,3 +124,15 @@ def test_screening_ranks_beside_the_links():
     errors = [each.train_error_path_[-1] for each in (screened, exact, first)]
     assert errors[0] < 1.05 * errors[1] < errors[2]
     ref.assert_same_model(screened.truncate(25), rvfl(25).fit(long, y), long, 1e-7)
+
+
+@pytest.mark.parametrize("rows", [300, 400])
+def test_the_automatic_ridge_lets_the_links_use_the_rows(rows):
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(1500, 300))
+    y = wide[:, :5].sum(axis=1) + 0.1 * rng.normal(size=1500)
+    found, linear = (
+        each.fit(wide[:rows], y[:rows]).score(wide[rows:], y[rows:])
+        for each in (ELMRegressor(direct_links=True, random_state=0), RidgeCV())
+    )
+    assert found > linear - 0.05

@@ -82,8 +82,17 @@ def test_no_nodes_give_the_mean_back():
 
 def test_refusals():
     model = clone(MODEL).fit(X)
-    with pytest.raises(ValueError, match="expecting 12 features"):
+    with pytest.raises(ValueError, match="each of the 12 nodes"):
         model.inverse_transform(X)
     for export in growelm.export.to_c, growelm.export.to_onnx:
         with pytest.raises(TypeError, match="Export its network_"):
             export(model)
+
+
+def test_inverse_transform_checks_its_columns():
+    rows = np.random.default_rng(0).normal(size=(100, 4))
+    model = ELMTransformer(6, random_state=0).set_output(transform="pandas").fit(rows)
+    hidden = model.transform(rows)
+    np.testing.assert_allclose(*map(model.inverse_transform, (hidden, hidden.to_numpy())))
+    with pytest.raises(ValueError, match="order"):
+        model.inverse_transform(hidden.iloc[:, ::-1])

@@ -79,7 +79,7 @@ def test_a_transformers_curve_is_the_error_of_its_reconstructions():
     model = ELMTransformer(6, random_state=0).fit(X)
     smaller = map(model.truncate, range(1, 7))
     errors = [np.sqrt(np.mean((m.inverse_transform(m.transform(X)) - X) ** 2)) for m in smaller]
-    drawn, _ = curves(model, X, X)
+    drawn, _ = curves(model, X)
     np.testing.assert_allclose([drawn["training"][1], drawn["test"][1]], [errors, errors])
 
 

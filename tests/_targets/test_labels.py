@@ -90,3 +90,15 @@ def test_refusals(fit, message):
     with pytest.raises(ValueError, match=message):
         fit(model)
     assert_array_equal(model.predict_proba(X), before)
+
+
+@pytest.mark.parametrize("dtype", ["boolean", "Int64", object])
+def test_score_takes_what_fit_takes(dtype):
+    model, frame = ELMClassifier(10, random_state=0), pd.DataFrame(Y).astype(dtype)
+    assert model.fit(X, frame).score(X, frame) == (model.predict(X) == Y).all(axis=1).mean()
+
+
+@pytest.mark.parametrize("y", [[[0, 2], [1], []], [{0}, {1}, {2}], pd.Series([[0], [1], [2]])])
+def test_collections_of_labels_are_sent_to_the_binarizer(y):
+    with pytest.raises(ValueError, match="MultiLabelBinarizer"):
+        ELMClassifier().fit(np.eye(3), y)

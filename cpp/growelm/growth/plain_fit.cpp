@@ -9,7 +9,8 @@ RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& pass
                      double distinct_rows, Team& team) {
   Factor& grown = pipeline.solver->factor();
   if (options.ridge) return given_ridge(grown.ridge);
-  CrossValidation how{distinct_rows, options.candidates > 1 ? grown.nodes() : 0, {}};
+  CrossValidation how{
+      distinct_rows, options.candidates > 1 ? grown.nodes() : 0, grown.layout.links, {}};
   if (const auto target = options.target_error; target && grown.layout.kind == TargetKind::values)
     how.is_allowed = [&grown, &layer = pipeline.layer, &units = options.error_units, target, &team](
                          double ridge, double rmse) {

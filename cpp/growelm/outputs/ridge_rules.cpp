@@ -9,10 +9,12 @@ constexpr Index kRidgesPerDecade = 4, kRidges = 13 * kRidgesPerDecade + 1;
 
 // Made cautious for nodes that approach the rows. A degree of freedom counts 1.4 times. The luck of
 // choosing among candidates lies in the weakest directions, so it counts up to 2.2 times as those
-// are let in. One standard error is added.
+// are let in. One standard error is added. Direct links are neither drawn nor chosen, so as many
+// degrees as there are links count once.
 double cautious_gcv(double rss, double freedom, const CrossValidation& how) {
   const double luck = how.chosen_nodes > 0 ? 0.8 * square(freedom / how.chosen_nodes) : 0;
-  const double spare = how.distinct_rows - (1.4 + luck) * freedom - 1;
+  const double of_links = std::min(freedom, static_cast<double>(how.links));
+  const double spare = how.distinct_rows - of_links - (1.4 + luck) * (freedom - of_links) - 1;
   return spare > 0 ? rss / square(spare) * (1 + std::sqrt(2 / spare)) : HUGE_VAL;
 }
 

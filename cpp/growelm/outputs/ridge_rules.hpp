@@ -10,6 +10,7 @@ RidgeRule given_ridge(double ridge);
 struct CrossValidation {
   double distinct_rows;
   Index chosen_nodes;  // those that won over other candidates
+  Index links;
   // If set, only ridges for which this holds compete. It is taken to hold for the factor's own
   // ridge, and up to some limit. It gets the ridge and its training RMSE.
   std::function<bool(double, double)> is_allowed;

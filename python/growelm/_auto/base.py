@@ -104,12 +104,14 @@ class AutoELM(Predictor):
 
     def _fit_on_dask(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
         self._names(dask.columns_of(rows.X, numeric=False), rows.y, reset=True)
+        loss, seconds = self._check_parameters(), run.seconds
+        kinds = cluster.has_counts if loss.link == "log" else None
         sample = partial(
             cluster.sample_on_workers,
-            check=partial(cluster.checked, self._check_y, self._check_parameters()),
+            check=partial(cluster.checked, self._check_y, loss),
             wanted=cluster.rows_to_sample(self.n_networks),
             seed=run.seed,
-            classes=is_classifier(self),
+            kinds=np.asarray if is_classifier(self) else kinds,
         )
         task, is_whole = sample(rows)
         bare = type(self)(**self.get_params(deep=False))  # it travels without an earlier fit
@@ -128,7 +130,9 @@ class AutoELM(Predictor):
             )
         with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
             prepare = bare._prepare  # noqa: SLF001
-            return cluster.fit_on_workers(prepare, task, judges, run._replace(report=report))
+            return cluster.fit_on_workers(
+                prepare, task, judges, run._replace(report=report), seconds
+            )
 
     def _prepare(self, given: Given, judges: Given | None, run: Run) -> Prepared:
         loss, seed, notices = self._check_parameters(), run.seed, Notices()

@@ -21,13 +21,15 @@ from growelm._auto.average import Grown
 from growelm._auto.finish import Prepared, finished
 from growelm._auto.networks import Run
 from growelm._base.types import Array
-from growelm._data.arrays import check_weights
+from growelm._data.arrays import check_total_weight, check_weights
 from growelm._data.dask import DaskSource, joined
 from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted
 from growelm._targets.losses import Loss
 
-_LEAST_OF_A_CLASS = 100
+_LEAST_OF_A_KIND = 100
+_HEAVY = 10  # times the mean weight. Beyond it, a row's chance follows its weight
+_LEAST_SHARE_OF_TIME = 0.5  # is left after reading, however long that took
 _MOST_SHARES = 24  # more networks than this use the same rows again
 _TRIES = 3
 
@@ -41,7 +43,12 @@ class Given(NamedTuple):
     groups: Any = None
 
 
-Stratum = tuple[Any, bool]  # a class, or None; and whether the rows have any weight
+Kinds = Callable[[Array], Array]  # from y, each row's kind. The sample holds some of every kind
+Stratum = tuple[Any, bool]  # a kind, or None; and whether the rows have any weight
+
+
+def has_counts(y: Array) -> Array:
+    return np.asarray(y.reshape(len(y), -1).any(axis=1))
 
 
 def rows_to_sample(n_networks: int | None) -> int:
@@ -50,22 +57,25 @@ def rows_to_sample(n_networks: int | None) -> int:
 
 
 def sample_on_workers(
-    given: Given, check: Callable[..., Any], wanted: int, seed: int, *, classes: bool
+    given: Given, check: Callable[..., Any], wanted: int, seed: int, kinds: Kinds | None
 ) -> tuple[Any, bool]:
     """A task that gives about so many rows, in their order; and whether those are all.
 
-    Every row has the same chance, whatever its partition. A rare class has a higher one, and its
-    weights make up for that.
+    Every row has the same chance, whatever its partition. A rare kind or a heavy row has a higher
+    one, and its weight makes up for that.
     """
     import dask
 
     source = DaskSource.of(*given[:3], check, groups=given.groups, as_given=True)
-    counts: Counter[Stratum] = source.reduce(partial(_count, classes), operator.add)
+    counts, weight = source.reduce(partial(_count, kinds), _add)
     parts, is_whole = source.chunks, counts.total() <= wanted
     if not is_whole:
-        usual = wanted / max(sum(n for (_, counted), n in counts.items() if counted), wanted)
-        chances = {key: max(usual * key[1], _LEAST_OF_A_CLASS / n) for key, n in counts.items()}
-        draw = dask.delayed(partial(_draw, classes, chances, usual), name="growelm-sample")
+        check_total_weight(weight)
+        n_counted = sum(n for (_, counted), n in counts.items() if counted)
+        usual = min(wanted / n_counted, 1)
+        chances = {key: max(usual * key[1], _LEAST_OF_A_KIND / n) for key, n in counts.items()}
+        rule = partial(_draw, kinds, chances, usual, _HEAVY * weight / n_counted)
+        draw = dask.delayed(rule, name="growelm-sample")
         parts = [draw(part, (seed, index)) for index, part in enumerate(parts)]
     return dask.delayed(_join)(*parts), is_whole
 
@@ -82,28 +92,41 @@ def checked(
     return Given(X, y, weights, groups)
 
 
-def _strata(classes: bool, part: Given) -> tuple[list[Stratum], Array]:
+def _strata(kinds: Kinds | None, part: Given) -> tuple[list[Stratum], Array]:
     """Those that these rows may be in, and each row's place among them."""
     labels, index = [None], np.zeros(len(part.y), np.intp)
-    if classes:
-        found, index = np.unique(part.y, return_inverse=True)
+    if kinds:
+        found, index = np.unique(kinds(part.y), return_inverse=True)
         labels = found.tolist()
     counted = True if part.weights is None else part.weights > 0
     return [(label, each) for label in labels for each in (False, True)], 2 * index + counted
 
 
-def _count(classes: bool, part: Given, threads: int) -> Counter[Stratum]:
-    strata, index = _strata(classes, part)
-    return +Counter(dict(zip(strata, np.bincount(index).tolist(), strict=False)))
+def _count(kinds: Kinds | None, part: Given, threads: int) -> tuple[Counter[Stratum], float]:
+    """The rows of each stratum, and the total weight."""
+    strata, index = _strata(kinds, part)
+    counts = +Counter(dict(zip(strata, np.bincount(index).tolist(), strict=False)))
+    return counts, len(index) if part.weights is None else part.weights.sum()
+
+
+def _add(first: Any, second: Any) -> Any:
+    return tuple(map(operator.add, first, second))
 
 
 def _draw(
-    classes: bool, chances: dict[Stratum, float], usual: float, part: Given | None, seed: Any
+    kinds: Kinds | None,
+    chances: dict[Stratum, float],
+    usual: float,
+    heavy: float,
+    part: Given | None,
+    seed: Any,
 ) -> Given | None:
     if part is None:
         return None
-    strata, index = _strata(classes, part)
+    strata, index = _strata(kinds, part)
     chance = np.array([min(chances.get(each, 1), 1) for each in strata])[index]
+    if part.weights is not None:
+        chance = np.clip(usual * part.weights / heavy, chance, 1)
     # A stream of its own: the user's table may have come from this very seed.
     rows = np.flatnonzero(np.random.default_rng([*seed, len(index)]).random(len(index)) < chance)
     weights = usual / chance[rows] * (1 if part.weights is None else part.weights[rows])
@@ -134,12 +157,16 @@ class _Marked(NamedTuple):
 
 
 def fit_on_workers(
-    prepare: Callable[..., Prepared], rows: Any, validation: Any, run: Run
+    prepare: Callable[..., Prepared], rows: Any, validation: Any, run: Run, seconds: float
 ) -> Fitted:
-    """`prepare(rows, validation, run)` gets what those two tasks give."""
+    """`prepare(rows, validation, run)` gets what those two tasks give. `seconds` is the limit."""
     import dask
 
-    run = run._replace(threads=_slots(run.threads))
+    if seconds < np.inf:
+        rows, validation = dask.persist(rows, validation)
+        dask.delayed(_nothing)(rows, validation).compute()  # it waits for them
+    deadline = max(run.deadline, time.perf_counter() + _LEAST_SHARE_OF_TIME * seconds)
+    run = run._replace(deadline=deadline, threads=_slots(run.threads))
     step = dask.delayed(partial(_prepare, prepare), name="growelm-prepare")
     marked = step(rows, validation, run.seed, run.seconds, run.threads).persist()
     for _ in range(_TRIES):
@@ -148,6 +175,10 @@ def fit_on_workers(
         except _PreparedAnew:
             continue
     raise RuntimeError("The fit lost its workers too often. Try again on a steadier cluster.")
+
+
+def _nothing(*values: Any) -> None:
+    pass
 
 
 def _slots(threads: int) -> int:

@@ -44,7 +44,7 @@ def is_mapped(array: Any) -> bool:
 def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    if isinstance(sample_weight, numbers.Real):
+    if isinstance(sample_weight, numbers.Real) or getattr(sample_weight, "shape", None) == ():
         sample_weight = np.full(n_rows, sample_weight)
     weights: Floats = check_array(
         unmasked(sample_weight), ensure_2d=False, dtype=np.float64, input_name="sample_weight"

@@ -169,7 +169,8 @@ def _row_blocks(data: Any, *, sized: bool, convert: Callable[[Any], Array] = np.
 
 
 def _unless_empty(function: Callable[..., Any], first: Any, *more: Any) -> Any:
-    return None if first is None or len(first) == 0 else function(first, *more)
+    is_empty = first is None or getattr(first, "shape", (1,))[0] == 0
+    return None if is_empty else function(first, *more)
 
 
 def _merge_all(merge: Callable[[Any, Any], Any], *summaries: Any) -> Any:

@@ -35,6 +35,8 @@ class TensorRows:
 
         if given.layout != torch.strided:
             raise TypeError("X is a sparse tensor. Give X.to_dense(), or a SciPy sparse matrix.")
+        if given.device.type == "mps":
+            raise ValueError(f"The sums need float64, which {given.device} lacks. Give X.cpu().")
         if given.is_complex():
             raise ValueError("Complex data not supported.")
         check_array(

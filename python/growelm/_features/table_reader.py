@@ -1,6 +1,7 @@
 """From raw X to the numbers that an encoding takes, with codes and seconds for text and times."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from growelm._data.dask import in_memory
 from growelm._data.frames import Names, Table, check_names, open_table
 from growelm._data.notices import Notices
 from growelm._features import ranges
-from growelm._features.column_readers import CategoryReader, reader_for
+from growelm._features.column_readers import CategoryReader, Reader, reader_for
 from growelm._features.columns import Reading
 
 _MOST_COLUMNS_TOLD = 100  # of a sparse table or a tensor: each is gathered to be looked at
@@ -35,9 +36,14 @@ class TableReader:
     ) -> None:
         self._names, self._bounds, self._only_numbers = names, bounds, readings is None
         self._as_they_are = takes_numbers_as_they_are(readings)
-        self.columns = [
-            reader_for(reading, names[j] if names else j, is_used=j in used)
-            for j, reading in enumerate(readings or (Reading(),) * n_columns)
+        self._readings, self._n_columns, self._used = readings, n_columns, used
+
+    @cached_property
+    def columns(self) -> list[Reader]:
+        """A wide table of numbers seldom needs them."""
+        return [
+            reader_for(reading, self._names[j] if self._names else j, is_used=j in self._used)
+            for j, reading in enumerate(self._readings or (Reading(),) * self._n_columns)
         ]
 
     def open(self, X: Any, **options: Any) -> Table:
@@ -109,8 +115,8 @@ class TableReader:
             ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
 
     def _check_width(self, table: Table) -> None:
-        if table.shape[1] != len(self.columns):
+        if table.shape[1] != self._n_columns:
             raise ValueError(
-                f"X has {table.shape[1]} features, but Network is expecting {len(self.columns)} "
+                f"X has {table.shape[1]} features, but Network is expecting {self._n_columns} "
                 "features as input."
             )

@@ -8,7 +8,13 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._data.sources import Chunk
 from growelm._data.tensors import on_host
-from growelm._model.on_device import DeviceInputs, lifted_nodes, node_values, working_type
+from growelm._model.on_device import (
+    DeviceInputs,
+    largest_feature,
+    lifted_nodes,
+    node_values,
+    working_type,
+)
 from growelm._model.problem import Problem
 from growelm._targets import Classes, Labels, Values
 
@@ -134,8 +140,10 @@ class DevicePasses:
         lifted_t = self._X.placed(lifted_nodes(activation, parameters[:, n_links:]).T).to(dtype)
         less = self._X.placed(shifts[:, None]).to(dtype)
         width = self._problem.targets.n_outputs + len(shifts) + more_columns
+        largest = self._X.placed(np.zeros(self._X.shape[1]))
         for rows in self._X.tiles(width, _MOST_ROWS):
             T, features = self._rows.targets(rows), self._rows.features(rows)
+            largest = largest.maximum(features.abs().amax(1))
             columns = less.new_empty((len(T) + ones + len(shifts), T.shape[1]))
             targets, basis = columns[: len(T)], columns[len(T) :]
             targets[:], basis[:ones], H = T, 1, basis[ones:]
@@ -147,3 +155,6 @@ class DevicePasses:
                 root = self._rows.weights[rows].sqrt().to(dtype)
                 columns *= root
             yield _Tile(features, root, columns, targets, basis)
+        if (are_beyond := on_host(largest) > largest_feature(precision)).any():
+            column = self._problem.encoding.label(int(are_beyond.argmax()))
+            raise ValueError(f"X has a value too large to compute with in column {column}.")

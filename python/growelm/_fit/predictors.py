@@ -24,6 +24,7 @@ from growelm._targets.classes import (
     decision,
     merge_class_totals,
 )
+from growelm._targets.labels import check_classes_or_labels
 from growelm._targets.values import check_values
 
 
@@ -79,6 +80,7 @@ class Classifier(ClassifierMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are classified rightly."""
         y, predicted, weights = self._to_score(X, y, sample_weight)
+        y = check_classes_or_labels(y) if predicted.ndim == 2 else y
         return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def decision_function(self, X: Any) -> Any:

@@ -25,6 +25,11 @@ def working_type(X: TensorRows, precision: str) -> Any:
     return torch.float32 if is_kept else torch.float64
 
 
+def largest_feature(precision: str) -> float:
+    """kLargestFeature in the core."""
+    return 1e14 if precision == "float32" else 1e100
+
+
 class DeviceInputs:
     """The encoding must be linear."""
 
@@ -79,7 +84,7 @@ def run_network(
     width = {"encode": X.shape[1], "hidden": len(coef), "predict": len(intercept)}[what]
     result = weights.new_empty((len(X), width))
     is_unusable = weights.new_empty(len(X), dtype=torch.bool)
-    largest = 1e14 if precision == "float32" else 1e100  # kLargestFeature
+    largest = largest_feature(precision)
     for rows in X.tiles(len(coef) + width):
         found = features = inputs.features(rows)
         if what != "encode":

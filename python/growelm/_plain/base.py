@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import Tags, check_consistent_length
 
 from growelm._base import checks
@@ -16,6 +17,7 @@ from growelm._data.arrays import check_weights, numeric_array
 from growelm._data.containers import Rows, as_array
 from growelm._data.frames import open_table
 from growelm._data.sources import Chunk, LocalSource, Source
+from growelm._data.sparse import SparseRows
 from growelm._data.tensors import TensorRows, on_host
 from growelm._fit.estimator import Estimator, adopt, fitted_of
 from growelm._model.stages import truncated
@@ -87,7 +89,8 @@ def _with_targets(targets_for: Callable[[Rows, Any], Rows], X: Rows, y: Any, wei
 
 
 def _check_chunk(targets_for: Callable[[Rows, Any], Rows], X: Any, y: Any, weights: Any) -> Chunk:
-    return _with_targets(targets_for, numeric_array(X, "X"), y, weights)
+    rows = SparseRows.of(X) if issparse(X) else numeric_array(X, "X")
+    return _with_targets(targets_for, rows, y, weights)
 
 
 def _where_it_can_be_fitted(X: Rows, settings: Settings) -> Rows:
@@ -130,7 +133,10 @@ class PlainELM(Estimator):
                 columns = dask.columns_of(X, numeric=True)
                 names = self._names(columns, y, reset=not kept)
                 source = dask.DaskSource.of(
-                    X, y, sample_weight, partial(_check_chunk, self._targets_for)
+                    X,
+                    as_array(y),
+                    as_array(sample_weight),
+                    partial(_check_chunk, self._targets_for),
                 )
             else:
                 chunk, names = self._read_rows(settings, X, y, sample_weight, reset=not kept)

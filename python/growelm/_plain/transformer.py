@@ -67,8 +67,15 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         layers = fitted_of(self).layers
         if (width := len(layers.coef)) == 0:
             return np.tile(layers.intercept, (len(X), 1))
+        if np.shape(X)[1:] != (width,):
+            raise ValueError(
+                f"X must have a column for each of the {width} nodes; got shape {np.shape(X)}."
+            )
+        names = tuple(self.get_feature_names_out()) if hasattr(X, "columns") else None
+        is_named = names and set(names) & set(map(str, X.columns))
+        encoding = Encoding.as_given(width, names if is_named else None)
         no_nodes = np.empty((width + 1, 0)), layers.coef[:0], layers.intercept
-        decoder = Layers(Encoding.as_given(width), layers.activation, *no_nodes, links=layers.coef)
+        decoder = Layers(encoding, layers.activation, *no_nodes, links=layers.coef)
         return network_from(decoder).predict(X)
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from growelm._base.checks import check_count
 from growelm._base.types import Array, Floats
 from growelm._data.notices import Notices
+from growelm._data.tensors import on_host
 from growelm._features.encoding import Encoding
 from growelm._fit.estimator import fitted_of
 from growelm._model.fitted import Fitted
@@ -107,7 +108,7 @@ def _one_row(encoding: Encoding, row: Any) -> Array:
         if hasattr(row, "keys") and encoding.names:
             row = dict(row)
         elif len(row) == 0 or not isinstance(next(iter(row)), dict):
-            row = [list(row)]
+            row = [list(on_host(row))]
     with Notices() as notices:
         numbers = encoding.reader.numbers(row, notices)
         encoding.reader.tell_if_far(numbers, notices)

@@ -13,7 +13,7 @@ from growelm._model.fitted import Fitted, Validation
 from growelm._model.head import ClassHead, ValueHead
 from growelm._model.stages import staged_outputs
 from growelm._plot.axes import axes_or_new
-from growelm._targets import Classes, Labels, Targets
+from growelm._targets import Classes, Labels, Reconstruction, Targets
 from growelm._targets.classes import check_labels
 from growelm._targets.labels import check_classes_or_labels
 from growelm._targets.values import check_values, rmse
@@ -32,11 +32,13 @@ def plot_growth(
     For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
     codes, and the share of test rows misclassified gets an axis of its own. For an automatic
     estimator, each network has a training and a held-back curve, and the test error is that of
-    their average. For an `ELMTransformer`, `y_test` is `X_test`.
+    their average. For an `ELMTransformer`, give `X_test` alone.
     """
     fitted = fitted_of(model)
     if fitted.history is None:
         raise TypeError("A Network has no record of its growth; pass the estimator.")
+    if isinstance(fitted.head.targets, Reconstruction) and y_test is None:
+        y_test = X_test
     if (X_test is None) != (y_test is None):
         raise ValueError("Give both X_test and y_test, or neither.")
     y = None if y_test is None else _checked_targets(fitted.head.targets, as_array(y_test))

@@ -19,14 +19,20 @@ def is_matrix(shape: tuple[int, ...]) -> bool:
 
 
 def check_classes_or_labels(y: Any) -> Array:
-    if not is_matrix(np.asarray(y).shape[1:]):
+    cells = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    if cells.ndim == 1 and len(cells) and isinstance(cells[0], set | list | tuple | np.ndarray):
+        raise ValueError(
+            "y holds a collection of labels for each row. Make it a matrix of 0 and 1 with "
+            "sklearn.preprocessing.MultiLabelBinarizer."
+        )
+    if not is_matrix(cells.shape[1:]):
         return check_labels(y)
     wanted = "A y of several columns must be a multi-label matrix of 0 and 1"
     advice = "For several columns of classes, use sklearn.multioutput.MultiOutputClassifier."
     try:
-        matrix = numeric_array(y, "y")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{wanted}: {error}. {advice}") from error
+        matrix = np.asarray(numeric_array(y, "y"))
+    except ValueError as error:
+        raise ValueError(f"{wanted}: {str(error).rstrip('.')}. {advice}") from error
     if (is_other := (matrix != 0) & (matrix != 1)).any():
         row, column = np.unravel_index(is_other.argmax(), matrix.shape)
         raise ValueError(f"{wanted}; column {column} has {shown(matrix[row, column])}. {advice}")
@@ -56,7 +62,8 @@ class Labels:
     def check_alike(self, y: Array) -> None:
         if y.shape[1:] != self.shape:
             raise ValueError(
-                f"y must be a matrix of {self.n_outputs} labels, as before; got shape {y.shape}."
+                f"y must be a matrix of {self.n_outputs} labels, as before; "
+                f"a row has shape {y.shape[1:]}."
             )
 
     def ideal_outputs(self, y: Array) -> Floats:
