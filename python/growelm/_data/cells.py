@@ -156,7 +156,7 @@ class Cells:
             values = values.astype(values.dtype.kind + "8[us]")
         objects = values.astype(object)
         if self.offsets is not None:
-            objects[:] = [moment.replace(tzinfo=dt.timezone.utc) for moment in objects]
+            objects[:] = [moment.replace(tzinfo=dt.UTC) for moment in objects]
         return replace(self, values=objects, index=self.spread(index, -1), offsets=None)
 
     def text(self) -> Text:

@@ -13,7 +13,7 @@ DAY = 86_400
 YEAR = 365.2425 * DAY
 LATEST, EARLIEST = 8029 * YEAR, -1968 * YEAR  # about the years 9999 and 1
 _EPOCH, _SECOND = dt.datetime(1970, 1, 1), dt.timedelta(seconds=1)
-_ZONED_EPOCH = _EPOCH.replace(tzinfo=dt.timezone.utc)
+_ZONED_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
 # Python takes any character between date and time, which would make a time of "20240131-0012".
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d([T ].+)?")
 
@@ -72,7 +72,7 @@ def known_zone(name: object) -> str | None:
 
 def zone_of(moment: dt.datetime, source: object) -> object:
     """Its zone's name, if any. Text that ends in "+00:00", unlike "Z", may be London in winter."""
-    if moment.tzinfo is dt.timezone.utc:
+    if moment.tzinfo is dt.UTC:
         return "UTC" if not isinstance(source, str) or source.strip().endswith("Z") else None
     return getattr(moment.tzinfo, "key", getattr(moment.tzinfo, "zone", None))
 
