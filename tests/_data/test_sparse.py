@@ -161,7 +161,7 @@ def test_a_table_of_160_gigabytes_if_dense(tmp_path):
     wide, y = sparse.csr_array(parts, (rows, columns)), rng.integers(2, size=rows)
     tracemalloc.start()
     model = ELMClassifier(4, n_candidates=2, random_state=0).partial_fit(wide[:150], y[:150])
-    growelm.save(model, tmp_path / "young.elm")
+    growelm.save(model, tmp_path / "young.elm", keep_rows=True)
     assert (tmp_path / "young.elm").stat().st_size < 150 * columns * 8 / 3
     assert model.fit(wide, y).partial_fit(wide, y).predict_proba(wide).shape == (rows, 2)
     peak = tracemalloc.get_traced_memory()[1]

@@ -44,7 +44,7 @@ def path(tmp_path_factory):
 @pytest.fixture(scope="module")
 def contents(path):
     def content(model):
-        growelm.save(model, path)
+        growelm.save(model, path, keep_rows=True)
         return path.read_bytes()
 
     typed = copy.deepcopy(fitted("two-classes")[0]).set_params(

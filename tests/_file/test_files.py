@@ -29,7 +29,7 @@ def reloaded(tmp_path_factory):
     path = tmp_path_factory.mktemp("files") / "model.elm"
 
     def through_a_file(model):
-        growelm.save(model, path)
+        growelm.save(model, path, keep_rows=True)
         return growelm.load(str(path))
 
     return through_a_file
@@ -149,11 +149,17 @@ def test_a_stream_saved_after_every_batch_equals_one_never_saved(shape, reloaded
     assert_same(steady, interrupted)
 
 
-def test_only_a_provisional_stream_leaves_its_rows_in_the_file(tmp_path):
-    X, y, _ = rows()
-    for n_rows, holds_rows in ((30, True), (240, False)):
-        growelm.save(ELMRegressor(5).partial_fit(X[:n_rows], y[:n_rows]), tmp_path / "model")
-        assert (X[3].tobytes() in (tmp_path / "model").read_bytes()) == holds_rows
+def test_a_young_stream_leaves_its_rows_in_a_file_only_if_asked(tmp_path):
+    (X, y, _), path = rows(), tmp_path / "model"
+    young, grown = (ELMRegressor(5).partial_fit(X[:n], y[:n]) for n in (30, 240))
+    with pytest.raises(ValueError, match=r"30 so far.*partial_fit.*network_.*keep_rows=True"):
+        growelm.save(young, path)
+    with pytest.raises((ValueError, TypeError), match="keep_rows"):
+        growelm.save(young, path, keep_rows="no")
+    assert not list(tmp_path.iterdir())
+    for model, keep_rows in (young, True), (young.network_, False), (grown, True), (grown, False):
+        growelm.save(model, path, keep_rows=keep_rows)
+        assert (X[3].tobytes() in path.read_bytes()) == (model is young)
 
 
 def test_a_network_alone_is_far_smaller(tmp_path):

@@ -60,7 +60,9 @@ def test_other_sources(held):
 def test_batches_go_on_after_a_file(held, tmp_path):
     model = clone(MODEL)
     for first in range(0, 400, 50):
-        growelm.save(model.partial_fit(held(X[first : first + 50])), tmp_path / "model.elm")
+        growelm.save(
+            model.partial_fit(held(X[first : first + 50])), tmp_path / "model.elm", keep_rows=True
+        )
         model = growelm.load(tmp_path / "model.elm")
     ref.assert_is_one_solve(model, X, X)
 

@@ -57,7 +57,7 @@ for name, (model, table) in MODELS.items():
         "answers": {method: values.tolist() for method, values in answers(model, X).items()},
     }
     with (FOLDER / f"{name}.json").open("x") as file:
-        growelm.save(model, FOLDER / f"{name}.elm")
+        growelm.save(model, FOLDER / f"{name}.elm", keep_rows=True)
         if hasattr(model, "staged_predict"):
             record["truncated"] = model.truncate(3).network_.predict(X).tolist()
             record["y"] = model.predict(X)[::-1].tolist()

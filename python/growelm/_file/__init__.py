@@ -6,18 +6,29 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from growelm._base.checks import check_flag
 from growelm._file import container, migrations, models
 from growelm._file.fields import Fields
 from growelm._fit.estimator import fitted_of
+from growelm._model.fitted import Growth
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, keep_rows: bool = False) -> None:
     """Write a fitted estimator, or a `Network`, as one file of JSON and arrays.
 
     The file takes its name only once it is on disk and has been read back. Until then, and if
-    anything fails, whatever was at `path` stays.
+    anything fails, whatever was at `path` stays. A young stream, which still holds its training
+    rows, is refused unless `keep_rows` is True. No other file holds a row.
     """
+    check_flag(keep_rows, "keep_rows")
     fitted = fitted_of(model)
+    rows = fitted.history.provisional_rows if isinstance(fitted.history, Growth) else None
+    if rows and not keep_rows:
+        raise ValueError(
+            f"Cannot save this model: until its nodes are fixed, a stream holds its training rows "
+            f"({len(rows.X)} so far). Give partial_fit more rows first, or save model.network_, "
+            "which holds none. To write the rows into the file, pass keep_rows=True."
+        )
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"Cannot save to {path}: it is not a regular file.")
