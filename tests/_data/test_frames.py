@@ -69,7 +69,8 @@ def test_any_container_and_dtypes_give_one_model(data, container, gaps):
         array, kind = pa.array(cells[name]), data.draw(st.sampled_from(types))
         typed[name] = array.dictionary_encode() if kind == "dictionary" else array.cast(kind)
     y, plain, X = rng.normal(size=ROWS), pd.DataFrame(cells), CONTAINERS[container](pa.table(typed))
-    model, expected = (small(max_nodes=4).fit(each, y) for each in (X, plain))
+    eager = X.collect() if container == "lazy polars" else X
+    model, expected = (small(max_nodes=4).fit(each, y) for each in (eager, plain))
     assert model.columns_ == expected.columns_
     assert_array_equal(model.network_.coef, expected.network_.coef)
     assert_array_equal(model.predict(plain), expected.predict(X))

@@ -20,7 +20,7 @@ from growelm._auto.folds import Ties
 from growelm._auto.networks import Run
 from growelm._auto.table import prepare_table
 from growelm._base import checks
-from growelm._base.types import Array, Floats, Seed
+from growelm._base.types import Array, Floats
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
@@ -43,21 +43,6 @@ Model = TypeVar("Model", bound="AutoELM")
 
 
 class AutoELM(Predictor):
-    def __init__(
-        self,
-        n_networks: int | None = None,
-        *,
-        max_nodes: int | None = None,
-        time_limit: float | None = None,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        column_kinds: dict[Any, str] | None = None,
-        cv: Any = None,
-        max_bytes: int | None = None,
-    ) -> None:
-        self._store_parameters(locals())
-
     def fit(
         self: Model,
         X: Any,
@@ -126,7 +111,7 @@ class AutoELM(Predictor):
             judges = sample(validation)[0]
         else:
             judges = validation and dask.as_task(
-                validation._replace(y=dask.in_memory(validation.y))
+                Given(*dask.together(X_val=validation.X, y_val=validation.y))
             )
         with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
             prepare = bare._prepare  # noqa: SLF001

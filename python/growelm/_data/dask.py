@@ -1,31 +1,23 @@
 """Dask arrays and DataFrames as a source of rows. Only summaries leave the workers."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse, vstack
 
-from growelm._base.extras import is_instance
 from growelm._base.types import Array
+from growelm._data import pairing
 from growelm._data.arrays import unmasked
 from growelm._data.frames import Table, open_table
+from growelm._data.pairing import is_dask as is_dask
+from growelm._data.pairing import is_dask_frame
 from growelm._data.sources import Chunk, Summary
 
 _FAN_IN = 8
-# The names of Dask's tasks: those that end a shuffle, and those within one.
-_SHUFFLE = re.compile(r"((disk|task|simple|p2p)shuffle|hashjoinp2p)-")
-_WORK_OF_A_SHUFFLE = re.compile(r"zpartd-|shuffle-barrier|^(split|group)-.*shuffle")
-
-
-def is_dask(data: object) -> bool:
-    return is_instance(data, "dask.array", "Array") or _is_dask_frame(data)
-
-
-def _is_dask_frame(data: object) -> bool:
-    return any(is_instance(data, "dask.dataframe", name) for name in ("DataFrame", "Series"))
 
 
 def in_memory(data: Any) -> Any:
@@ -40,132 +32,79 @@ def as_task(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-def _steps(frame: Any) -> list[Any]:
-    """The expressions that a frame's rows come through. A scalar has no order to pass on."""
-    found, ahead = {}, [frame.expr.lower_completely()]
-    while ahead:
-        if (step := ahead.pop()).ndim > 0 and (name := step._name) not in found:  # noqa: SLF001
-            found[name] = step
-            ahead += step.dependencies()
-    return list(found.items())
-
-
-def _shuffles(data: Any) -> set[str]:
-    """The steps behind a collection that may order its rows anew each time they run."""
-    if _is_dask_frame(data):
-        return {
-            name for name, step in _steps(data) if _SHUFFLE.match(type(step).__name__.lower() + "-")
-        }
-    keys = data.__dask_graph__() if is_dask(data) else ()
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-    are_to_run = any(map(_WORK_OF_A_SHUFFLE.search, names))  # not so once it is persisted
-    return set(filter(_SHUFFLE.match, names)) if are_to_run else set()
-
-
-def _may_reorder(data: Any) -> bool:
-    """A user's own function may do so too."""
-    steps = _steps(data) if _is_dask_frame(data) else ()
-    return bool(_shuffles(data)) or any(type(step).__name__ == "MapPartitions" for _, step in steps)
-
-
-def _must_run_once(**parts: Any) -> bool:
-    """If so, they stay paired only in one graph that is not optimised.
-
-    Optimising gives each collection a shuffle of its own, and so rows in an order of its own.
-    """
-    (first, shuffles), *others = (
-        (name, _shuffles(part))
-        for name, part in parts.items()
-        if name in ("X", "X_val") or not (part is None or np.isscalar(part))
-    )
-    for name, own in others:
-        if own != shuffles:
-            raise ValueError(
-                f"The rows of {first} and {name} cannot be paired: Dask keeps no order of rows "
-                "through set_index, sort_values, merge or shuffle, and they do not stand on the "
-                "same such steps. Take both as columns of one Dask frame. If you persist(), do so "
-                "before you take the columns."
-            )
-    return any(map(_may_reorder, parts.values()))
-
-
 def together(on_X: Callable[[Any], Any] | None = None, /, **parts: Any) -> list[Any]:
-    """Arguments that have the same rows, in memory and still paired. `on_X` is applied first."""
-    runs_once = any(map(is_dask, parts.values())) and _must_run_once(**parts)
-    if on_X:
+    """Arguments with the same rows, in memory and still paired. `on_X` is applied where X lies."""
+    rows, blocks = pairing.with_rows(parts), dict[str, pairing.Blocks]()
+    if any(map(is_dask, rows.values())):
+        import dask
+
+        blocks = pairing.paired_blocks(rows)[0]
+        if on_X and "X" in blocks:
+            blocks["X"] = _on_each(blocks["X"], on_X)
+        parts |= {name: joined(each) for name, each in dask.compute(blocks)[0].items()}
+    if on_X and "X" not in blocks:
         parts["X"] = on_X(parts["X"])
-    if not runs_once:
-        return list(map(in_memory, parts.values()))
-    import dask
-
-    def whole(part: Any) -> Any:
-        if _is_dask_frame(part):
-            return part.repartition(npartitions=1).to_delayed(optimize_graph=False)[0]
-        if is_dask(part):
-            blocks = _row_blocks(part, sized=False).to_delayed(optimize_graph=False)
-            return dask.delayed(np.concatenate)(blocks.ravel().tolist())
-        return part
-
-    return list(dask.compute(*map(whole, parts.values()), optimize_graph=False))
+    return list(map(in_memory, parts.values()))
 
 
 def columns_of(X: Any, *, numeric: bool) -> Table:
     """No rows, but the columns of X."""
-    if X.ndim != 2 or np.isnan(len(X.columns) if _is_dask_frame(X) else X.shape[1]):
+    if X.ndim != 2 or np.isnan(len(X.columns) if is_dask_frame(X) else X.shape[1]):
         raise ValueError("A Dask X must have two dimensions, and a known number of columns.")
-    if _is_dask_frame(X):
+    if is_dask_frame(X):
         from dask.dataframe.utils import make_meta
 
-    empty = make_meta(X) if _is_dask_frame(X) else np.empty((0, X.shape[1]))
+    empty = make_meta(X) if is_dask_frame(X) else np.empty((0, X.shape[1]))
     return open_table(empty, numeric=numeric, ensure_min_samples=0)
-
-
-def _frame_numbers(partition: Any) -> Array:
-    table = open_table(partition, numeric=True, ensure_min_samples=0)
-    return np.asarray(table.only_numbers(), float)
-
-
-def _as_given(partition: Any) -> Any:
-    return partition
 
 
 def joined(parts: Sequence[Any]) -> Any:
     """Arrays or partitions, one after another, as `compute` would join them."""
+    if not (parts := [part for part in parts if part is not None]):
+        raise ValueError("X has 0 samples.")
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(list(map(unmasked, parts)))
+    if issparse(parts[0]):
+        return vstack(parts)
     from dask.dataframe.dispatch import concat
 
-    return concat(list(parts))
+    return concat(parts)
 
 
-def _frame_blocks(frame: Any, convert: Callable[[Any], Array]) -> Any:
-    """As `to_dask_array`, which would optimise a shuffle too."""
-    import dask.array as da
-    from dask.base import tokenize
-    from dask.dataframe.utils import make_meta
-    from dask.highlevelgraph import HighLevelGraph
+def _cut(blocks: pairing.Blocks, sizes: list[int], ends: Array) -> pairing.Blocks:
+    """The same rows, in blocks that end elsewhere."""
+    import dask
 
-    parts, meta = (
-        frame.to_delayed(optimize_graph=not _may_reorder(frame)),
-        convert(make_meta(frame)),
-    )
-    name, rest = f"growelm-rows-{tokenize(convert, parts[0].key)}", meta.shape[1:]
-    meta = meta if isinstance(meta, np.ndarray) else np.empty(meta.shape, object)
-    tasks = {(name, i, *(0 for _ in rest)): (convert, part.key) for i, part in enumerate(parts)}
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=parts[:1])  # they share one
-    return da.Array(graph, name, ((np.nan,) * len(parts), *((n,) for n in rest)), meta=meta)
+    starts, cut = np.cumsum([0, *sizes]), []
+    for first, end in pairwise([0, *ends]):
+        span = range(starts.searchsorted(first, "right") - 1, starts.searchsorted(end))
+        pieces = [(blocks[i], max(first - starts[i], 0), end - starts[i]) for i in span]
+        cut.append(dask.delayed(_join_pieces)(pieces) if first < end else None)
+    return cut
 
 
-def _row_blocks(data: Any, *, sized: bool, convert: Callable[[Any], Array] = np.asarray) -> Any:
-    """A Dask array whose chunks are whole rows."""
-    import dask.array as da
+def _join_pieces(pieces: list[tuple[Any, int, int]]) -> Any:
+    return joined([_plain(getattr(rows, "iloc", rows)[first:end]) for rows, first, end in pieces])
 
-    array = _frame_blocks(data, convert) if _is_dask_frame(data) else data
-    if not is_dask(array):
-        array = da.from_array(np.asarray(unmasked(array)), chunks=-1, name=False)
-    if sized and np.isnan(array.shape[0]):
-        array = array.copy().compute_chunk_sizes()
-    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
+
+def _plain(rows: Any) -> Any:
+    return np.asarray(rows) if hasattr(rows, "iloc") else rows
+
+
+def _check_chunk(check: Callable[..., Chunk], as_given: bool, X: Any, *others: Any) -> Chunk | None:
+    if X.shape[0] == 0 and not any(np.ndim(each) and np.shape(each)[0] for each in others):
+        return None
+    if hasattr(X, "iloc") and not as_given:
+        X = np.asarray(open_table(X, numeric=True).only_numbers(), float)
+    return check(X, *map(_plain, others))
+
+
+def _on_each(blocks: pairing.Blocks, function: Callable[..., Any], *more: Any) -> pairing.Blocks:
+    import dask
+
+    # One task holds the function, with the nodes in it, so that each worker fetches it once.
+    shared = as_task(_Opaque(function))
+    return [dask.delayed(_unless_empty)(shared, block, *more) for block in blocks]
 
 
 def _unless_empty(function: Callable[..., Any], first: Any, *more: Any) -> Any:
@@ -201,31 +140,26 @@ class DaskSource:
         """
         import dask
 
-        others = {"y": y, "sample_weight": weights, **more}
-        optimise = not _must_run_once(X=X, **others)
-        X = _row_blocks(X, sized=True, convert=_as_given if as_given else _frame_numbers)
-        parts = [X.to_delayed(optimise).ravel()]
-        for name, data in others.items():
-            if data is None or np.ndim(data) == 0:
-                parts.append([data] * X.numblocks[0])
-                continue
-            array = _row_blocks(data, sized=True)
-            if array.shape[0] != X.shape[0]:
-                raise ValueError(f"X has {X.shape[0]} rows, but {name} has {array.shape[0]}.")
-            parts.append(array.rechunk({0: X.chunks[0]}).to_delayed(optimise).ravel())
-        checked = dask.delayed(partial(_unless_empty, check), name="growelm-check")
-        y = X if y is None else (_row_blocks(y, sized=False) if is_dask(y) else np.asarray(y))
-        return cls([checked(*chunk) for chunk in zip(*parts, strict=True)], y.shape[1:])
-
-    def _on_chunks(self, function: Callable[..., Any], *more: Any) -> list[Any]:
-        import dask
-
-        # One task holds the function, with the nodes in it, so that each worker fetches it once.
-        shared = as_task(_Opaque(function))
-        return [dask.delayed(_unless_empty)(shared, chunk, *more) for chunk in self.chunks]
+        parts = {"X": X, "y": y, "sample_weight": weights, **more}
+        rows = {
+            name: part if is_dask(part) else np.asarray(unmasked(part))
+            for name, part in pairing.with_rows(parts).items()
+        }
+        blocks, sizes = pairing.paired_blocks({name: parts[name] for name in rows})
+        if sizes:
+            ends = np.cumsum(sizes["X"])
+            for name, part in rows.items():
+                if not is_dask(part):
+                    blocks[name] = list(map(as_task, np.split(part, ends[:-1])))
+                elif sizes[name] != sizes["X"]:
+                    blocks[name] = _cut(blocks[name], sizes[name], ends)
+        columns = (blocks.get(name, [part] * len(blocks["X"])) for name, part in parts.items())
+        checked = dask.delayed(partial(_check_chunk, check, as_given), name="growelm-check")
+        chunks = [checked(*chunk) for chunk in zip(*columns, strict=True)]
+        return cls(chunks, tuple(rows.get("y", X).shape[1:]))
 
     def map(self, change: Callable[[Chunk], Chunk]) -> "DaskSource":
-        return DaskSource(self._on_chunks(change), self.y_shape)
+        return DaskSource(_on_each(self.chunks, change), self.y_shape)
 
     def reduce(
         self,
@@ -234,7 +168,7 @@ class DaskSource:
     ) -> Summary:
         import dask
 
-        level = self._on_chunks(summarise, 1)  # Dask's own threads fill the cores
+        level = _on_each(self.chunks, summarise, 1)  # Dask's own threads fill the cores
         combine = dask.delayed(partial(_merge_all, merge), name="growelm-merge")
         while len(level) > 1:
             level = [combine(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
@@ -256,9 +190,9 @@ class _Opaque:
 
 def map_rows(function: Callable[[Any], Array], X: Any) -> Any:
     """The lazy result of `function` on each chunk of X's rows, or on each partition."""
-    if _is_dask_frame(X):
-        return _frame_blocks(X, _Opaque(function))
-    array = _row_blocks(X, sized=False)
+    if is_dask_frame(X):
+        return _map_partitions(_Opaque(function), X)
+    array = pairing.whole_rows(X)
     meta = function(np.empty((0, array.shape[1])))
     return array.map_blocks(
         _Opaque(function),
@@ -267,3 +201,17 @@ def map_rows(function: Callable[[Any], Array], X: Any) -> Any:
         chunks=(array.chunks[0], *((width,) for width in meta.shape[1:])),
         meta=meta,
     )
+
+
+def _map_partitions(function: Callable[[Any], Array], frame: Any) -> Any:
+    """Dask's own would fuse the frame's tasks, which its other columns then could not share."""
+    import dask.array as da
+    from dask.base import tokenize
+    from dask.dataframe.utils import make_meta
+    from dask.highlevelgraph import HighLevelGraph
+
+    parts, meta = pairing.partitions(frame), function(make_meta(frame))
+    name, rest = f"{pairing.PARTITIONS}-{tokenize(function, parts[0].key)}", meta.shape[1:]
+    tasks = {(name, i, *(0 for _ in rest)): (function, part.key) for i, part in enumerate(parts)}
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=parts[:1])  # they share one
+    return da.Array(graph, name, ((np.nan,) * len(parts), *((n,) for n in rest)), meta=meta)

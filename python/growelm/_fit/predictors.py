@@ -1,5 +1,6 @@
 """What regressors and classifiers add to an estimator: their targets and their answers."""
 
+import copy
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 from growelm._base.checks import check_threads
 from growelm._base.types import Floats
 from growelm._data import dask
+from growelm._data.arrays import numeric_array
 from growelm._data.containers import as_array
 from growelm._data.notices import Notices
 from growelm._data.sources import Source
@@ -51,8 +53,14 @@ class Predictor(Estimator):
 
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
         """y, its predictions and the weights, paired and in memory. A Dask X stays where it is."""
-        predicted, y, weights = dask.together(self.predict, X=X, y=y, sample_weight=weights)
-        return as_array(y), as_array(predicted), as_array(weights)
+        model = self
+        if dask.is_dask(X):
+            model = copy.copy(self)
+            model.n_threads = 1  # Dask's own threads fill the cores
+        predicted, y, weights = dask.together(model.predict, X=X, y=y, sample_weight=weights)
+        if weights is not None:
+            weights = numeric_array(as_array(weights), "sample_weight", ensure_2d=False)
+        return as_array(y), as_array(predicted), weights
 
 
 class Regressor(RegressorMixin):
@@ -61,7 +69,7 @@ class Regressor(RegressorMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as in scikit-learn."""
         y, predicted, weights = self._to_score(X, y, sample_weight)
-        return float(r2_score(y, predicted, sample_weight=weights))
+        return float(r2_score(check_values(y), predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,6 +8,7 @@ from sklearn.utils import check_consistent_length
 from growelm._base.extras import require
 from growelm._base.types import Array, Floats
 from growelm._data.containers import as_array
+from growelm._data.dask import together
 from growelm._fit.estimator import fitted_of, fitted_with_numbers
 from growelm._model.fitted import Fitted, Validation
 from growelm._model.head import ClassHead, ValueHead
@@ -37,6 +38,7 @@ def plot_growth(
     fitted = fitted_of(model)
     if fitted.history is None:
         raise TypeError("A Network has no record of its growth; pass the estimator.")
+    X_test, y_test = together(X_test=X_test, y_test=y_test)
     if isinstance(fitted.head.targets, Reconstruction) and y_test is None:
         y_test = X_test
     if (X_test is None) != (y_test is None):
