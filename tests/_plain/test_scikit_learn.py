@@ -66,19 +66,19 @@ def test_a_fitted_model_keeps_nothing_that_grows_with_the_rows(kind):
     assert few == many
 
 
-def test_a_subclass_may_own_resources_and_rename_its_classes():
-    class Named(ELMClassifier):
-        def fit(self, X, y):
-            super().fit(X, y).classes_ = np.array(["a", "b", "c"])
-            return self
-
+def test_a_subclass_may_own_resources():
+    class Owner(ELMClassifier):
         def __del__(self):
             finalised.append(True)
 
     (X, y), finalised = ref.classification(), []
-    model, index = (
-        Named(10, random_state=0).fit(X, y),
-        ELMClassifier(10, random_state=0).fit(X, y).predict(X),
-    )
-    np.testing.assert_array_equal(model.predict(X), np.array(["a", "b", "c"])[index])
+    model = Owner(10, random_state=0).fit(X, y)
+    assert model.score(X, y) == ELMClassifier(10, random_state=0).fit(X, y).score(X, y)
     assert finalised == []
+
+
+@pytest.mark.parametrize("name", ["classes_", "network_"])
+def test_what_fit_sets_cannot_be_assigned(name):
+    model = ELMClassifier(10, random_state=0).fit(*ref.classification())
+    with pytest.raises(AttributeError, match=f"{name} is set by fit"):
+        setattr(model, name, getattr(model, name))

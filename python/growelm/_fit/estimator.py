@@ -4,7 +4,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -22,18 +21,18 @@ from growelm._data.sources import Chunk, Source
 from growelm._features.column_readers import refuse_infinity
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted
-from growelm._model.head import ClassHead, ValueHead
+from growelm._model.head import ValueHead
 from growelm._model.layers import What
 from growelm._model.network import Network, layers_of
-from growelm._targets import Classes, Targets, Values
+from growelm._targets import Targets, Values
 
 Model = TypeVar("Model", bound="Estimator")
 Coding = Callable[[Chunk], Chunk]
 MethodOf = Callable[[Any], Callable[[Floats], Array]]  # of a head
 Answer = Callable[[Fitted, Rows, int | None, Notices], Any]
 
-# By the estimator's id: a lock in the estimator could be neither pickled nor cloned.
-_TURNS: dict[int, Any] = {}
+# A lock in the estimator itself could be neither pickled nor cloned.
+_TURNS = weakref.WeakKeyDictionary[Any, Any]()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_TURNS.clear)
 
@@ -58,10 +57,7 @@ class Estimator(BaseEstimator):
 
     def _turn(self) -> Any:
         """Held by whatever replaces the fitted state. Predictions need no turn."""
-        lock = threading.RLock()
-        if _TURNS.setdefault(id(self), lock) is lock:
-            weakref.finalize(self, _TURNS.pop, id(self), None)
-        return _TURNS[id(self)]
+        return _TURNS.setdefault(self, threading.RLock())
 
     def _adopt(self, fitted: Fitted) -> None:
         """One step under the GIL: no thread sees half a model, and a failed fit changes nothing."""
@@ -70,14 +66,8 @@ class Estimator(BaseEstimator):
             self.__dict__.pop("feature_names_in_", None)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Classes or a network that a user assigns, as to rename the classes, are then in use."""
-        fitted = vars(self).get("_fitted")
-        if fitted and name == "classes_" and isinstance(fitted.head, ClassHead):
-            self._fitted = replace(
-                fitted, head=replace(fitted.head, targets=Classes(np.array(value)))
-            )
-        elif fitted and name == "network_":
-            self._fitted = fitted.with_layers(layers_of(value))
+        if name in ("classes_", "network_"):
+            raise AttributeError(f"{name} is set by fit, and cannot be assigned.")
         super().__setattr__(name, value)
 
     def _check_columns(self, table: Table, y: Any = "no_validation", *, reset: bool = False) -> Any:
