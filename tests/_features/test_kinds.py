@@ -104,8 +104,8 @@ def test_a_few_formatted_numbers_among_plain_ones_are_told_with_the_call():
 @pytest.mark.parametrize(
     "layout",
     [
-        *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%d-%b-%y", "%B %d, %Y", "%Y-%m"),
-        *("%a, %d %b %Y %H:%M:%S GMT", "%Y%m%d", "%b %Y", "%Y-%m-%d %I:%M %p", "%Y年%m月%d日"),
+        *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%d/%m", "%d-%b-%y", "%B %d", "%Y-%m"),
+        *("%a, %d %b %Y %H:%M:%S EST", "%Y%m%d", "%b %Y", "%d/%m/%Y %I:%M %p", "%y/%m/%d"),
         *("%m:%d", "%Y%m%d%H", "%Y%m%d%H%M"),
     ],
 )
@@ -124,6 +124,8 @@ def test_other_spellings_of_dates_are_told(layout):
         [f"1.{i}.0" for i in range(30)],
         [f"10.0.0.{i}" for i in range(30)],
         ["Jan", "Feb", "May"],
+        ["Monday", "Tuesday", "Sat"],
+        [f"{1001 + i}-{i % 9 + 1}-{i + 1}" for i in range(20)],
         ["a", "A", " a", ""],
         ["1_0", "2_0", "nan", "Inf"],
     ],

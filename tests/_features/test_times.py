@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from telling import small, through_csv, told
 
 from growelm import AutoELMRegressor
-from growelm._data.times import offsets_at
+from growelm._data.times import as_datetime, offsets_at
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -183,3 +183,55 @@ def test_offsets_are_those_of_pandas(zone):
     local = when.tz_convert(zone).tz_localize(None) - when.tz_localize(None)
     seconds = (when - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
     assert_array_equal(offsets_at(zone, seconds), local.total_seconds())
+
+
+LAYOUTS = [
+    *("%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d %b %Y", "%d-%b-%Y", "%d%b%Y", "%A, %B %d, %Y"),
+    *("%Y %b %d", "%Y/%m/%d %H:%M:%S.%f", "%b %d, %Y %I:%M %p", "%B %d, %Y at %I%p"),
+    *("%Y-%m-%d %I:%M %p", "%a %b %d %H:%M:%S %Y", "%a, %d %b %Y %H:%M:%S %z"),
+    *("%d/%b/%Y:%H:%M:%S %z", "%Y-%m-%d %H:%M:%S UTC"),
+]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_dates_that_need_no_guess_are_times(layout):
+    when = pd.Series(pd.date_range("2023-12-20", periods=120, freq="31h"))
+    when = when if "%H" in layout or "%I" in layout else when.dt.normalize()
+    if "%z" in layout or "UTC" in layout:
+        when = when.dt.tz_localize("UTC" if "UTC" in layout else "-03:30")
+    X, y = when.to_frame("when"), np.arange(120) % 7
+    text = X.assign(when=when.dt.strftime(layout))
+    model = small(max_nodes=8).fit(text, y)
+    expected = small(max_nodes=8).fit(X, y).predict(X)
+    assert model.columns_[0].kind == "time"
+    assert_array_equal(model.predict(text), expected)
+    assert model.network_.predict({"when": text.when[5]})[0, 0] == pytest.approx(expected[5])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2024/8/5", dt.datetime(2024, 8, 5)),
+        (" 1st  September 2024 ", dt.datetime(2024, 9, 1)),
+        ("Aug 18, 2024 3:05\u202fPM", dt.datetime(2024, 8, 18, 15, 5)),
+        ("12:30 a.m. 18 AUG 2024", dt.datetime(2024, 8, 18, 0, 30)),
+        ("18 Aug 2024 12:00 GMT+0200", dt.datetime(2024, 8, 18, 10, tzinfo=dt.UTC)),
+        ("2024/08/18 12:00+02:00", dt.datetime(2024, 8, 18, 10, tzinfo=dt.UTC)),
+        ("20240818T150500.5Z", dt.datetime(2024, 8, 18, 15, 5, 0, 500_000, dt.UTC)),
+        *((text, None) for text in ("05/08/2024", "18/08/2024", "2024/18/08", "18 Aug 24")),
+        *((text, None) for text in ("Aug 2024", "18 Aug", "May", "Monday", "Mon 5 2024", "3:05")),
+        *((text, None) for text in ("2024.1.3", "1.2.2024", "2024", "2024.08", "1234/5/6")),
+        *((text, None) for text in ("30 Feb 2024", "Room 5, May 2024", "5h May 2024", "A-2024-5")),
+        *((text, None) for text in ("2024/08/18 13:05 PM", "2024/08/18 3:05 EST", "2024/08/18 7")),
+        *((text, None) for text in ("2024/08/18 3:05 - 4:05", "2024/08/18 9:00-10:00", "\udc80")),
+    ],
+    ids=ascii,
+)
+def test_no_part_of_a_date_is_guessed(text, expected):
+    assert as_datetime(text) == expected
+
+
+def test_dates_that_are_categories_stay_so():
+    X, y = pd.DataFrame({"day": ["18 Aug 2024", "19 Aug 2024"] * 20}), [1.0, 5] * 20
+    model = small(column_kinds={"day": "category"}).fit(X, y)
+    assert_array_equal(model.network_.codes(X[:2]), [[0], [1]])

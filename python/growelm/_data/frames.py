@@ -162,7 +162,7 @@ def _of_series(frame: Any, labels: Sequence[Any], column: int) -> Cells:
     cells = Cells.of(array)
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         utc, zone = cells.spread(cells.numbers()[0]), times.known_zone(dtype.time_zone)
-        if fixed := times.as_datetime("1970-01-01T00:00" + dtype.time_zone.removeprefix("UTC")):
+        if fixed := times.from_iso("1970-01-01T00:00" + dtype.time_zone.removeprefix("UTC")):
             offsets = np.full(len(utc), np.nan_to_num(times.seconds_and_offset(fixed)[1]))
         else:
             clock = Cells.of(series.dt.replace_time_zone(None).to_numpy())

@@ -3,9 +3,11 @@
 import datetime as dt
 import re
 import zoneinfo
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from dateutil import parser
 
 from growelm._base.types import Array, Floats
 
@@ -16,16 +18,62 @@ _EPOCH, _SECOND = dt.datetime(1970, 1, 1), dt.timedelta(seconds=1)
 _ZONED_EPOCH = _EPOCH.replace(tzinfo=dt.UTC)
 # Python takes any character between date and time, which would make a time of "20240131-0012".
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d([T ].+)?")
+# A version number such as 2024.1.3 has no leading zeros.
+_YEAR_FIRST = re.compile(r"\d{4}(([-/])\d\d?\2\d\d?|\.\d\d\.\d\d|年\d\d?月\d\d?日)")
+# In "9:00-10:00" the second time is no offset.
+_CLOCK = re.compile(
+    r"(?<!\d)(\d\d?)(?=:| ?[ap]\.?m)(:\d\d(?::\d\d(?:[.,]\d+)?)?)? ?(?:([ap])\.?m\b\.?)?"
+    r" ?(z\b|utc|gmt)? ?((?:\+|(?<![ T]\d:\d\d)(?<![ T]\d\d:\d\d)-)\d\d(?::?\d\d)?)?",
+    re.IGNORECASE,
+)
+_YEARS, _LONGEST_TEXT, _NAMES = {*range(1600, 2200), 9999}, 64, parser.parserinfo()
+
+
+def from_iso(text: str) -> dt.datetime | None:
+    try:
+        match = _ISO.fullmatch(text.strip())
+        return match and dt.datetime.fromisoformat(match[0])
+    except ValueError:
+        return None
+
+
+@lru_cache(2**16)
+def _iso_date(text: str) -> str | None:
+    """Of a date with a four-digit year that comes first, or beside the name of a month."""
+    numbers = re.findall(r"\d+", text)
+    if _YEAR_FIRST.fullmatch(text):
+        text, year, day = "-".join(numbers), numbers[0], numbers[2]
+    elif len(numbers) == 2 and any(map(_NAMES.month, re.findall(r"[^\W\d]+", text))):
+        day, year = sorted(numbers, key=len)
+    else:
+        return None
+    try:
+        found = parser.parse(text, default=_EPOCH, ignoretz=True)
+    except (ValueError, OverflowError):
+        return None
+    # dateutil would make a date of "2024/18/08" too.
+    is_as_written = (found.year, found.day, found.time()) == (int(year), int(day), dt.time())
+    return found.date().isoformat() if is_as_written and found.year in _YEARS else None
+
+
+def _from_words(text: str) -> dt.datetime | None:
+    """dateutil is slow, so it reads each day once, and the clock is respelled as ISO 8601."""
+    text, clock = " ".join(text.split()), ""
+    if match := _CLOCK.search(text):
+        hour, rest, half, utc, offset = match.groups("")
+        if not (rest or half) or (half and not 1 <= int(hour) <= 12):
+            return None
+        hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+        clock = f"T{hours:02}{rest}{offset or (utc and 'Z')}"
+        text = f"{text[: match.start()].rstrip(' ,:-')} {text[match.end() :]}".strip(" ,")
+    day = _iso_date(text.removesuffix(" at").removesuffix("T"))
+    return from_iso(day + clock) if day else None
 
 
 def as_datetime(value: Any) -> dt.datetime | None:
-    """Of text, only ISO 8601 is read: any other order of day and month would be a guess."""
+    """Text is read only if the order of its day and month needs no guess."""
     if isinstance(value, str):
-        try:
-            match = _ISO.fullmatch(value.strip())
-            return match and dt.datetime.fromisoformat(match[0].replace("Z", "+00:00"))
-        except ValueError:
-            return None
+        return from_iso(value) or (_from_words(value) if len(value) <= _LONGEST_TEXT else None)
     if isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item()
     value = getattr(value, "start_time", value)  # a period
@@ -73,7 +121,8 @@ def known_zone(name: object) -> str | None:
 def zone_of(moment: dt.datetime, source: object) -> object:
     """Its zone's name, if any. Text that ends in "+00:00", unlike "Z", may be London in winter."""
     if moment.tzinfo is dt.UTC:
-        return "UTC" if not isinstance(source, str) or source.strip().endswith("Z") else None
+        is_named = not isinstance(source, str) or source.strip().endswith(("Z", "UTC"))
+        return "UTC" if is_named else None
     return getattr(moment.tzinfo, "key", getattr(moment.tzinfo, "zone", None))
 
 

@@ -47,8 +47,8 @@ def to_numbers(label: object) -> str:
 
 def to_times(label: object) -> str:
     return (
-        f"Only ISO 8601 is read by itself: convert them with pd.to_datetime(X[{label!r}], "
-        "format=...), or pd.to_timedelta."
+        "A date is read by itself only if its four-digit year comes first or its month is named: "
+        f"convert others with pd.to_datetime(X[{label!r}], format=...), or pd.to_timedelta."
     )
 
 

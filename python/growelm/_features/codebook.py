@@ -10,7 +10,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._data.cells import as_number, spelling
 from growelm._data.notices import shown
-from growelm._data.times import as_datetime
+from growelm._data.times import as_datetime, from_iso
 
 UNKNOWN = -1
 
@@ -19,7 +19,7 @@ def _meaning(value: Any) -> Any:
     """What a CSV reader might make of it: 7 of "007", and 1 of "True". Integers stay exact."""
     number = as_number(value)
     if number is None:
-        return as_datetime(value)
+        return from_iso(value) if isinstance(value, str) else as_datetime(value)
     if not abs(number) < np.inf:
         return None
     try:
