@@ -5,9 +5,11 @@ import numbers
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array
 
 from growelm._base.types import Array, Floats
+from growelm._data.cells import as_number
+from growelm._data.notices import shown
 
 
 def unmasked(data: Any) -> Any:
@@ -29,8 +31,15 @@ def readable(array: Array, name: str) -> Array:
 
 def numeric_array(data: Any, name: str, **options: Any) -> Array:
     """As `check_array`. The core finds NaN and infinity as it reads, which spares a pass."""
-    checked = check_array(unmasked(data), ensure_all_finite=False, input_name=name, **options)
-    return readable(checked, name)
+    try:
+        checked = check_array(unmasked(data), ensure_all_finite=False, input_name=name, **options)
+        return readable(checked, name)
+    except (TypeError, ValueError) as error:
+        cells = np.asarray(data, object).flat if name != "X" else ()
+        if not (texts := [cell for cell in cells if isinstance(cell, str | bytes)]):
+            raise
+        cell = next((text for text in texts if as_number(text) is None), texts[0])
+        raise ValueError(f"{name} must hold numbers, but has the text {shown(cell)}.") from error
 
 
 def is_mapped(array: Any) -> bool:
@@ -46,9 +55,10 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     if isinstance(sample_weight, numbers.Real) or getattr(sample_weight, "shape", None) == ():
         sample_weight = np.full(n_rows, sample_weight)
-    weights: Floats = check_array(
-        unmasked(sample_weight), ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    weights: Floats = numeric_array(
+        sample_weight, "sample_weight", ensure_2d=False, dtype=np.float64
     )
+    assert_all_finite(weights, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
     if weights.min() < 0:

@@ -92,8 +92,8 @@ def _largest(labels: list[str], values: Floats) -> tuple[list[str], Floats, Arra
 
 
 def _shortened(text: str, most: int) -> str:
-    """Long names tend to differ at their ends."""
-    text = " ".join(text.split())
+    """Long names tend to differ at their ends. No font has a lone surrogate, so it is escaped."""
+    text = " ".join(text.encode(errors="backslashreplace").decode().split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
 
 

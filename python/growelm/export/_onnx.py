@@ -92,6 +92,12 @@ def onnx_labels(classes: Array) -> Array:
     """int64 where that holds them, as is usual in ONNX, and otherwise strings."""
     if classes.dtype.kind in "biuf" and int(classes[-1]) < 2**63:
         return classes.astype(np.int64)
+    for label in map(str, classes):
+        if label.encode(errors="replace").decode() != label:
+            raise ValueError(
+                f"The class {label!r} has a lone surrogate, and text in ONNX must be UTF-8. Rename "
+                "it, and fit anew."
+            )
     return np.array(list(map(str, classes)), dtype=object)
 
 

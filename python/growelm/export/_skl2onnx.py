@@ -59,9 +59,18 @@ def _register() -> None:
     from skl2onnx import update_registered_converter
 
     for kind in (ELMRegressor, ELMClassifier, ELMTransformer, AutoELMRegressor, AutoELMClassifier):
-        options = _CLASSIFIER_OPTIONS if issubclass(kind, ClassifierMixin) else None
+        more = {"options": _CLASSIFIER_OPTIONS, "parser": _parse_classifier}
+        more = more if issubclass(kind, ClassifierMixin) else {}
         alias = f"Growelm{kind.__name__}"
-        update_registered_converter(kind, alias, _declare_outputs, _convert, options=options)
+        update_registered_converter(kind, alias, _declare_outputs, _convert, **more)
+
+
+def _parse_classifier(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
+    """skl2onnx's own, once the labels are known to be text that it can encode."""
+    from skl2onnx._parse import _parse_sklearn_classifier
+
+    onnx_labels(model.classes_)
+    return _parse_sklearn_classifier(scope, model, inputs, custom_parsers=custom_parsers)
 
 
 def _precision(operator: Any) -> str:
