@@ -3,6 +3,7 @@
 import subprocess
 import warnings
 
+import arduino_uno
 import cortex_m4
 import numpy as np
 import pytest
@@ -29,6 +30,9 @@ int main(void) {
 
 needs_arm = pytest.mark.skipif(
     not cortex_m4.IS_INSTALLED, reason=f"it needs Debian's {cortex_m4.PACKAGES}"
+)
+needs_avr = pytest.mark.skipif(
+    not arduino_uno.IS_INSTALLED, reason=f"it needs Debian's {arduino_uno.PACKAGES}"
 )
 
 

@@ -1,5 +1,7 @@
 """Random networks that need every mixture of the exported code's parts."""
 
+from dataclasses import replace
+
 import numpy as np
 from model_zoo import ACTIVATIONS
 
@@ -9,6 +11,11 @@ from growelm._model.layers import NO_BOXES, Layers
 from growelm._model.network import network_from
 
 DIALS = np.array([[0, -150, 3600, 24, 1], [0, 345450, 86400, 7, 1], [0, 1.6e9, 6, 2**24, 0]])
+
+
+def by_hand(nodes, coef, activation="sigmoid"):
+    encoding = Encoding.linear(np.zeros(len(nodes) - 1), np.full(len(nodes) - 1, 1.5), None)
+    return network_from(Layers(encoding, activation, nodes, coef, np.zeros(coef.shape[1])))
 
 
 def random_network(seed):
@@ -41,6 +48,13 @@ def random_network(seed):
     )
     if not is_automatic and rng.random() < 0.5:
         layers = layers.changed(links=rng.normal(size=(n, m)) / np.sqrt(n))
+    if is_automatic and rng.random() < 0.5:  # only some features have links
+        is_linked = rng.random((n, 1)) < pick([0.05, 0.3, 1])
+        layers = layers.changed(links=rng.normal(size=(n, m)) / np.sqrt(n) * is_linked)
+    if not is_automatic and rng.random() < 0.5:  # long tails
+        features = encoding.features.copy()
+        features[:, 0] = rng.choice([Kind.LINEAR, Kind.ASINH], n)
+        layers = layers.changed(encoding=replace(encoding, features=features))
     return network_from(layers), X
 
 

@@ -20,7 +20,7 @@ def stated(source, what):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 22, 36])  # the last two: all terms, and sparse links
 def test_the_comment_bounds_the_flash_and_the_stack_closely(seed, dtype, tmp_path):
     source = quietly_to_c(random_network(seed)[0], dtype=dtype)
     (tmp_path / "model.c").write_text(source)

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from host_compiler import COMPILE, run_in_c
+from host_compiler import COMPILE, quietly_to_c, run_in_c
 from model_zoo import MAKERS, fitted, network_of, network_of_every_kind, rows
 from scipy.special import expit, softmax
 from sklearn.exceptions import NotFittedError
@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from growelm import ELMClassifier, ELMRegressor
 from growelm.export import to_c
 
-HOSTILE = ['"*/ #error /*', "??/\n#error\r", "\\", "猫\u202e\0\x7f $name ${x} %s"]
+HOSTILE = ['"*/ #error /*', "??/\n#error\r", "\\", "猫\u202e\0\x7f $name ${x} %s {{ 1 }} {% if %}"]
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -74,6 +74,20 @@ def test_class_names_stay_text_and_the_comment_gives_the_probabilities(n_classes
     logits = float(re.search(r"([\d.]+) \* out", source)[1]) * scores
     probabilities = expit(np.c_[-logits, logits]) if n_classes == 2 else softmax(logits, axis=1)
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
+@pytest.mark.parametrize(
+    "options", [{"legacy": "1.13"}, {"precision": 2, "sign": "+", "formatter": {"all": str}}]
+)
+def test_print_options_do_not_change_the_file(options, dtype):
+    X, _, index = rows()
+    long_labels = ELMClassifier(5, random_state=0).fit(X, index + 123456789012345.0)
+    models = long_labels, *(fitted(name)[0] for name in ("labels", "auto-times", "network-sine"))
+    usual = [quietly_to_c(model, dtype=dtype) for model in models]
+    with np.printoptions(**options):
+        assert [quietly_to_c(model, dtype=dtype) for model in models] == usual
+    assert '"123456789012346.0"' in usual[0]
 
 
 @pytest.mark.parametrize("name", ["", "1st", "a b", "a\n", "_a", "é", "a();", "a" * 51, None])

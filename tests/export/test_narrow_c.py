@@ -9,11 +9,9 @@ import pandas as pd
 import pytest
 from host_compiler import WARNINGS, quietly_to_c, run_in_c
 from model_zoo import MAKERS, fitted, network_of, rows
-from random_networks import random_network
+from random_networks import by_hand, random_network
 
 from growelm import AutoELMRegressor, ELMRegressor
-from growelm._features.encoding import Encoding
-from growelm._model.layers import Layers
 from growelm._model.network import network_from
 from growelm.export import PrecisionWarning, to_c
 
@@ -21,14 +19,9 @@ NARROW = "float32", "int16"
 pytestmark = pytest.mark.filterwarnings("ignore::growelm.DataWarning")
 
 
-def by_hand(nodes, coef, activation="sigmoid"):
-    encoding = Encoding.linear(np.zeros(len(nodes) - 1), np.full(len(nodes) - 1, 1.5), None)
-    return network_from(Layers(encoding, activation, nodes, coef, np.zeros(coef.shape[1])))
-
-
 def numbers_in(source, array):
     return np.array(
-        re.search(rf"_{array}\[\d+\] = {{(.*?)}}", source, re.S)[1].replace("f", "").split(","),
+        re.search(rf"_{array}\[\d+\] \w+ = {{(.*?)}}", source, re.S)[1].replace("f", "").split(","),
         float,
     )
 
@@ -96,6 +89,17 @@ def test_zeros_and_unused_features_are_not_stored(dtype):
     weights = numbers_in(source, "weights")
     assert weights.all() and len(weights) == np.count_nonzero(nodes[:-1])
     assert f"multiply-adds: {len(weights) + nodes[:-1].any(axis=0).sum()} a row" in source
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize(("n_linked", "n_stored"), [(1, 1), (6, 6), (39, 40)])
+def test_links_skip_their_zero_rows_where_that_saves_bytes(n_linked, n_stored, dtype, tmp_path):
+    rng = np.random.default_rng(0)
+    links = rng.uniform(0.5, 1, (40, 2)) * (rng.permutation(40) < n_linked)[:, None]
+    layers = by_hand(rng.normal(size=(41, 3)), rng.normal(size=(3, 2)))._layers
+    network, x = network_from(layers.changed(links=links)), rng.normal(size=(20, 40))
+    np.testing.assert_allclose(run_in_c(network, x, tmp_path, dtype), network.predict(x), atol=3e-3)
+    assert len(numbers_in(quietly_to_c(network, dtype=dtype), "links")) == 2 * n_stored
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ class Prices:
         uneven = np.sqrt(2) * 1000.0 ** (np.arange(n_outputs) % 2)
         sample = Layers(encoding, "relu", nodes, np.outer([1, 1], uneven), uneven, link=link)
         program = Program(sample, "int16", "", lambda: sample.made_up_rows(2))
-        arrays = program.constants.arrays
+        arrays = program.arrays
         varying = set(arrays) & {*_ARRAYS_OF_NODES, *_ARRAYS_OF_FEATURES, "lookup"}
         each = sum(arrays[part].itemsize for part in varying & set(_ARRAYS_OF_FEATURES))
         kind, _, _, width, _, _ = encoding.features.T

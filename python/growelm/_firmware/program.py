@@ -1,226 +1,182 @@
-"""Puts a network's program together, and reckons what it takes of a Cortex-M4."""
+"""Puts a network's program together from fragments, and reckons what it takes of a processor."""
 
 from collections.abc import Callable
-from functools import cache
-from string import Template
 
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._features.encoding import Encoding, Kind
-from growelm._firmware import fixed_point, footprint, templates
-from growelm._firmware.constants import Constants, whole_numbers
+from growelm._firmware import features, footprint, maths
 from growelm._firmware.essentials import essentials
+from growelm._firmware.fixed_point import FixedPoint, in_fixed_point
+from growelm._firmware.fragment import Fragment
+from growelm._firmware.terms import linear, nodes, trees
 from growelm._model.layers import Layers
 
-# On [0, 1]. Polynomials of degree 7 follow them to about 1e-6.
-_CURVES: dict[str, Callable[[Floats], Floats]] = {
-    "halving": lambda t: 0.5**t,
-    "reciprocal": lambda t: 1 / (1 + t),
-    "sine": lambda t: np.sin(np.pi / 2 * t),
-    "logarithm": np.log1p,
-    "near": lambda t: np.arcsinh(np.sqrt(t)) / np.sqrt(t),
-    "far": lambda t: np.log1p(np.sqrt(1 + t)),
+_CODE = {
+    "base": (69, 61, 88),  # with a margin of 40, 40 and 64
+    "outputs": (39, 48, 46),
+    "more_terms": (34, 0, 12),
+    "unread": (40, 40, 56),
+    "log": (87, 0, 0),
+    "curves": (20, 0, 0),
 }
-_CURVES_OF = {
-    "sigmoid": ["halving", "reciprocal"],
-    "tanh": ["halving", "reciprocal"],
-    "gaussian": ["halving"],
-    "sine": ["sine"],
-    "asinh": ["logarithm", "near", "far"],
-    "log": ["halving"],
+
+_FILE = """\
+% if not f
+#include <float.h>
+#if DBL_MANT_DIG < 53
+#error "A double has under 64 bits here. Export the model with dtype='float32' or dtype='int16'."
+#endif
+% endif
+% if not integers
+#include <math.h>
+% endif
+#include <stdint.h>
+
+#ifdef __AVR__ /* Constants stay in flash, which has its own addresses and instructions. */
+#include <avr/pgmspace.h>
+#if {{largest_array}} > 32767 || {{constants}} > FLASHEND
+#error "This model is too large for this AVR's flash or arrays. Use max_bytes, or fewer nodes."
+#elif {{avr_ram}} > (RAMEND - RAMSTART + 1) * 3 / 4
+#error "This model needs {{avr_ram}} bytes of RAM, over 3/4 of this AVR's. Use fewer columns."
+#elif FLASHEND > 0xFFFF /* A pointer has 16 bits, so it gives only the offset in its array. */
+#define {{name}}_copy(to, array, p) memcpy_PF(to, \\
+    pgm_get_far_address(array) + (uint16_t)((uint16_t)(p) - (uint16_t)(array)), sizeof *(to))
+#else
+#define {{name}}_copy(to, array, p) memcpy_P(to, p, sizeof *(to))
+#endif
+#define {{name}}_FLASH PROGMEM
+#define {{name}}_get(array, p) __extension__({ \\
+    __typeof__((__typeof__(*(array)))0) got; {{name}}_copy(&got, array, p); got; })
+#else
+#define {{name}}_FLASH
+#define {{name}}_get(array, p) (*(p))
+#endif
+#define {{name}}_at(array, i) {{name}}_get(array, &array[i])
+
+void {{name}}_predict(const {{real}} *x, {{real}} *out);
+
+{% for each in fragments %}{{each.definitions()}}{% endfor -%}
+void {{name}}_predict(const {{real}} *x, {{real}} *out) {
+  {{real}} fault = 0; /* NaN once an input cannot be used */
+  long i;
+% if has.unread
+  for (i = 0; i < {{n_columns}}; ++i) fault += x[i] - x[i];
+% endif
+% if terms
+  {{value}} features[{{n_features}}];
+  {{sum}} sums[{{n_outputs}}];
+  {{encoder.render(encoder.block) | indent(2)}}
+% else
+  (void)x;
+% endif
+% for term, scale in terms or [(none, none)]
+  % if term
+  for (i = 0; i < {{n_outputs}}; ++i) sums[i] = 0;
+  {
+    {{term.render(term.block) | indent(4)}}
+  }
+  % endif
+  for (i = 0; i < {{n_outputs}}; ++i) {
+  % if scale
+    const float sum = ((float)(int32_t)(sums[i] >> 32) + (float)(uint32_t)sums[i] / 4294967296.0f) *
+                      {{scale}}{{" + out[i]" if not loop.first}};
+  % else
+    const {{real}} sum = {{"sums[i]" if term else 0}}{{" + out[i]" if not loop.first}};
+  % endif
+    out[i] = {{inverse_link ~ "(sum + " ~ intercept ~ ") + fault" if loop.last else "sum"}};
+  }
+% endfor
 }
-_FINE = 1e-4  # of a feature's width: a centre that rounds by more is held in two parts
+"""
 
 
 class Program:
     """`network` is what it computes, to float rounding. `rows` guide the rounding to integers."""
 
     def __init__(self, network: Layers, dtype: str, name: str, rows: Callable[[], Floats]) -> None:
-        self.constants = Constants(name, "float64" if dtype == "float64" else "float32")
-        self.network, fixed = essentials(network), None
-        if dtype == "int16":
-            fixed = fixed_point.in_fixed_point(self.network, rows())
-            self.network = fixed.network
-        self.traits = {"integers"} if fixed else set()
-        real, f = self.constants.real_type, "f" * (dtype != "float64")
-        self._fields: dict[str, object] = {
-            "name": name,
-            "real": real,
-            "f": f,
-            "value": "int32_t" if fixed else real,
-            "sum": "int64_t" if fixed else real,
-            "asinh": f"{name}_asinh" if fixed else f"asinh{f}",
-            "exp": f"{name}_exp" if fixed else f"exp{f}",
-            "n_columns": network.encoding.n_columns,
-            "n_features": len(self.network.weights),
-            "n_nodes": len(self.network.biases),
-            "n_boxes": len(network.boxes),
-            "n_outputs": len(network.intercept),
-        }
-        self._add_outputs(fixed)
-        if len(self.network.all_coef):
-            self._add_features(self.network.encoding)
-        if len(self.network.biases):
-            self._add_nodes(fixed)
-        if len(network.boxes):
-            self._add_boxes(fixed)
-        for trait in sorted(self.traits & set(_CURVES_OF)) if fixed else ():
-            self.traits.add("curves")
-            for curve in _CURVES_OF[trait]:
-                self.constants.walked(curve, _polynomial(curve))
+        network = essentials(network)
+        fixed = in_fixed_point(network, rows()) if dtype == "int16" else None
+        self.network = network = fixed.network if fixed else network
+        self.name, self.dtype, self.feature_unit = name, dtype, fixed.feature_unit if fixed else 1.0
+        self._curves: dict[str, str] = {}
+        encoding, terms = network.encoding, self._terms(fixed)
+        # Each term's integer sums have a scale of their own. The code takes them in units of 2³².
+        self.terms = [
+            (c, None if scales is None else c.indexed(f"scale{k}", scales * 2.0**32, "i"))
+            for k, (c, scales) in enumerate(terms)
+        ]
+        self.main = c = self.fragment(_CODE, _FILE, maths.HELPERS)
+        self.fragments = [c, *(term for term, _ in terms)]
+        if terms:
+            c.fields["encoder"] = encoder = features.fragment(self, encoding)
+            self.fragments.insert(1, encoder)
+        n_read = len(encoding.used_columns()) if terms else 0
+        c.has["unread"] = not encoding.takes_missing and n_read < encoding.n_columns
+        c.has |= {"log": network.link == "log", "more_terms": len(terms[1:])}
+        c.fields["inverse_link"] = ""
+        if c.has["log"]:
+            exp = f"{name}_exp" if fixed else f"exp{c.fields['f']}"
+            c.fields |= self.curves("halving") | {"inverse_link": exp}
+        c.has["curves"] = bool(self._curves)
+        if self._curves:
+            c.walk("curves", np.concatenate([maths.polynomial(each) for each in self._curves]))
+        c.index("i", intercept=network.intercept)
 
-    def _index(self, index: str, **arrays: Array) -> None:
-        for part, values in arrays.items():
-            self._fields[part] = self.constants.indexed(part, values, index)
-
-    def _note(self, **traits: object) -> None:
-        self.traits |= {trait for trait, holds in traits.items() if holds}
-
-    def _add_outputs(self, fixed: fixed_point.FixedPoint | None) -> None:
-        network, encoding = self.network, self.network.encoding
-        n_read = len(encoding.used_columns()) if len(network.all_coef) else 0
-        self._note(
-            log=network.link == "log",
-            features=len(network.all_coef),
-            sums=len(network.coef),
-            links=len(network.links),
-            outputs=len(network.intercept) > 1,
-            unread=not encoding.takes_missing and n_read < encoding.n_columns,
-        )
-        self._index("i", intercept=network.intercept)
-        if len(network.coef):
-            coef = fixed.coef if fixed else network.coef
-            self._fields["coef_type"] = self.constants.walked("coef", coef)
-        if len(network.coef) and fixed:
-            self._index("i", scale=fixed.scales * 2.0**32)
+    def _terms(self, fixed: FixedPoint | None) -> list[tuple[Fragment, Floats | None]]:
+        """Each with the unit of its sums, if they are integers."""
+        network, source, terms = self.network, fixed or self.network, []
+        coef, box_coef = np.split(source.coef, [len(network.biases)])
+        scales, link_scales = (fixed.scales, fixed.link_scales) if fixed else (None, None)
         if len(network.links):
-            links = fixed.links if fixed else network.links
-            self._fields["link_type"] = self.constants.walked("links", links.T)
-        if len(network.links) and fixed:
-            self._index("i", link_scale=fixed.link_scales * 2.0**32)
-        if len(network.all_coef) and fixed:
-            self._fields["feature_factor"] = self.constants.real_literal(1 / fixed.feature_unit)
+            terms.append((linear.fragment(self, source.links), link_scales))
+        if len(coef):
+            arrays = source.weights, source.biases, coef
+            steps = (fixed.shifts, fixed.centre_step) if fixed else ()
+            terms.append((nodes.fragment(self, network.activation, *arrays, *steps), scales))
+        if len(box_coef):
+            terms.append((trees.fragment(self, network.boxes, box_coef), scales))
+        return terms
 
-    def _add_features(self, encoding: Encoding) -> None:
-        kind, column, center, width, offset, gain = encoding.features.T
-        rest = np.where(kind <= Kind.ASINH, center - self.constants.reals(center), 0)
-        self._note(
-            **{each.name.lower(): each in kind for each in Kind if each != Kind.LINEAR},
-            numbers=(kind <= Kind.ASINH).any(),
-            gaps=encoding.takes_missing,
-            dials=len(encoding.dials),
-            limit=np.isfinite(encoding.limit),
-            scaled=offset.any() or (gain != 1).any(),
-            fine_centers=(np.abs(rest) > _FINE * width).any(),
-        )
-        width = np.maximum(width, np.finfo(self.constants.real).tiny)
-        self._index("i", kind=whole_numbers(kind), column=whole_numbers(column))
-        self._index("i", offset=offset, gain=gain)
-        if self.traits & {"numbers", "equals", "lookup"}:
-            self._index("i", center=center)
-        if self.traits & {"numbers", "lookup"}:
-            self._index("i", width=width)
-        if "fine_centers" in self.traits:
-            self._index("i", center_rest=rest)
-        if "lookup" in self.traits:
-            self._index("entry", lookup=encoding.lookup)
-        if "limit" in self.traits:
-            self._fields["limit"] = self.constants.real_literal(encoding.limit)
-        if "dials" in self.traits:
-            column, origin, step, slots, wraps = encoding.dials.T
-            self._index(
-                "dial",
-                dial_column=whole_numbers(column),
-                dial_origin=np.where(wraps, origin % (step * slots), origin),
-                dial_step=step,
-                dial_slots=slots,
-                dial_period=wraps * step * slots,
-            )
+    def fragment(self, code: footprint.Table, block: str, helpers: str = "") -> Fragment:
+        """An empty one, whose templates know the network's sizes."""
+        c, network = Fragment(self.name, self.dtype, code, block, helpers), self.network
+        c.fields |= {"n_columns": network.encoding.n_columns, "n_features": len(network.weights)}
+        c.fields["n_outputs"], c.has["outputs"] = len(network.intercept), len(network.intercept) > 1
+        return c
 
-    def _add_nodes(self, fixed: fixed_point.FixedPoint | None) -> None:
-        network, source = self.network, fixed or self.network
-        weights = source.weights.T if fixed else self.constants.reals(source.weights.T)
-        n_features = weights.shape[1]
-        places = np.broadcast_to(whole_numbers(np.arange(n_features)), weights.shape)
-        is_kept = weights != 0
-        is_kept[:, 0] |= ~is_kept.any(axis=1)
-        # A node keeps its few zeros if the places of the rest would take more room.
-        is_dense = is_kept.sum(axis=1) * (weights.itemsize + places.itemsize) >= weights[0].nbytes
-        is_dense |= network.activation == "gaussian"
-        is_kept[is_dense] = True
-        self._note(nodes=True, dense=is_dense.any(), sparse=not is_dense.all())
-        self._note(skips=network.activation == "relu" and "outputs" in self.traits)
-        self.traits.add(network.activation)
-        self._fields["weight_type"] = self.constants.walked("weights", weights[is_kept])
-        if not is_dense.all():
-            placed = places[is_kept & ~is_dense[:, None]]
-            self._fields["place_type"] = self.constants.walked("places", placed)
-        self._index("node", count=whole_numbers(is_kept.sum(axis=1)), bias=source.biases)
-        if fixed:
-            self._index("node", shift=whole_numbers(fixed.shifts))
-            self._fields |= {
-                "bias_factor": int(2.0**-fixed_point.BIAS_BITS / fixed.feature_unit),
-                "centre_factor": int(fixed.centre_step / fixed.feature_unit),
-                "square_shift": fixed_point.SQUARE_SHIFT,
-                "factor_bits": fixed_point.FACTOR_BITS,
-            }
-
-    def _add_boxes(self, fixed: fixed_point.FixedPoint | None) -> None:
-        place, parent, feature, threshold, above = self.network.boxes.T
-        if fixed:
-            threshold = np.floor(threshold / fixed.feature_unit).clip(-(2**30), 2**30)
-            threshold = threshold.astype(np.int32)
-        self._note(boxes=True)
-        self._index(
-            "node",
-            box_place=whole_numbers(place),
-            box_rule=whole_numbers(2 * parent + above),
-            box_feature=whole_numbers(feature),
-            box_threshold=threshold,
-        )
+    def curves(self, *names: str) -> dict[str, str]:
+        """Asks for these polynomials. Gives the address of each, for NAME_curve."""
+        for each in names if self.dtype == "int16" else ():
+            self._curves.setdefault(each, f"{self.name}_curves + {8 * len(self._curves)}")
+        return self._curves
 
     def source(self) -> str:
-        has, integers = self.traits.__contains__, "integers" in self.traits
-        name, real = self._fields["name"], self._fields["real"]
-        code = [
-            templates.INTEGER_MATHS * has("curves"),
-            templates.DECAY * (integers and any(map(has, ("sigmoid", "tanh", "gaussian")))),
-            templates.INTEGER_ASINH * (integers and has("asinh")),
-            templates.INTEGER_EXP * (integers and has("log")),
-            (templates.INTEGER_ACTIVATION if integers else templates.REAL_ACTIVATION)
-            * has("nodes"),
-            templates.DIALS * has("dials"),
-            templates.ENCODE * has("features"),
-            templates.PREDICT,
-        ]
-        return (
-            "#include <math.h>\n" * (not integers)
-            + f"#include <stdint.h>\n\nvoid {name}_predict(const {real} *x, {real} *out);\n\n"
-            + self.constants.definitions()
-            + Template(templates.lines_for("".join(code), self.traits)).substitute(self._fields)
-        )
+        sizes = [values.nbytes for values in self.arrays.values()]
+        fields = {"largest_array": max(sizes, default=0), "constants": sum(sizes)}
+        fields["avr_ram"] = self.avr_ram
+        return self.main.render(_FILE, fragments=self.fragments, terms=self.terms, **fields) + "\n"
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {part: values for c in self.fragments for part, values in c.arrays.items()}
 
     @property
     def flash(self) -> int:
-        data = sum(values.nbytes for values in self.constants.arrays.values())
-        return footprint.code_bytes(self.traits, self.constants) + data
+        return sum(c.flash for c in self.fragments)
+
+    @property
+    def _locals(self) -> int:
+        real = self.main.real.itemsize
+        a_sum = 8 if self.dtype == "int16" else real
+        return len(self.network.weights) * real + len(self.network.intercept) * a_sum
 
     @property
     def stack(self) -> int:
-        n_features, n_outputs = len(self.network.weights), len(self.network.intercept)
-        return footprint.stack_bytes(self.traits, self.constants, n_features, n_outputs)
+        return footprint.frame_bytes(self.dtype) + self._locals
 
     @property
-    def multiply_adds(self) -> int:
-        """Boxes only add."""
-        weights = self.constants.arrays.get("weights", ())
-        n_summed = len(self.network.biases) + len(self.network.links)
-        return len(weights) + n_summed * len(self.network.intercept)
-
-
-@cache
-def _polynomial(curve: str) -> Array:
-    near_best = np.polynomial.Chebyshev.interpolate(_CURVES[curve], 7, domain=[0, 1])
-    coefficients = near_best.convert(kind=np.polynomial.Polynomial).coef[::-1]
-    return np.asarray(np.rint(coefficients * 2**fixed_point.NODE_BITS), np.int32)
+    def avr_ram(self) -> int:
+        """The stack, and the caller's `x` and `out`."""
+        cells = self.network.encoding.n_columns + len(self.network.intercept)
+        return footprint.AVR_FRAMES + self._locals + cells * self.main.real.itemsize

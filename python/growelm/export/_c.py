@@ -70,8 +70,8 @@ def _rows_to_round_on(network: Layers, given: Floats | None) -> Floats:
 
 def _simulated(program: Program, rows: Array) -> Array:
     """About what the compiled code gives for these rows of float32."""
-    network, is_real = program.network, "integers" not in program.traits
-    if program.constants.overflows or np.isinf(rows).any():
+    network, is_real = program.network, program.dtype != "int16"
+    if any(each.overflows for each in program.fragments) or np.isinf(rows).any():
         return np.full((len(rows), len(network.intercept)), np.inf)
     if not is_real or len(network.all_coef) == 0:
         return network.run("predict", rows).astype(np.float32)
@@ -84,12 +84,13 @@ def _simulated(program: Program, rows: Array) -> Array:
 
 def _quoted(text: object) -> str:
     """A JSON string in printable ASCII, without the * of a comment's end or the ? of a trigraph."""
+    text = float(text) if isinstance(text, np.floating) else text  # whatever NumPy's print options
     return re.sub(r"[*?\x7f]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(text)))
 
 
 def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterable[str]:
     encoding, n_outputs = network.encoding, len(network.intercept)
-    has_integers, real = "integers" in program.traits, program.constants.real_type
+    has_integers, real = program.dtype == "int16", program.main.fields["real"]
     yield f"{network.summary()}, exported by growelm {__version__}."
     yield "C99 or C++. No heap and no state. Do not compile with -ffast-math."
     yield "It sums in integers, and needs no maths library." if has_integers else "Link with -lm."
@@ -97,7 +98,9 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
     yield "On a Cortex-M4 at -Os, without what it calls in libraries, at most:"
     yield f"  flash: {program.flash} bytes"
     yield f"  stack: {program.stack} bytes"
-    yield f"  multiply-adds: {program.multiply_adds} a row"
+    yield f"  multiply-adds: {sum(each.multiply_adds for each in program.fragments)} a row"
+    if real == "float":
+        yield f"On an AVR the constants stay in flash. RAM, with x and out: {program.avr_ram} bytes"
     yield ""
     yield f"void {name}_predict(const {real} *x, {real} *out);"
     yield ""
@@ -124,7 +127,7 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
             yield f"      {code} = {_quoted(category)}"
     if isinstance(head, ClassHead):
         yield ""
-        yield from _class_comment(list(map(_quoted, head.targets.labels)), head.sharpness)
+        yield from _class_comment(list(map(_quoted, head.targets.labels)), float(head.sharpness))
     elif isinstance(head, LabelHead):
         yield ""
         yield "A row has label i if out[i] > 0, with the probability 1 / (1 + exp(-s * out[i]))."
