@@ -1,6 +1,6 @@
 #include "bindings/common.hpp"
 #include "growelm/factor/ridge.hpp"
-#include "growelm/outputs/calibration.hpp"
+#include "growelm/outputs/platt.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -67,6 +67,17 @@ void bind_factor(py::module_& module) {
       });
 
   module.def("calibrated_sizes", &calibrated_sizes);
+  module.def("platt_scaling", [](Factor& factor, const std::string& activation,
+                                 const ConstBlock<double>& parameters, const BoundRows& sample,
+                                 double batch_weight, const PlattTable& earlier, int threads) {
+    if (parameters.rows() != sample.encoding.size() + 1 || parameters.cols() != factor.nodes() ||
+        factor.Z.cols() != sample.layout().targets())
+      throw std::invalid_argument("The nodes do not match the rows or the factor.");
+    return run_released(threads, sample.multiplications(factor.nodes()), [&](Team& team) {
+      const Nodes nodes(find_named(activations(), activation), sample.layout(), parameters);
+      return platt_scaling(factor, nodes, sample, batch_weight, earlier, team);
+    });
+  });
   module.def("fit_sharpness", [](const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
                                  const Vector& weights) {
     return run_alone([&](Team&) { return fit_sharpness(outputs, codes, weights, {}).value; });

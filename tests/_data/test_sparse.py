@@ -180,4 +180,4 @@ def test_refusals():
     with pytest.raises(TypeError, match=r"sparse X\. Use ELMRegressor"):
         growelm.AutoELMRegressor().fit(sparse.csr_array(X), Y)
     with pytest.raises(MemoryError, match="direct_links=False"):
-        ELMRegressor(direct_links=True).fit(sparse.eye(4, 200_000), np.arange(4))
+        ELMRegressor(direct_links=True).fit(sparse.eye(200_000), np.arange(200_000))

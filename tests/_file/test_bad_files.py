@@ -25,7 +25,7 @@ def preamble(version, json_bytes, array_bytes):
     return start + struct.pack("<I", zlib.crc32(start))
 
 
-def sealed(document, data, version=2):
+def sealed(document, data, version=3):
     text = document if isinstance(document, bytes) else json.dumps(document).encode()
     body = preamble(version, len(text), len(data)) + text + data
     return body + hashlib.sha256(body).digest()
@@ -97,8 +97,8 @@ def test_any_damage(contents, load, name, share, n_removed, inserted):
 
 
 def test_a_newer_format_is_refused(contents, load):
-    with pytest.raises(ValueError, match=r"version 3, is newer.*Upgrade"):
-        load(sealed(*opened(contents["two-outputs"]), version=3))
+    with pytest.raises(ValueError, match=r"version 4, is newer.*Upgrade"):
+        load(sealed(*opened(contents["two-outputs"]), version=4))
 
 
 def test_a_pickle_is_not_run(load, tmp_path):

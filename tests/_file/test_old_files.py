@@ -11,6 +11,7 @@ import pytest
 import growelm
 from growelm._file import migrations
 
+RELEASED_FORMATS = 1, 2
 FOLDER = Path(__file__).parents[1] / "data"
 RECORDS = {
     f"{path.parent.name}/{path.stem}": json.loads(path.read_text())
@@ -24,7 +25,7 @@ def opened(name):
     return growelm.load(FOLDER / f"{name}.elm"), X, record
 
 
-@pytest.mark.parametrize("version", range(1, migrations.FORMAT + 1))
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_every_kind_of_model_has_a_file(version):
     estimators = {name for name in growelm.__all__ if name.endswith(("Regressor", "Classifier"))}
     estimators |= {"ELMTransformer"} if version > 1 else set()

@@ -198,7 +198,7 @@ BAD_BATCHES = {
     "0 sample": lambda X, y: (X[:0], y[:0], None),
     "Negative": lambda X, y: (X, y, -np.ones(len(y))),
     "outputs|several columns": lambda X, y: (X, np.column_stack([y, y]), None),
-    "string": lambda X, y: (X, np.full(len(y), "new"), None),
+    "text|string": lambda X, y: (X, np.full(len(y), "new"), None),
 }
 
 

@@ -21,6 +21,22 @@ Index count_outside(const Range& range, const double* x, Index count) {
   return outside;
 }
 
+// A column that has no feature is still refused for a NaN or an infinity.
+void check_finite(const Table& table, Index first_row, Index count) {
+  if (table.is_sparse()) {
+    for (Index at = table.starts[first_row]; at < table.starts[first_row + count]; ++at)
+      if (!std::isfinite(table.values[at])) refuse_value("X", table.values[at], table.places[at]);
+    return;
+  }
+  double x[kTileRows<float>];
+  TileReader reader(table, first_row, count);
+  for (Index j = 0; j < table.cols; ++j) {
+    reader.read(j, x);
+    for (Index i = 0; i < count; ++i)
+      if (!std::isfinite(x[i])) refuse_value("X", x[i], j);
+  }
+}
+
 void transform(const Feature& feature, const Encoding& encoding, double* x, Index count) {
   const double center = feature.center, width = feature.width;
   switch (feature.kind) {
@@ -59,8 +75,8 @@ void refuse_value(const char* name, double value, Index column) {
 
 void Encoding::check() const {
   const Index sources = columns + static_cast<Index>(dials.size());
-  if (!usual.empty() && static_cast<Index>(usual.size()) != columns)
-    throw std::invalid_argument("The encoding needs one usual range for each column.");
+  if (!usual.empty() && static_cast<Index>(usual.size()) != size())
+    throw std::invalid_argument("The encoding needs one usual range for each feature.");
   for (const Dial& dial : dials)
     if (dial.column < 0 || dial.column >= columns || !(dial.step > 0) || !(dial.slots >= 1))
       throw std::invalid_argument("The encoding has a dial that is not well formed.");
@@ -84,12 +100,13 @@ bool Encoding::apply(const Table& table, Index first_row, Block<T> out,
   alignas(kCacheLine) double x[kTileRows<float>];
   TileReader reader(table, first_row, count);
   Index unusual = 0;
+  if (!takes_missing && size() < columns) check_finite(table, first_row, count);
   for (Index j = 0; j < size(); ++j) {
     const Feature& feature = features[j];
     const Dial* dial = feature.column < columns ? nullptr : &dials[feature.column - columns];
     const Index column = dial ? dial->column : feature.column;
     reader.read(column, x);
-    if (!usual.empty()) unusual += count_outside(usual[column], x, count);
+    if (!usual.empty()) unusual += count_outside(usual[j], x, count);
     if (dial) read_dial(*dial, x, count);
     transform(feature, *this, x, count);
     T* encoded = &out(0, j);

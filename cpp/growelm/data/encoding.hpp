@@ -42,7 +42,7 @@ struct Encoding {
   std::vector<Feature> features;
   std::vector<double> lookup;
   std::vector<Dial> dials;
-  std::vector<Range> usual;  // one for each column, or none
+  std::vector<Range> usual;  // for the column of each feature, or none
   double limit = HUGE_VAL;   // features saturate at ±limit
 
   Index size() const { return static_cast<Index>(features.size()); }

@@ -11,7 +11,7 @@ namespace growelm::GROWELM_SIMD {
 
 class SparseEncoding {
  public:
-  // None unless feature j is linear in column j, for each j. `encoding` must outlive it.
+  // None unless the features are linear or asinh, on rising columns. `encoding` must outlive it.
   static std::optional<SparseEncoding> of(const Encoding& encoding);
 
   // Calls visit(j, feature) for each feature of this row that may differ from `rest`. Throws and
@@ -22,12 +22,16 @@ class SparseEncoding {
     bool unusual = false;
     const auto give = [&](Index j, double value) {
       const double feature = feature_of(j, value);
-      if (!(std::abs(feature) <= kLargestFeature<T>)) refuse_value("X", value, j);
+      if (!(std::abs(feature) <= kLargestFeature<T>))
+        refuse_value("X", value, encoding_.features[j].column);
       unusual |= !is_usual(j, value);
       visit(j, feature);
     };
     for (Index entry = x.starts[row]; entry < x.starts[row + 1]; ++entry) {
-      const Index j = x.places[entry];
+      const Index j = feature_at_[x.places[entry]];
+      if (j < 0 && !std::isfinite(x.values[entry]))
+        refuse_value("X", x.values[entry], x.places[entry]);
+      if (j < 0) continue;
       for (; listed != listed_.end() && *listed <= j; ++listed)
         if (*listed < j) give(*listed, 0);
       give(j, x.values[entry]);
@@ -40,7 +44,8 @@ class SparseEncoding {
   void fetch_row(const Table& x, Index row) const {
     const auto fetch = [](const auto& at) { fetch_ahead(reinterpret_cast<std::uintptr_t>(&at)); };
     for (Index entry = x.starts[row]; entry < x.starts[row + 1]; ++entry) {
-      const Index j = x.places[entry];
+      const Index j = feature_at_[x.places[entry]];
+      if (j < 0) continue;
       fetch(encoding_.features[j].center), fetch(encoding_.features[j].gain), fetch(rest[j]);
       if (!encoding_.usual.empty()) fetch(encoding_.usual[j]);
     }
@@ -55,7 +60,9 @@ class SparseEncoding {
 
   double feature_of(Index j, double value) const {
     const Feature& feature = encoding_.features[j];
-    return ((value - feature.center) / feature.width - feature.offset) * feature.gain;
+    const double g = (value - feature.center) / feature.width;
+    return ((feature.kind == FeatureKind::asinh ? std::asinh(g) : g) - feature.offset) *
+           feature.gain;
   }
   bool is_usual(Index j, double value) const {
     return encoding_.usual.empty() ||
@@ -63,7 +70,8 @@ class SparseEncoding {
   }
 
   const Encoding& encoding_;
-  // Visited in every row: columns in which a zero is far out. They were nearly full in training,
+  std::vector<std::int32_t> feature_at_;  // for each column; −1 if it has none
+  // Visited in every row: features for which a zero is far out. They were nearly full in training,
   // and to go by way of their `rest` would cancel digits.
   std::vector<Index> listed_;
 };

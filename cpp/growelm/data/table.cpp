@@ -79,10 +79,11 @@ void Table::read_sparse(Index column, Index first_row, Index count, double* out)
 
 void TileReader::read_sparse(Index column, double* out) {
   const auto* starts = table_.starts + first_row_;
-  if (column == 0) std::copy_n(starts, count_, cursors_), next_column_ = 0;
-  if (column != next_column_) return table_.read(column, first_row_, count_, out);
-  ++next_column_;
+  if (next_column_ < 0) std::copy_n(starts, count_, cursors_);
+  if (column < next_column_) return table_.read(column, first_row_, count_, out);
+  next_column_ = column + 1;
   for (Index i = 0; i < count_; ++i) {
+    while (cursors_[i] < starts[i + 1] && table_.places[cursors_[i]] < column) ++cursors_[i];
     const bool is_stored = cursors_[i] < starts[i + 1] && table_.places[cursors_[i]] == column;
     out[i] = is_stored ? table_.values[cursors_[i]++] : 0;
   }

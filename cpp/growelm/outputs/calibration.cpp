@@ -61,48 +61,57 @@ std::vector<Index> calibrated_sizes(Index nodes) {
   return sizes;
 }
 
-void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
-                     std::vector<Sharpness>& estimates, Team& team) {
-  const std::vector<Index> sizes = calibrated_sizes(nodes.size - nodes.links);
-  const Index m = factor.layout.outputs, parts = factor.layout.kind == TargetKind::labels ? m : 1;
-  estimates.resize(sizes.size() * parts);
-  if (sample.size() == 0) return;
-  const Index n = sample.size();
+LeaveOneOut::LeaveOneOut(Factor& factor, const Nodes& nodes, const Rows& sample, Team& team)
+    : codes(sample.size(), factor.layout.outputs),
+      weights(sample.size()),
+      leverage(Vector::Zero(sample.size())),
+      factor_(factor),
+      Q_(sample.size(), factor.size) {
   const auto S = factor.inverse(team);
-  Buffer<double> Q(n, factor.size), codes(n, m);  // the sample's rows of Q = √w·[1, H]·R⁻¹
-  Vector root(n);
   Tiles<double> tiles(sample, nodes.activation, nodes.size, Hold::one_tile, team);
   tiles.visit(nodes, 0, nodes.size, [&](int, const Tile<double>& tile) {
     const Index rows = tile.basis.rows();
     for (Index first = 0; first < factor.size; first += kPanel) {
       const Index width = std::min(kPanel, factor.size - first);
       multiply<double>(tile.basis.leftCols(first + width), S.block(0, first, first + width, width),
-                       Q.block(tile.first_row, first, rows, width));
+                       Q_.block(tile.first_row, first, rows, width));
     }
-    codes.middleRows(tile.first_row, rows) = tile.targets.leftCols(m).cwiseSign();
-    std::copy_n(tile.root_weights, rows, &root[tile.first_row]);
+    codes.middleRows(tile.first_row, rows) = tile.targets.leftCols(codes.cols()).cwiseSign();
+    for (Index i = 0; i < rows; ++i) weights[tile.first_row + i] = square(tile.root_weights[i]);
   });
+  residual_ = weights.cwiseSqrt().asDiagonal() * codes;
+}
 
-  Matrix<double> residual = root.asDiagonal() * codes, left_out(n, m);
-  Vector leverage = Vector::Zero(n), stretch(n);
-  const Vector weights = root.cwiseAbs2();
-  Index used = 0;
+void LeaveOneOut::grow_to(Index nodes) {
+  const Index more = factor_.layout.intercept + factor_.layout.links + nodes - columns;
+  multiply<double>(Q_.middleCols(columns, more), factor_.Z.block(columns, 0, more, codes.cols()),
+                   residual_, Into::subtract);
+  for (Index j = columns; j < columns + more; ++j) leverage += Q_.col(j).cwiseAbs2();
+  columns += more;
+}
+
+Matrix<double> LeaveOneOut::outputs(const Vector& leverages) const {
+  const Vector stretch = 1 / (weights.array().sqrt() * (1 - leverages.array()).max(1e-9));
+  return (codes - stretch.asDiagonal() * residual_).cwiseMax(-3).cwiseMin(3);
+}
+
+void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
+                     std::vector<Sharpness>& estimates, Team& team) {
+  const std::vector<Index> sizes = calibrated_sizes(nodes.size - nodes.links);
+  const Index m = factor.layout.outputs, parts = factor.layout.kind == TargetKind::labels ? m : 1;
+  estimates.resize(sizes.size() * parts);
+  if (sample.size() == 0) return;
+  LeaveOneOut rows(factor, nodes, sample, team);
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     team.checkpoint();
-    const Index more = factor.layout.intercept + nodes.links + sizes[k] - used;
-    multiply<double>(Q.middleCols(used, more), factor.Z.block(used, 0, more, m), residual,
-                     Into::subtract);
-    for (Index j = used; j < used + more; ++j) leverage += Q.col(j).cwiseAbs2();
-    used += more;
-    // Left out, a row's residual is 1 / (1 − leverage) times as large. A wild one counts as 3.
-    stretch = 1 / (root.array() * (1 - leverage.array()).max(1e-9));
-    left_out = (codes - stretch.asDiagonal() * residual).cwiseMax(-3).cwiseMin(3);
+    rows.grow_to(sizes[k]);
+    const Matrix<double> left_out = rows.outputs(rows.leverage);
     for (Index part = 0, width = m / parts; part < parts; ++part) {
       Sharpness& estimate = estimates[k * parts + part];
       if (k > 0 && estimate.curvature == 0)
         estimate.value = estimates[(k - 1) * parts + part].value;
-      estimate = fit_sharpness(left_out.middleCols(part, width), codes.middleCols(part, width),
-                               weights, estimate);
+      estimate = fit_sharpness(left_out.middleCols(part, width), rows.codes.middleCols(part, width),
+                               rows.weights, estimate);
     }
   }
 }

@@ -6,10 +6,13 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
+constexpr double kJitter = 0.25;  // of a node's width
+
 class DataSampler final : public Sampler {
  public:
   explicit DataSampler(const SamplerSetup& setup)
-      : seed_(setup.seed),
+      : activation_(setup.activation),
+        seed_(setup.seed),
         layout_(setup.sample.layout()),
         guide_(setup.activation, layout_.features, layout_.outputs, setup.sample.size()),
         inputs_(setup.sample.size(), setup.activation.lifted_size(layout_.features)),
@@ -40,6 +43,15 @@ class DataSampler final : public Sampler {
   void draw(std::uint64_t index, VectorBlock node) override {
     Random random(seed_, index);
     guide_.draw(random, node);
+    // A guided node lies on a row or between two. Jitter keeps their cells out of the model.
+    const Index d = layout_.features;
+    if (activation_.radial) {
+      const double jitter = kJitter / std::sqrt(node[d] * static_cast<double>(d));
+      for (double& centre : node.head(d)) centre += jitter * random.bell();
+    } else {
+      node *= random.log_uniform(1 - kJitter, 1 + kJitter);
+      node[d] += kJitter * activation_.unit_spread * random.bell();
+    }
   }
 
  private:
@@ -58,6 +70,7 @@ class DataSampler final : public Sampler {
     guide_.learn_relevance(nodes, weights_.middleRows(ones, count));
   }
 
+  const Activation& activation_;
   const std::uint64_t seed_;
   const Layout layout_;
   Guide guide_;

@@ -22,6 +22,15 @@ def stacked(first: Rows, second: Rows) -> Rows:
     return np.concatenate([first, second])
 
 
+def with_columns(rows: Rows, columns: Array | None) -> Rows:
+    """Only these columns, which must rise. None stands for all."""
+    if columns is None:
+        return rows
+    if isinstance(rows, TensorRows):
+        return TensorRows(rows.tensor[:, rows.placed(columns)])
+    return SparseRows(rows.matrix[:, columns]) if isinstance(rows, SparseRows) else rows[:, columns]
+
+
 def to_keep(rows: Rows) -> Rows:
     """In this process's memory, and still sparse if they were."""
     return rows if isinstance(rows, SparseRows) else np.asarray(rows, np.float64)

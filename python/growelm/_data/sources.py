@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple, Protocol, TypeVar
 
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.arrays import is_mapped
 from growelm._data.containers import Rows
@@ -34,6 +34,12 @@ class ColumnMoments(NamedTuple):
             )
             return reduce(cls.merged, tiles)
         return cls(*core.column_moments(table, weights, name, threads, mapped=is_mapped(table)))
+
+    def of_columns(self, columns: Array | None) -> "ColumnMoments":
+        """None stands for all."""
+        if columns is None:
+            return self
+        return ColumnMoments(self.weight, *(each[columns] for each in self[1:]))
 
     def merged(self, other: "ColumnMoments") -> "ColumnMoments":
         return ColumnMoments(*core.merge_moments(self, other))

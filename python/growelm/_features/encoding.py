@@ -1,12 +1,12 @@
 """From raw columns to the features that the nodes see."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from growelm._base.types import Floats, Record
+from growelm._base.types import Array, Floats, Record
 from growelm._core import core
 from growelm._data.frames import Names
 from growelm._features import ranges
@@ -35,8 +35,11 @@ class Encoding(Record):
     lookup: Floats = field(default_factory=lambda: np.empty(0))
     # Columns from n_columns on are these, a row each: time column, origin, step, slots, wraps.
     dials: Floats = field(default_factory=lambda: np.empty((0, 5)))
-    bounds: Floats | None = None  # (n_columns, 6): see ranges.py
+    bounds: Floats | None = None  # a row for each filled column: see ranges.py
     limit: float = np.inf  # features saturate at ±limit, a power of two, as they do in integers
+    # The columns that were not all zero in training, in rising order; None for all. Only they have
+    # features and bounds, and a place in the rows that a model makes up.
+    filled: Array | None = None
 
     @classmethod
     def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
@@ -61,11 +64,24 @@ class Encoding(Record):
         return self.readings is not None
 
     @property
-    def is_linear(self) -> bool:
-        """Whether feature j is (x - center) / width of column j, as in a plain estimator."""
-        plain = Encoding.as_given(self.n_columns).features[:, [0, 1, 4, 5]]
-        are_alike = np.array_equal(self.features[:, [0, 1, 4, 5]], plain)
-        return are_alike and not self.takes_missing and self.limit == np.inf
+    def n_filled(self) -> int:
+        return self.n_columns if self.filled is None else len(self.filled)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each filled column has one feature, linear or asinh, as in a plain estimator."""
+        kind, column = self.compact().features[:, :2].T
+        are_alike = np.array_equal(column, np.arange(self.n_filled)) and (kind <= Kind.ASINH).all()
+        return bool(are_alike) and not self.takes_missing and self.limit == np.inf
+
+    def compact(self) -> "Encoding":
+        """The same features, of a table that has only the filled columns."""
+        if self.filled is None:
+            return self
+        features = self.features.copy()
+        features[:, 1] = np.searchsorted(self.filled, features[:, 1])
+        names = self.names and tuple(self.names[j] for j in self.filled)
+        return replace(self, n_columns=self.n_filled, features=features, names=names, filled=None)
 
     @property
     def is_unscaled(self) -> bool:
@@ -100,8 +116,15 @@ class Encoding(Record):
         return self.names[column] if self.names else column
 
     def used_columns(self) -> set[int]:
-        sources = np.append(np.arange(self.n_columns), self.dials[:, 0]).astype(int)
-        return set(sources[self.features[self.features[:, 5] != 0, 1].astype(int)].tolist())
+        return set(self._sources[self.features[:, 5] != 0].tolist())
+
+    @property
+    def _sources(self) -> Array:
+        """For each feature, the column of X that it reads."""
+        columns = self.features[:, 1].astype(np.intp)
+        on_dial = columns >= self.n_columns
+        columns[on_dial] = self.dials[columns[on_dial] - self.n_columns, 0]
+        return columns
 
     def columns(self) -> Columns:
         used = self.used_columns()
@@ -117,7 +140,9 @@ class Encoding(Record):
         )
 
     def to_core(self) -> core.Encoding:
-        usual = np.empty((0, 2)) if self.bounds is None else self.bounds[:, ranges.USUAL]
+        usual = np.empty((0, 2))
+        if self.bounds is not None:
+            usual = self.bounds[:, ranges.USUAL][self.compact()._sources]  # noqa: SLF001
         arrays = self.features, self.lookup, self.dials, usual
         return core.Encoding(self.n_columns, self.takes_missing, *arrays, self.limit)
 
@@ -125,7 +150,12 @@ class Encoding(Record):
     def reader(self) -> TableReader:
         if (reader := _READERS.get(self)) is None:
             reader = _READERS[self] = TableReader(
-                self.names, self.readings, self.n_columns, self.used_columns(), self.bounds
+                self.names,
+                self.readings,
+                self.n_columns,
+                self.used_columns(),
+                self.bounds,
+                self.filled,
             )
         return reader
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._data import times
-from growelm._data.containers import Rows
+from growelm._data.containers import Rows, with_columns
 from growelm._data.dask import in_memory
 from growelm._data.frames import Names, Table, check_names, open_table
 from growelm._data.notices import Notices
@@ -33,7 +33,9 @@ class TableReader:
         n_columns: int,
         used: set[int],
         bounds: Floats | None,
+        filled: Array | None,
     ) -> None:
+        self._filled = filled
         self._names, self._bounds, self._only_numbers = names, bounds, readings is None
         self._as_they_are = takes_numbers_as_they_are(readings)
         self._readings, self._n_columns, self._used = readings, n_columns, used
@@ -41,10 +43,11 @@ class TableReader:
     @cached_property
     def columns(self) -> list[Reader]:
         """A wide table of numbers seldom needs them."""
-        return [
-            reader_for(reading, self._names[j] if self._names else j, is_used=j in self._used)
-            for j, reading in enumerate(self._readings or (Reading(),) * self._n_columns)
-        ]
+        return list(map(self._reader, range(self._n_columns)))
+
+    def _reader(self, j: int) -> Reader:
+        reading = self._readings[j] if self._readings else Reading()
+        return reader_for(reading, self._names[j] if self._names else j, is_used=j in self._used)
 
     def open(self, X: Any, **options: Any) -> Table:
         keys = self._names or ()
@@ -76,9 +79,11 @@ class TableReader:
 
     def row_numbers(self, row: Mapping[Any, Any]) -> Floats | None:
         """The short way for one row. None if it needs a closer look."""
+        if not self._names:
+            return None
         try:
             cells = [reader.quick(row[reader.label]) for reader in self.columns]
-            return None if None in cells or not self._names else np.array([cells], np.float64)
+            return None if None in cells else np.array([cells], np.float64)
         except (KeyError, OverflowError):
             return None
 
@@ -103,14 +108,17 @@ class TableReader:
         """`counts` is false if the rows are only the columns' extremes."""
         if self._bounds is None or len(numbers) == 0:
             return
+        filled = range(self._n_columns) if self._filled is None else self._filled.tolist()
         columns: Iterable[tuple[int, Array]]
         if isinstance(numbers, np.ndarray):
-            columns = enumerate(numbers.T)
+            columns = enumerate(numbers[:, j] for j in filled)
         else:
+            numbers = with_columns(numbers, self._filled)
             far = ranges.far_columns(numbers.count_outside, self._bounds, len(numbers))
             columns = ((j, numbers.column(j)) for j in far[:_MOST_COLUMNS_TOLD])
         for j, x in columns:
-            reader, bounds = self.columns[j], self._bounds[j]
+            reader = self._reader(filled[j]) if self._only_numbers else self.columns[j]
+            bounds = self._bounds[j]
             show = times.as_text if reader.reading.kind == "time" else "{:.6g}".format
             ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
 

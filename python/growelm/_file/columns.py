@@ -1,12 +1,12 @@
 """The "columns" section of a network: how each is read."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
-from growelm._base.types import Floats
+from growelm._base.types import Array
 from growelm._data.cells import Held
-from growelm._data.frames import Names
 from growelm._data.times import DAY, known_zone
 from growelm._features.columns import KINDS, Reading, Zone
 from growelm._features.encoding import Encoding
@@ -21,25 +21,34 @@ def describe(encoding: Encoding) -> dict[str, Any]:
         "names": encoding.names,
         "readings": encoding.readings and list(map(vars, encoding.readings)),
         "bounds": encoding.bounds,
+        "filled": None if encoding.filled is None else encoding.filled.astype(np.uint64),
     }
 
 
-def restore(fields: Fields) -> tuple[int, Names | None, tuple[Reading, ...] | None, Floats | None]:
+def restore(fields: Fields) -> Encoding:
+    """It has no features yet."""
     count = fields.integer("count", 1, _MOST_COLUMNS)
     names = None if fields.is_null("names") else fields.texts("names", count)
-    bounds = None if fields.is_null("bounds") else fields.array("bounds", count, 6)
+    filled = None if fields.is_null("filled") else _filled(fields, count)
+    n_filled = count if filled is None else len(filled)
+    bounds = None if fields.is_null("bounds") else fields.array("bounds", n_filled, 6)
     is_sorted = bounds is None or np.all(bounds[:, :-1] <= bounds[:, 1:])
     fields.require(is_sorted, "bounds", "in rising order")
+    encoding = Encoding(count, np.empty((0, 6)), names, bounds=bounds, filled=filled)
     if fields.is_null("readings"):
-        return count, names, None, bounds
+        return encoding
+    fields.require(filled is None, "filled", "null")
     entries = fields.take("readings", list)
     fields.require(len(entries) == count, "readings", f"{count} long")
-    return (
-        count,
-        names,
-        tuple(_reading(fields.within("readings", each)) for each in entries),
-        bounds,
-    )
+    readings = tuple(_reading(fields.within("readings", each)) for each in entries)
+    return replace(encoding, readings=readings)
+
+
+def _filled(fields: Fields, count: int) -> Array:
+    filled = fields.array("filled", None, dtype="uint64")
+    are_valid = len(filled) > 0 and (filled[:-1] < filled[1:]).all() and filled[-1] < count
+    fields.require(are_valid, "filled", f"rising, and below {count}")
+    return filled.astype(np.intp)
 
 
 def _reading(fields: Fields) -> Reading:

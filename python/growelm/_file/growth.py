@@ -44,6 +44,7 @@ def describe(growth: Growth) -> dict[str, Any]:
         "unforgotten_weight": growth.unforgotten_weight,
         "row_hashes": growth.hashes,
         "sharpness": growth.sharpness,
+        "platt": growth.platt,
         "provisional_rows": rows and _describe_rows(problem.targets, rows),
     }
 
@@ -62,7 +63,11 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         weight_unit=fields.number("weight_unit", positive=True),
         links=len(layers.links) > 0,
     )
-    n_calibrated = len(core.calibrated_sizes(n_nodes)) * targets.n_sharpnesses
+    n_sizes = len(core.calibrated_sizes(n_nodes))
+    platt = None if fields.is_null("platt") else fields.array("platt", n_sizes * n_outputs, 7)
+    may_scale = targets.n_sharpnesses and problem.intercept
+    fields.require(platt is None or may_scale, "platt", "null")
+    fields.require(platt is None or (platt[:, [0, 2, 4, 5, 6]] >= 0).all(), "platt", "well formed")
     growth = Growth(
         problem=problem,
         factor=_restore_factor(fields.section("factor"), problem, n_nodes),
@@ -72,7 +77,8 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         hashes=fields.array("row_hashes", SKETCH_SIZE, dtype="uint64"),
         unforgotten_weight=fields.number("unforgotten_weight", positive=True),
         ridge=fields.number("output_ridge"),
-        sharpness=fields.array("sharpness", n_calibrated, 2, least=0),
+        sharpness=fields.array("sharpness", n_sizes * targets.n_sharpnesses, 2, least=0),
+        platt=platt,
         stop_reason=fields.choice("stop_reason", ("max_nodes", "target_error", "rank")),
         solver=fields.choice("solver", core.SOLVERS),
         dtype=fields.choice("dtype", core.Precision.__members__),

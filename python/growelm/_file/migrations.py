@@ -42,8 +42,22 @@ def _reading_in_format_1(categories: Any) -> dict[str, Any]:
     return {"kind": kind, "categories": categories, "unknown": 0.5} | unrecorded
 
 
+def _from_format_2(document: Any, arrays: bytes) -> Contents:
+    """It left out no empty column, and had no Platt scaling."""
+    match document:
+        case {"network": {"columns": dict(columns)}}:
+            columns["filled"] = None
+    match document:
+        case {"validation": {"intervals": {"spread": dict(spread)}}}:
+            _from_format_2(spread, arrays)  # it has a network of its own
+    match document:
+        case {"growth": dict(growth)}:
+            growth["platt"] = None
+    return document, arrays
+
+
 # Entry i takes format i + 1 to the next. Each is one function, and is never changed once released.
-MIGRATIONS: list[Callable[[Any, bytes], Contents]] = [_from_format_1]
+MIGRATIONS: list[Callable[[Any, bytes], Contents]] = [_from_format_1, _from_format_2]
 FORMAT = len(MIGRATIONS) + 1
 
 

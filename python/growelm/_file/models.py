@@ -89,7 +89,7 @@ def restore(fields: Fields) -> Any:
     if len(layers.links) and kind not in (ELMRegressor, ELMClassifier):
         raise ValueError(f"an {kind.__name__} has no direct links.")
     if isinstance(model, PlainELM):
-        if encoding.takes_missing or len(encoding.features) != n_columns or len(layers.boxes):
+        if not encoding.is_plain or len(layers.boxes):
             raise ValueError(
                 f"an {kind.__name__} has one feature a column, and no categories or boxes."
             )

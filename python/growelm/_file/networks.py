@@ -1,5 +1,6 @@
 """The "network" section of a file: all that prediction needs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def _describe_rows(rows: Floats) -> dict[str, Any]:
 
 
 def _restore_rows(fields: Fields, encoding: Encoding) -> Floats:
-    rows = fields.array("rows", None, encoding.n_columns)
+    rows = fields.array("rows", None, encoding.n_filled)
     fields.require(1 <= len(rows) <= MOST_ROWS, "rows", f"from 1 to {MOST_ROWS} long")
     gaps = fields.array("gaps", None, dtype="uint64")
     fields.require(
@@ -91,18 +92,20 @@ def restore(fields: Fields) -> Layers:
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:
-    count, names, readings, bounds = columns.restore(of_columns)
+    bare = columns.restore(of_columns)
     lookup = features.array("lookup", None)
     dials = np.empty((0, 5)) if features.is_null("dials") else features.array("dials", None, 5)
-    times = [j for j, reading in enumerate(readings or ()) if reading.kind == "time"]
+    times = [j for j, reading in enumerate(bare.readings or ()) if reading.kind == "time"]
     column, _, step, slots, wraps = dials.T
     are_valid = np.isin(column, times) & (step > 0) & np.isin(wraps, [0, 1])
     are_valid &= (slots >= 1) & (slots <= 2**24) & (slots % 1 == 0)
     features.require(are_valid.all(), "dials", "on time columns, with a step and whole slots")
-    table = _restore_features(features, count + len(dials), len(lookup))
+    table = _restore_features(features, bare.n_columns + len(dials), len(lookup))
+    are_filled = bare.filled is None or np.isin(table[:, 1], bare.filled).all()
+    features.require(are_filled, "column", "among the filled columns")
     limit = np.inf if features.is_null("limit") else features.number("limit")
     features.require(limit in (np.inf, *2.0 ** np.arange(15)), "limit", "a power of two to 16384")
-    return Encoding(count, table, names, readings, lookup, dials, bounds, limit)
+    return replace(bare, features=table, lookup=lookup, dials=dials, limit=limit)
 
 
 def _restore_features(fields: Fields, n_columns: int, lookup_size: int) -> Floats:

@@ -140,7 +140,7 @@ class DevicePasses:
         lifted_t = self._X.placed(lifted_nodes(activation, parameters[:, n_links:]).T).to(dtype)
         less = self._X.placed(shifts[:, None]).to(dtype)
         width = self._problem.targets.n_outputs + len(shifts) + more_columns
-        largest = self._X.placed(np.zeros(self._X.shape[1]))
+        largest = self._X.placed(np.zeros(len(self._problem.encoding.features)))
         for rows in self._X.tiles(width, _MOST_ROWS):
             T, features = self._rows.targets(rows), self._rows.features(rows)
             largest = largest.maximum(features.abs().amax(1))
@@ -156,5 +156,6 @@ class DevicePasses:
                 columns *= root
             yield _Tile(features, root, columns, targets, basis)
         if (are_beyond := on_host(largest) > largest_feature(precision)).any():
-            column = self._problem.encoding.label(int(are_beyond.argmax()))
+            encoding = self._problem.encoding
+            column = encoding.label(int(encoding.features[are_beyond.argmax(), 1]))
             raise ValueError(f"X has a value too large to compute with in column {column}.")

@@ -25,7 +25,7 @@ def sketches_of_tiles(
     """For each tile and each of the two sketches: the hashes, their rows and their weights."""
     import torch
 
-    table, width = DeviceRows(chunk, problem), chunk.X.shape[1]
+    table, width = DeviceRows(chunk, problem), len(problem.encoding.features)
     for rows in chunk.X.tiles(2 * width + table.y.shape[1]):
         features = table.features(rows)
         y = table.y[rows].T if isinstance(problem.targets, Classes) else table.targets(rows)

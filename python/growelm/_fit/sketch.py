@@ -26,9 +26,11 @@ class Sketch(NamedTuple):
     rows: Chunk
 
 
-def sketches(source: Source, problem: Problem, far_size: int = 0) -> list[Sketch]:
+def sketches(
+    source: Source, problem: Problem, far_size: int = 0, size: int = SKETCH_SIZE
+) -> list[Sketch]:
     """A uniform one, and one that leans to far rows: see cpp/growelm/data/sketches.hpp."""
-    sizes = SKETCH_SIZE, far_size
+    sizes = size, far_size
     return source.reduce(partial(_chunk_sketches, problem, sizes), partial(_merge_each, sizes))
 
 

@@ -36,12 +36,24 @@ class Growth(Record):
     dtype: str  # in which the solver finished
     # A stream's first rows, kept until there are enough to fix the scaling and the nodes.
     provisional_rows: Chunk | None = None
+    # If a class is rare: the rows of cpp/growelm/outputs/platt.hpp, m for each calibrated size.
+    platt: Floats | None = None
+
+    def output_units(self, n_nodes: int) -> tuple[Floats, Floats]:
+        """The offsets and scales that make outputs of the least-squares fit with so many nodes."""
+        if self.platt is None:
+            return self.problem.target_offset, self.problem.target_scale
+        by_size = self.platt.reshape(-1, self.problem.targets.n_outputs, 7)
+        slopes, biases = by_size[len(core.calibrated_sizes(n_nodes)) - 1, :, :2].T
+        return biases, slopes
 
     def head(self) -> Head:
+        """After Platt scaling, the outputs are the logits."""
+        sharpness = self.sharpness[:, 0] if self.platt is None else np.ones(len(self.sharpness))
         if isinstance(targets := self.problem.targets, Classes):
-            return ClassHead(targets, float(self.sharpness[-1, 0]))
+            return ClassHead(targets, float(sharpness[-1]))
         if isinstance(targets, Labels):
-            return LabelHead(targets, self.sharpness[-targets.n_outputs :, 0])
+            return LabelHead(targets, sharpness[-targets.n_outputs :])
         return ValueHead(targets)
 
     def final_factor(self) -> core.Factor:
@@ -109,7 +121,7 @@ class Fitted:
         return list(self.feature_names or self.layers.encoding.column_names)
 
     def importances(self) -> Floats:
-        found, errors = self.layers.explain(self.layers.typical_rows, 1), None
+        found, errors = self.layers.compact.explain(self.layers.typical_rows, 1), None
         if isinstance(self.head, ValueHead):
             errors = np.zeros(len(found.base_values))  # a bare network knows of none
             if self.head.intervals:
@@ -117,7 +129,9 @@ class Fitted:
             elif isinstance(self.history, Growth):
                 factor, scale = self.history.factor, self.history.problem.target_scale
                 errors = scale * np.sqrt(factor.rss / factor.total_weight)
-        return shares_of_variance(found.values, errors)
+        shares, filled = np.zeros(self.layers.encoding.n_columns), self.layers.encoding.filled
+        shares[slice(None) if filled is None else filled] = shares_of_variance(found.values, errors)
+        return shares
 
     def attributes(self) -> dict[str, Any]:
         """What scikit-learn's conventions show to users."""

@@ -11,7 +11,7 @@ from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data.arrays import is_mapped
-from growelm._data.containers import Rows, like
+from growelm._data.containers import Rows, like, with_columns
 from growelm._data.notices import Notices
 from growelm._data.tensors import TensorRows, on_host
 from growelm._features.encoding import Encoding
@@ -94,7 +94,9 @@ class Layers:
         convert: Callable[[Floats], Array] | None = None,
     ) -> Any:
         """As `run`, and then converted. A tensor gets a tensor."""
-        is_tensor = isinstance(numbers, TensorRows) and self.encoding.is_linear
+        if numbers.shape[1] == self.encoding.n_filled < self.encoding.n_columns:  # made-up rows
+            return self.compact.answer(what, numbers, n_threads, None, convert)
+        is_tensor = isinstance(numbers, TensorRows) and self.encoding.is_plain
         if is_tensor and len(self.boxes) == 0 and self.link == "identity":
             result = self._run_on_device(what, numbers, notices)
         else:
@@ -124,6 +126,12 @@ class Layers:
     def explain(
         self, numbers: Array, n_threads: int | None = None, notices: Notices | None = None
     ) -> Explanation:
+        if (filled := self.encoding.filled) is not None:
+            self.run("predict", numbers, n_threads, notices)  # checks the empty columns too
+            found = self.compact.explain(with_columns(numbers, filled), n_threads)
+            values = np.zeros((*numbers.shape, len(self.intercept)))
+            values[:, filled] = found.values
+            return Explanation(values, found.base_values, self.encoding.column_names)
         d, base = self.encoding.n_columns, np.array(self._explainer.base)
         values = self._run(self._explainer.explain, numbers, n_threads, notices)
         values = values.reshape(len(numbers), d, len(base))
@@ -133,6 +141,15 @@ class Layers:
             rows, outputs = np.indices(largest.shape)
             values[rows, largest, outputs] += rounding * values.any(axis=1)
         return Explanation(values, base, self.encoding.column_names)
+
+    @property
+    def compact(self) -> "Layers":
+        """The same network, for rows that have only the filled columns, as made-up ones do."""
+        return self if self.encoding.filled is None else self._compact
+
+    @cached_property
+    def _compact(self) -> "Layers":
+        return self.changed(encoding=self.encoding.compact())
 
     @cached_property
     def typical_rows(self) -> Floats:
@@ -144,7 +161,7 @@ class Layers:
         return core.Explainer(*self._for_core(), self.typical_rows)
 
     def made_up_rows(self, n_rows: int, spread: float = 1.0) -> Floats:
-        return made_up_rows(self.encoding, self.activation, self.nodes, n_rows, spread)
+        return made_up_rows(self.encoding.compact(), self.activation, self.nodes, n_rows, spread)
 
     def summary(self) -> str:
         boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""

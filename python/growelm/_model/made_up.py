@@ -7,11 +7,17 @@ from growelm._features import ranges
 from growelm._features.dials import GRAIN
 from growelm._features.encoding import Encoding, Kind
 
+_MAX_CELLS, _MIN_ROWS = 2**22, 16
+
 
 def made_up_rows(
     encoding: Encoding, activation: str, nodes: Floats, n_rows: int, spread: float
 ) -> Floats:
-    """Independent columns, with the means of training and `spread` times its deviations."""
+    """Independent columns, with the means of training and `spread` times its deviations.
+
+    A very wide table gets fewer rows.
+    """
+    n_rows = min(n_rows, max(_MAX_CELLS // encoding.n_columns, _MIN_ROWS))
     rng, features = np.random.default_rng(0), encoding.features.copy()
     if encoding.is_unscaled and nodes[:-1].size > 0:
         features[:, 2], features[:, 3] = _where_the_nodes_lie(activation, nodes)
@@ -44,7 +50,7 @@ def with_extremes(rows: Floats, encoding: Encoding) -> Floats:
     rows = rows.copy()
     if encoding.bounds is not None:
         places = np.arange(len(rows))
-        columns = places // 2 % encoding.n_columns
+        columns = places // 2 % encoding.n_filled
         seen = encoding.bounds[:, ranges.SEEN][columns, places % 2]
         is_known = np.abs(seen) < np.finfo(float).max
         rows[places[is_known], columns[is_known]] = seen[is_known]

@@ -9,7 +9,7 @@ import numpy as np
 
 from growelm._base.types import Floats
 from growelm._data.tensors import TensorRows
-from growelm._features.encoding import Encoding
+from growelm._features.encoding import Encoding, Kind
 
 _ACTIVATIONS = {"sigmoid": "sigmoid_", "tanh": "tanh_", "relu": "relu_", "sine": "sin_"}
 
@@ -31,15 +31,23 @@ def largest_feature(precision: str) -> float:
 
 
 class DeviceInputs:
-    """The encoding must be linear."""
+    """The encoding must be plain."""
 
     def __init__(self, encoding: Encoding, X: TensorRows) -> None:
         self._X = X
-        self._center, self._width = X.placed(encoding.features[:, 2:4].T[:, :, None])
+        self._center, self._width, self._offset, self._gain = X.placed(
+            encoding.features[:, 2:].T[:, :, None]
+        )
+        self._filled = slice(None) if encoding.filled is None else X.placed(encoding.filled)
+        self._bent = X.placed(np.flatnonzero(encoding.features[:, 0] == Kind.ASINH))
+        self._is_shifted = bool((encoding.features[:, 4:] != [0, 1]).any())
 
     def features(self, rows: slice) -> Any:
         """(features, rows) in float64."""
-        return (self._X.tensor[rows].T.double() - self._center).div_(self._width)
+        x = (self._X.tensor[rows, self._filled].T.double() - self._center).div_(self._width)
+        if len(self._bent):
+            x[self._bent] = x[self._bent].asinh()
+        return x.sub_(self._offset).mul_(self._gain) if self._is_shifted else x
 
 
 def lifted_nodes(activation: str, nodes: Floats) -> Floats:
@@ -81,7 +89,7 @@ def run_network(
     inputs, dtype = DeviceInputs(encoding, X), working_type(X, precision)
     lifted_t = X.placed(lifted_nodes(activation, nodes).T).to(dtype)
     weights, offset, n_links = X.placed(coef), X.placed(intercept), len(coef) - nodes.shape[1]
-    width = {"encode": X.shape[1], "hidden": len(coef), "predict": len(intercept)}[what]
+    width = {"encode": len(nodes) - 1, "hidden": len(coef), "predict": len(intercept)}[what]
     result = weights.new_empty((len(X), width))
     is_unusable = weights.new_empty(len(X), dtype=torch.bool)
     largest = largest_feature(precision)
@@ -92,4 +100,6 @@ def run_network(
             found = torch.cat([features, found]) if n_links else found
         result[rows] = torch.addmm(offset, found.T, weights) if what == "predict" else found.T
         is_unusable[rows] = ~((features.abs() <= largest).all(0) & result[rows].isfinite().all(1))
+        if encoding.filled is not None:
+            is_unusable[rows] |= ~X.tensor[rows].isfinite().all(1)
     return result, is_unusable

@@ -71,9 +71,9 @@ class Problem(Record):
         solution: Floats,
         dtype: str,
         background: Floats | None,
+        units: tuple[Floats, Floats],
     ) -> Layers:
-        """The network that has the core's weights."""
-        units = self.target_offset, self.target_scale
+        """The network that has the core's weights, times the scales and plus the offsets."""
         weights, intercept = output_layer(solution, *units, intercept=self.intercept)
         links, coef = np.split(weights, [self.n_links])
         return Layers(
@@ -128,6 +128,13 @@ class Factor(Record):
         root = math.sqrt(share)
         scaled = (share * value for value in (self.ridge, self.total_weight))
         return Factor(root * self.R, root * self.Z, share * self.rss, *scaled)
+
+    def with_zero_columns(self, places: Array) -> "Factor":
+        """With columns of H that were zero in all rows, put in as by `np.insert`."""
+        R = np.insert(np.insert(self.R, places, 0, axis=0), places, 0, axis=1)
+        new = places + np.arange(len(places))
+        R[new, new] = math.sqrt(self.ridge)
+        return replace(self, R=R, Z=np.insert(self.Z, places, 0, axis=0))
 
     def with_lower_ridge(self, ridge: float, *, intercept: bool) -> "Factor":
         """Takes the difference off each squared singular value of the nodes' block."""

@@ -16,18 +16,22 @@ _MOST_VALUES = 2**24  # held at once
 
 def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
     whole, layers, problem = fitted.growth, fitted.layers, fitted.growth.problem
-    n_sharpnesses = len(core.calibrated_sizes(n_nodes)) * problem.targets.n_sharpnesses
+    n_sizes, targets = len(core.calibrated_sizes(n_nodes)), problem.targets
     growth = replace(
         whole,
         factor=whole.factor.leading(problem.intercept + problem.n_links + n_nodes),
         error_path=whole.error_path[:n_nodes].copy(),
         draws_used=whole.draws_used[:n_nodes].copy(),
-        sharpness=whole.sharpness[:n_sharpnesses].copy(),
+        sharpness=whole.sharpness[: n_sizes * targets.n_sharpnesses].copy(),
+        platt=None if whole.platt is None else whole.platt[: n_sizes * targets.n_outputs].copy(),
         stop_reason="max_nodes" if n_nodes < len(layers.biases) else whole.stop_reason,
         provisional_rows=None,
     )
     nodes, solution = layers.nodes[:, :n_nodes], growth.final_factor().solve()
-    layers = problem.layers(layers.activation, nodes, solution, layers.dtype, layers.background)
+    units = growth.output_units(n_nodes)
+    layers = problem.layers(
+        layers.activation, nodes, solution, layers.dtype, layers.background, units
+    )
     return Fitted(layers, growth.head(), growth, fitted.feature_names)
 
 
@@ -40,8 +44,8 @@ def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[F
     ones = int(problem.intercept)
     fixed = ones + problem.n_links
     inverse = factor.inverse()
-    steps = factor.arrays()[1][:, : problem.targets.n_outputs] * problem.target_scale
-    outputs = np.tile(problem.target_offset, (len(X), 1))
+    steps = factor.arrays()[1][:, : problem.targets.n_outputs]
+    outputs = np.zeros((len(X), steps.shape[1]))
     run = min(max(_MOST_VALUES // len(X), 4), 96)
     for first in range(0, len(steps), run):
         last = min(first + run, len(steps))
@@ -58,4 +62,5 @@ def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[F
         for column, q in enumerate(part.run("predict", X, n_threads).T.copy(), first):
             outputs = outputs + q[:, None] * steps[column]
             if column >= fixed:
-                yield outputs.copy()
+                offsets, scales = fitted.growth.output_units(column + 1 - fixed)
+                yield offsets + scales * outputs

@@ -46,8 +46,9 @@ PARAMETERS = """
     activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"
     sampler : {"auto", "uniform", "data"}, default="auto"
         Blind draws scaled to the number of features; U[-1, 1]; or draws guided by the rows.
-    scale_inputs : bool, default=True
-        Standardise the features.
+    scale_inputs : "auto" or bool, default="auto"
+        True standardises every column. "auto" standardises ordinary ones, draws in long tails and
+        wild cells, and keeps mostly-zero columns quiet.
     fit_intercept : bool, default=True
         The intercept is never penalised.
     dtype : {"float64", "float32", "int16"}, default="float64"
@@ -170,8 +171,12 @@ class PlainELM(Estimator):
     def _check_parameters(self) -> Settings:
         for name in ("max_nodes", "n_candidates", "step"):
             checks.check_count(getattr(self, name), name)
-        for name in ("scale_inputs", "fit_intercept", "warm_start"):
+        for name in ("fit_intercept", "warm_start"):
             checks.check_flag(getattr(self, name), name)
+        if isinstance(scale_inputs := self.scale_inputs, bool | np.bool_):
+            scale_inputs = bool(scale_inputs)
+        elif not (isinstance(scale_inputs, str) and scale_inputs == "auto"):
+            raise ValueError(f"scale_inputs must be 'auto', True or False; got {scale_inputs!r}.")
         checks.check_flag(direct_links := getattr(self, "direct_links", False), "direct_links")
         dtype = self.dtype
         if not isinstance(dtype, str) and dtype in (np.float32, np.float64, np.int16):
@@ -207,7 +212,7 @@ class PlainELM(Estimator):
             options,
             alpha=None if self.alpha == "auto" else float(self.alpha),
             target_error=None if self.target_error is None else float(self.target_error),
-            scale_inputs=bool(self.scale_inputs),
+            scale_inputs=scale_inputs,
             fit_intercept=bool(self.fit_intercept),
             direct_links=bool(direct_links),
             forgetting=float(self.forgetting),

@@ -47,7 +47,7 @@ class ELMRegressor(Regressor, PlainPredictor):
         alpha: float | str = "auto",
         activation: str = "sigmoid",
         sampler: str = "auto",
-        scale_inputs: bool = True,
+        scale_inputs: bool | str = "auto",
         fit_intercept: bool = True,
         dtype: str = "float64",
         warm_start: bool = False,
@@ -73,7 +73,8 @@ class ELMClassifier(Classifier, PlainPredictor):
     __doc__ = f"""Classification by least squares on ±1 codes, with a network that grows.
 
     Two classes use one output, positive for `classes_[1]`; more use one each. So do labels, if y
-    is a matrix of 0 and 1.
+    is a matrix of 0 and 1. If a class or label is rare and `alpha` is "auto", each output then gets
+    a scale and a bias that make it a logit.
     {_PARAMETERS}    class_weight : dict or "balanced", default=None
         `partial_fit` refuses "balanced", and a matrix of labels takes none.
     {_ATTRIBUTES}    classes_ : array
@@ -93,7 +94,7 @@ class ELMClassifier(Classifier, PlainPredictor):
         alpha: float | str = "auto",
         activation: str = "sigmoid",
         sampler: str = "auto",
-        scale_inputs: bool = True,
+        scale_inputs: bool | str = "auto",
         fit_intercept: bool = True,
         dtype: str = "float64",
         warm_start: bool = False,

@@ -11,16 +11,20 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.arrays import check_total_weight
+from growelm._data.containers import with_columns
 from growelm._data.notices import Notices
 from growelm._data.sources import Moments, Source
 from growelm._features import ranges
-from growelm._features.encoding import Encoding
+from growelm._features.encoding import Encoding, Kind
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
 from growelm._fit.sketch import SKETCH_SIZE, Sketch, count_distinct, sketches, smallest_hashes
 from growelm._model.background import background_of, renewed, with_tails
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.problem import Factor, Problem
+from growelm._plain import rare_classes
+from growelm._plain.late_columns import with_late_columns
+from growelm._plain.scaling import initial_encoding, robust_encoding
 from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Reconstruction, Targets
 
@@ -35,7 +39,7 @@ class Settings:
     options: core.FitOptions
     alpha: float | None  # None for "auto"
     target_error: float | None
-    scale_inputs: bool
+    scale_inputs: bool | str
     fit_intercept: bool
     direct_links: bool
     forgetting: float
@@ -54,8 +58,10 @@ class Settings:
         moments = Moments.of(source)
         return steady_moments(moments) if self._in_integers else moments
 
-    def sketches(self, source: Source, problem: Problem, far_size: int = 0) -> list[Sketch]:
-        found = sketches(source, problem, far_size)
+    def sketches(
+        self, source: Source, problem: Problem, far_size: int = 0, size: int = SKETCH_SIZE
+    ) -> list[Sketch]:
+        found = sketches(source, problem, far_size, size)
         return list(map(steady_sketch, found)) if self._in_integers else found
 
     @property
@@ -75,9 +81,9 @@ def grow(
     if (k := settings.options.candidates) > _MOST_CANDIDATES:
         raise ValueError(f"n_candidates must be at most {_MOST_CANDIDATES:,}; got {k:,}.")
     moments = settings.moments(source)
-    weight, mean, deviation = moments.x[:3]
-    check_total_weight(weight)
+    check_total_weight(weight := moments.x.weight)
     if kept:
+        kept = with_late_columns(kept, moments, settings.scale_inputs)
         encoding, nodes, draws_used = (
             kept.layers.encoding,
             kept.layers.nodes,
@@ -88,14 +94,10 @@ def grow(
                 np.array([moments.x.low, moments.x.high]), notices, counts=False
             )
     else:
-        encoding, nodes, draws_used = (
-            Encoding.as_given(len(mean), names),
-            np.empty((len(mean) + 1, 0)),
-            [],
-        )
-        if settings.scale_inputs:
-            encoding = Encoding.standardising(mean, deviation, names)
-        encoding = replace(encoding, bounds=ranges.of_numbers(moments.x, moments.n_rows))
+        encoding = initial_encoding(settings.scale_inputs, moments.x, names)
+        bounds = ranges.of_numbers(moments.x.of_columns(encoding.filled), moments.n_rows)
+        encoding = replace(encoding, bounds=bounds)
+        nodes, draws_used = np.empty((len(encoding.features) + 1, 0)), []
     offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
     # A power of four: dividing by it, and by its root, rounds nothing.
     unit = 4.0 ** round(math.log(weight / moments.n_rows, 4))
@@ -112,7 +114,17 @@ def grow(
             problem.to_core(), moments.n_rows
         )
         (sketch, far), total = settings.sketches(source, problem, far_size), weight / unit
-        background = with_tails(background_of(sketch.rows.X, sketch.rows.weights), moments.x)
+        # Wild cells can make distinct rows hash alike, so repeat while the sample still grows.
+        n_sampled = 0
+        while settings.scale_inputs == "auto" and not kept and len(sketch.hashes) > n_sampled:
+            if (
+                robust := robust_encoding(encoding, moments.x, sketch.rows, targets)
+            ) is problem.encoding:
+                break
+            problem, n_sampled = replace(problem, encoding=robust), len(sketch.hashes)
+            sketch, far = settings.sketches(source, problem, far_size)
+        typical = background_of(with_columns(sketch.rows.X, encoding.filled), sketch.rows.weights)
+        background = with_tails(typical, moments.x.of_columns(encoding.filled))
         hashes = smallest_hashes(sketch.hashes)
         rows = _Rows(source, moments, sketch, far, background, hashes, total, total)
         fitted = _run(settings, problem, rows, start, seed, names, report)
@@ -134,8 +146,13 @@ def _fair(scales: Floats, offsets: Floats, widest_ratio: float) -> Floats:
 
 def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: Fitted) -> Fitted:
     """Solve for the same nodes on the earlier rows and these: the growth loop, with all kept."""
+    moments = settings.moments(source)
+    earlier = with_late_columns(earlier, moments, settings.scale_inputs)
     growth = earlier.growth
     problem, factor, sharpness = growth.problem, growth.factor, growth.sharpness
+    platt = (
+        None if growth.platt is None else growth.platt * np.repeat([1, settings.forgetting], [2, 5])
+    )
     old = problem.targets
     if (
         isinstance(old, Classes)
@@ -143,8 +160,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         and len(targets.labels) > len(old.labels)
     ):
         factor = factor.with_classes(old.labels, targets.labels, intercept=problem.intercept)
-        sharpness = sharpness * [1, 0.1]
-    moments = settings.moments(source)
+        sharpness, platt = sharpness * [1, 0.1], None
     if targets is not old:
         offset, scale = targets.units(moments.y, centred=False)
         problem = replace(problem, targets=targets, target_offset=offset, target_scale=scale)
@@ -163,8 +179,13 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
     seen = growth.unforgotten_weight + weight
-    background = renewed(earlier.layers.typical_rows, sketch.rows, moments.x, weight / total, seen)
-    rows = _Rows(source, moments, sketch, far, background, hashes, total, seen)
+    filled = problem.encoding.filled
+    batch, x = (
+        sketch.rows._replace(X=with_columns(sketch.rows.X, filled)),
+        moments.x.of_columns(filled),
+    )
+    background = renewed(earlier.layers.typical_rows, batch, x, weight / total, seen)
+    rows = _Rows(source, moments, sketch, far, background, hashes, total, seen, platt)
     fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
     return replace(fitted, history=replace(fitted.growth, stop_reason=growth.stop_reason))
 
@@ -178,13 +199,16 @@ class _Rows(NamedTuple):
     hashes: Array
     total_weight: float
     unforgotten_weight: float
+    platt: Floats | None = None  # of the earlier rows
 
 
 def _feature_size(encoding: Encoding, moments: Moments) -> float:
-    """The root mean square of the features, which are linear in the columns."""
-    (center, width), (mean, deviation) = encoding.features[:, 2:4].T, moments.x[1:3]
+    """The root mean square of the features. Those under asinh were made to have about 1."""
+    kind, _, center, width = encoding.features[:, :4].T
+    mean, deviation = moments.x.of_columns(encoding.filled)[1:3]
     with np.errstate(over="ignore"):
-        return float(np.sqrt(np.mean(np.square(np.hypot(mean - center, deviation) / width))))
+        sizes = np.where(kind == Kind.ASINH, 1, np.hypot(mean - center, deviation) / width)
+        return float(np.sqrt(np.mean(np.square(sizes))))
 
 
 def _run(
@@ -228,7 +252,27 @@ def _run(
         dtype=fit.precision.name,
     )
     dtype = "float32" if options.precision == core.Precision.float32 else "float64"
-    layers = problem.layers(
-        options.activation, fit.take_nodes(), fit.weights, dtype, rows.background
+    nodes = fit.take_nodes()
+
+    def fitted_with(growth: Growth) -> Fitted:
+        units = growth.output_units(nodes.shape[1])
+        layers = problem.layers(
+            options.activation, nodes, fit.weights, dtype, rows.background, units
+        )
+        return Fitted(layers, growth.head(), growth, names)
+
+    if settings.alpha is not None or not (size := rare_classes.sample_size(growth)):
+        return fitted_with(growth)
+    sample, weight = rows.sketch, rows.moments.x.weight / problem.weight_unit
+    if size > SKETCH_SIZE == len(sample.hashes):
+        sample = settings.sketches(rows.source, problem, 0, size)[0]
+    platt = rare_classes.platt_scaling(
+        growth, options.activation, nodes, sample.rows, weight, rows.platt, settings.threads
     )
-    return Fitted(layers, growth.head(), growth, names)
+    scaled = fitted_with(replace(growth, platt=platt))
+    target = settings.target_error if fit.stop == "target_error" else None
+    if target is not None and rare_classes.training_error(scaled, rows.source) > target * (
+        1 + 1e-12
+    ):
+        return fitted_with(growth)
+    return scaled

@@ -35,7 +35,7 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         alpha: float | str = "auto",
         activation: str = "sigmoid",
         sampler: str = "auto",
-        scale_inputs: bool = True,
+        scale_inputs: bool | str = "auto",
         fit_intercept: bool = True,
         dtype: str = "float64",
         warm_start: bool = False,

@@ -5,16 +5,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from growelm._base.types import Array, Floats
+from growelm._data.containers import with_columns
 from growelm._data.notices import Notices
+from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead, LabelHead
 from growelm._model.layers import Layers
 from growelm._model.made_up import with_extremes
 
 TOLERANCES = {"float32": 1e-3, "int16": 4e-3}  # of an output's range
-_MOST_ROWS = 1024
+_MOST_ROWS, _CELLS_AT_ONCE = 1024, 2**24
 _MARGIN = 2  # other rows, and a runtime that sums in another order, may do worse than the trial
 
 Exported = Callable[[Array], Array]  # from rows in float32 to the network's outputs
@@ -44,7 +47,7 @@ def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, 
 
 def _likely_rows(network: Layers) -> Floats:
     typical = network.typical_rows
-    far = with_extremes(typical[: 2 * network.encoding.n_columns], network.encoding)
+    far = with_extremes(typical[: 2 * network.encoding.n_filled], network.encoding)
     return np.vstack([network.made_up_rows(_MOST_ROWS), typical, far])
 
 
@@ -59,7 +62,7 @@ def expected_error(
     size = np.abs(exact).max(axis=0)
     ranges = np.where(ranges > 1e-12 * size, ranges, size)  # a constant is judged by its size
     with np.errstate(all="ignore"):
-        found = np.abs(exported(rows.astype(np.float32)) - exact).max(axis=0)
+        found = np.abs(_on_all_columns(exported, rows, fitted.layers.encoding) - exact).max(axis=0)
         found[np.isnan(found)] = np.inf
         errors = _MARGIN * found
         if isinstance(head := fitted.head, ClassHead) and len(head.targets.labels) > 1:
@@ -73,17 +76,30 @@ def expected_error(
     return float(errors[shares.argmax()]), float(shares.max())
 
 
+def _on_all_columns(exported: Exported, rows: Floats, encoding: Encoding) -> Array:
+    """The export takes the empty columns too, which `rows` lack."""
+    if encoding.filled is None:
+        return exported(rows.astype(np.float32))
+    outputs = []
+    for part in gen_batches(len(rows), max(_CELLS_AT_ONCE // encoding.n_columns, 1)):
+        wide = np.zeros((len(rows[part]), encoding.n_columns), np.float32)
+        wide[:, encoding.filled] = rows[part]
+        outputs.append(exported(wide))
+    return np.vstack(outputs)
+
+
 def given_rows(network: Layers, X: Any) -> Floats | None:
     """Some from all over X, and those that hold the columns' extremes."""
     if X is None:
         return None
     with Notices() as notices:
-        table = network.encoding.reader.numbers(X, notices)
+        table = with_columns(network.encoding.reader.numbers(X, notices), network.encoding.filled)
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
-    chosen = np.linspace(0, len(table) - 1, min(len(table), _MOST_ROWS)).astype(np.intp)
-    places = range(min(table.shape[1], _MOST_ROWS))
-    columns = table.T[:_MOST_ROWS] if isinstance(table, np.ndarray) else map(table.column, places)
+    count = int(np.clip(_CELLS_AT_ONCE // 4 // table.shape[1], 16, _MOST_ROWS))
+    chosen = np.linspace(0, len(table) - 1, min(len(table), count)).astype(np.intp)
+    places = range(min(table.shape[1], count))
+    columns = table.T[:count] if isinstance(table, np.ndarray) else map(table.column, places)
     ends = [np.argmax(x == end.reduce(x)) for x in columns for end in (np.fmin, np.fmax)]
     return np.asarray(table[np.union1d(chosen, ends)], dtype=np.float64)
 
@@ -91,7 +107,10 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
 def _target_ranges(fitted: Fitted) -> Floats | None:
     """About the range of what each output was fitted to, if the model knows it."""
     if isinstance(fitted.head, ClassHead | LabelHead):
-        return np.full(len(fitted.layers.intercept), 2.0)  # the codes are ±1
+        scales = np.ones(len(fitted.layers.intercept))
+        if isinstance(fitted.history, Growth):
+            scales = fitted.history.output_units(len(fitted.layers.biases))[1]
+        return 2 * scales  # the codes are ±1
     if not isinstance(fitted.history, Growth):
         return None
     problem, factor = fitted.history.problem, fitted.history.factor
@@ -124,8 +143,10 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
         )
         return f"It holds the times of column {label!r} only to {step:.0f} s: round them for fit"
     if coarseness.max() > TOLERANCES["float32"] / 10:
+        column, filled = int(coarseness.argmax()), network.encoding.filled
+        label = network.encoding.label(column if filled is None else int(filled[column]))
         return (
-            f"Column {network.encoding.label(int(coarseness.argmax()))!r} lies too far from zero "
+            f"Column {label!r} lies too far from zero "
             "for its spread: subtract an offset from it before fitting"
         )
     exact = network.run("predict", rows)

@@ -1,0 +1,171 @@
+"""`scale_inputs`: one feature for each column that is not empty.
+
+Under "auto" a column is standardised, unless the sample of rows shows it to be of one of two kinds:
+
+- Its deviation is far above its quantiles' spread, through a long tail or wild cells. It then gets
+  the asinh transform under which its quantiles look most nearly normal (a Johnson SU fit),
+  unless the tail is mild and y is clearly linear in it.
+- Most of its cells hold one value, as a rule zero. It is then scaled by the size of the others.
+
+Every statistic mixes several cells, and moves with the column's unit and origin.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, hstack
+from scipy.special import ndtri
+
+from growelm._base.types import Array, Floats
+from growelm._data.containers import with_columns
+from growelm._data.sources import Chunk, ColumnMoments
+from growelm._data.sparse import SparseRows
+from growelm._features.encoding import Encoding, Kind
+from growelm._targets import Reconstruction, Targets, Values
+
+_N_ROWS = 1024
+_OFF_GRID = 0.4863  # keeps the quantiles' levels away from the edges between rows
+_MAX_OVER_IQR, _MAX_OVER_RANGE = (
+    1.15,
+    0.38,
+)  # for an ordinary deviation; a normal one has 0.74, 0.30
+_LEVELS = np.arange(16, _N_ROWS, 32)
+_SCORES = ndtri(_LEVELS / _N_ROWS)
+_WIDTHS = 2.0 ** np.arange(2, -6, -1)  # in robust deviations
+_WILD = 100  # robust deviations, past which a quantile has no say in the transform
+_MILD, _MIN_T = 2, 2  # a tail up to so many times past that stays, if y is linear in it by this t
+_HEIGHT = 1.0486  # of a typical nonzero cell's feature
+_LONG_TAIL = 20  # the largest nonzero cell over the typical one
+
+
+def initial_encoding(
+    scale_inputs: bool | str, x: ColumnMoments, names: tuple[str, ...] | None
+) -> Encoding:
+    """From the moments alone. True and False keep empty columns, unless those are the majority."""
+    d, filled = len(x.mean), np.flatnonzero((x.low != 0) | (x.high != 0))
+    if len(filled) == 0 or (scale_inputs != "auto" and 2 * len(filled) >= d):
+        filled = np.arange(d if len(filled) else 1)
+    x = x.of_columns(filled)
+    compact = Encoding.as_given(len(filled))
+    if scale_inputs:
+        compact = Encoding.standardising(x.mean, x.deviation, None)
+    features = compact.features.copy()
+    features[:, 1] = filled
+    return Encoding(d, features, names, filled=filled if len(filled) < d else None)
+
+
+def robust_encoding(
+    standardising: Encoding, x: ColumnMoments, sample: Chunk, targets: Targets
+) -> Encoding:
+    """`x` and `sample` have all columns. If all are ordinary, the result is `standardising`."""
+    x, passed = x.of_columns(standardising.filled), np.cumsum(np.asarray(sample.weights))
+    rows = np.searchsorted(passed, (np.arange(_N_ROWS) + _OFF_GRID) / _N_ROWS * passed[-1])
+    X = with_columns(sample.X, standardising.filled)[rows]  # now of equal weight
+    varies = standardising.features[:, 3] == x.deviation
+    is_dense = varies.copy()
+    if isinstance(X, SparseRows):  # in the others, both quartiles are zero
+        is_dense &= np.bincount(X.places, minlength=len(varies)) >= _N_ROWS // 4
+    dense = np.flatnonzero(is_dense)
+    ordered = np.asarray(with_columns(X, None if is_dense.all() else dense)).T.copy()
+    ordered.sort()
+    low, lower, upper, high = ordered[:, [51, 255, 768, 972]].T  # 5%, 25%, 75% and 95%
+    spread = np.minimum(_MAX_OVER_IQR * (upper - lower), _MAX_OVER_RANGE * (high - low))
+    spread *= 1 + 3 / np.sqrt(len(passed))  # quantiles of few rows stray
+    is_spread = upper > lower
+    is_mild = x.deviation[dense] / _MILD <= spread
+    is_tailed = is_spread & (x.deviation[dense] > spread)
+    if isinstance(targets, Reconstruction):  # y is linear in every column
+        is_tailed &= ~is_mild
+    is_spiked = varies.copy()
+    is_spiked[dense[is_spread]] = False
+    if not (is_tailed.any() or is_spiked.any()):
+        return standardising
+
+    features = standardising.features.copy()
+    for j, values in zip(dense[is_tailed], ordered[is_tailed], strict=True):
+        features[j, [0, 2, 3, 4, 5]] = Kind.ASINH, *_asinh_fit(values, x.high[j] - x.low[j])
+    mild = dense[is_tailed & is_mild]
+    if isinstance(targets, Values) and 0 < 4 * len(mild) < len(passed):
+        cells, y = np.asarray(with_columns(X, mild)), sample.y[rows].reshape(_N_ROWS, -1)
+        straight = mild[_are_linear(cells, features[mild], y.astype(float), len(passed))]
+        features[straight] = standardising.features[straight]
+    if is_spiked.any():
+        rare, modes = np.flatnonzero(is_spiked & ~is_dense), np.zeros(len(varies))
+        modes[dense] = lower
+        blocks = [coo_array((ordered[~is_spread] - lower[~is_spread, None]).T)]
+        blocks += [with_columns(X, rare).matrix] if len(rare) else []
+        spiked = np.r_[dense[~is_spread], rare]
+        found = _spike_fit(coo_array(hstack(blocks)), modes[spiked], x.of_columns(spiked))
+        features[spiked, 0], features[spiked, 2], features[spiked, 3] = found
+    return replace(standardising, features=features)
+
+
+def _asinh_fit(ordered: Floats, span: float) -> tuple[Any, ...]:
+    """Centre, width, offset and gain, by the probability plot's correlation over a grid."""
+    half = ordered[_N_ROWS // 4 - 1 : 3 * _N_ROWS // 4 + 1]
+    middle = half[0] + np.mean(half - half[0])
+    unit = max(np.ptp(half) / 1.349, span * 1e-290)
+    z = (ordered - middle) / unit
+    is_tame = np.abs(z[_LEVELS]) < _WILD
+    quantiles, scores = z[_LEVELS][is_tame], _SCORES[is_tame]
+    # The transform is steepest at its centre: in the middle, or near the end with no tail.
+    centres = np.array([0, 0.9 * quantiles[:3].mean(), 0.9 * quantiles[-3:].mean()])
+    tried = np.arcsinh((quantiles - centres[:, None, None]) / _WIDTHS[:, None])
+    tried -= tried.mean(axis=2, keepdims=True)
+    fit = tried @ scores / (np.linalg.norm(tried, axis=2) * np.linalg.norm(scores) + 1e-300)
+    # Of those that fit about as well as the best, the straightest.
+    is_good = fit >= fit.max() - 0.004
+    width, centre = np.unravel_index(is_good.T.argmax(), is_good.T.shape)
+    g = np.arcsinh((z - centres[centre]) / _WIDTHS[width])
+    first, last = g[[_N_ROWS // 4 - 1, 3 * _N_ROWS // 4]]
+    g = g.clip(first - 2 * (last - first), last + 2 * (last - first))
+    return middle + unit * centres[centre], unit * _WIDTHS[width], g.mean(), 1 / g.std()
+
+
+def _are_linear(cells: Floats, features: Floats, y: Floats, n_rows: int) -> Array:
+    """For each column, whether y follows it clearly better than its asinh.
+
+    That is by their t² in one least-squares fit of y to all the columns in both forms.
+    """
+    z = (cells - features[:, 2]) / features[:, 3]
+    A = np.hstack([z, np.arcsinh(z), y - y[0]])
+    A /= np.abs(A).max(axis=0) + np.finfo(float).tiny
+    A, T = np.split(A - A.mean(axis=0), [2 * len(features)], axis=1)
+    inverse = np.linalg.inv(A.T @ A + 1e-6 * np.eye(A.shape[1]))
+    coef = inverse @ A.T @ T
+    noise = np.square(T - A @ coef).sum(axis=0) / (n_rows - A.shape[1]) + 1e-12
+    straight, bent = np.split((coef**2 / noise).max(axis=1) / inverse.diagonal(), 2)
+    return np.asarray(straight > bent + _MIN_T**2)
+
+
+def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floats, Floats]:
+    """Kind, centre and width. `cells` is the sample less `modes`, as a COO matrix."""
+    cells.eliminate_zeros()
+    column, counts = cells.col, np.bincount(cells.col, minlength=len(modes))
+    reach = np.maximum(x.high - modes, modes - x.low)
+    logs = np.log(np.abs(cells.data)) - np.log(reach[column])
+    # The geometric mean of the cells, winsorised. For a column that the sample lacks, the largest.
+    typical = np.zeros(len(modes))
+    for bound in (np.inf, 2, 2, 2):
+        near = (logs - typical[column]).clip(-bound, bound)
+        typical += np.bincount(column, near, len(modes)) / np.maximum(counts, 1)
+    size = reach * np.exp(np.maximum(typical, -600))
+    is_long = reach / _LONG_TAIL > size * (1 + 1e-9)
+    width = size / _HEIGHT
+    return (
+        np.where(is_long, Kind.ASINH, Kind.LINEAR),
+        np.where(is_long, modes, x.mean),
+        np.where(is_long, width, np.maximum(x.deviation, width)),
+    )
+
+
+def late_features(scale_inputs: bool | str, columns: Array, x: ColumnMoments) -> Floats:
+    """For columns that were empty until these rows. Each feature is 0 where its column is."""
+    features = Encoding.as_given(len(columns)).features.copy()
+    features[:, 1] = columns
+    if scale_inputs:  # a power of two, since a few cells may be all that there is to go by
+        features[:, 3] = np.ldexp(0.25, np.frexp(np.maximum(x.high, -x.low))[1])
+    if scale_inputs == "auto":
+        features[:, 0] = Kind.ASINH
+    return features
