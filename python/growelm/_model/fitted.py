@@ -97,17 +97,6 @@ class Fitted:
         assert isinstance(self.history, Growth)
         return self.history
 
-    def with_layers(self, layers: Layers) -> "Fitted":
-        """The rows' spread is read off the old features, so new ones get the usual sides."""
-        head = self.head
-        if (
-            isinstance(head, ValueHead)
-            and head.intervals
-            and layers.encoding is not self.layers.encoding
-        ):
-            head = replace(head, intervals=replace(head.intervals, spread=None))
-        return replace(self, layers=layers, head=head)
-
     def explain(
         self, numbers: Array, n_threads: int | None, notices: Notices | None
     ) -> Explanation:

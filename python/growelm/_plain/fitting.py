@@ -14,7 +14,6 @@ from growelm._data.arrays import check_total_weight
 from growelm._data.containers import with_columns
 from growelm._data.notices import Notices
 from growelm._data.sources import Moments, Source
-from growelm._features import ranges
 from growelm._features.encoding import Encoding, Kind
 from growelm._fit.passes import passes_over
 from growelm._fit.progress import progress_bar
@@ -94,9 +93,7 @@ def grow(
                 np.array([moments.x.low, moments.x.high]), notices, counts=False
             )
     else:
-        encoding = initial_encoding(settings.scale_inputs, moments.x, names)
-        bounds = ranges.of_numbers(moments.x.of_columns(encoding.filled), moments.n_rows)
-        encoding = replace(encoding, bounds=bounds)
+        encoding = initial_encoding(settings.scale_inputs, moments.x, moments.n_rows, names)
         nodes, draws_used = np.empty((len(encoding.features) + 1, 0)), []
     offset, scales = targets.units(moments.y, centred=settings.fit_intercept)
     # A power of four: dividing by it, and by its root, rounds nothing.

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from growelm._data.sources import ColumnMoments, Moments
-from growelm._features import ranges
 from growelm._model.fitted import Fitted
-from growelm._plain.scaling import late_features
+from growelm._plain.scaling import bounds_of, late_features
 
 
 def with_late_columns(fitted: Fitted, moments: Moments, scale_inputs: bool | str) -> Fitted:
@@ -24,7 +23,9 @@ def with_late_columns(fitted: Fitted, moments: Moments, scale_inputs: bool | str
     places, x = np.searchsorted(encoding.filled, late), moments.x.of_columns(late)
     n_earlier = growth.unforgotten_weight
     zeros = ColumnMoments(n_earlier * growth.problem.weight_unit, *np.zeros((4, len(late))))
-    bounds = ranges.of_numbers(x.merged(zeros), moments.n_rows + n_earlier)
+    bounds = bounds_of(
+        x.merged(zeros), moments.n_rows + n_earlier, len(encoding.filled) + len(late)
+    )
     encoding = replace(
         encoding,
         features=np.insert(encoding.features, places, late_features(scale_inputs, late, x), axis=0),

@@ -21,26 +21,27 @@ from growelm._base.types import Array, Floats
 from growelm._data.containers import with_columns
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._data.sparse import SparseRows
+from growelm._features import ranges
 from growelm._features.encoding import Encoding, Kind
 from growelm._targets import Reconstruction, Targets, Values
 
 _N_ROWS = 1024
-_OFF_GRID = 0.4863  # keeps the quantiles' levels away from the edges between rows
-_MAX_OVER_IQR, _MAX_OVER_RANGE = (
-    1.15,
-    0.38,
-)  # for an ordinary deviation; a normal one has 0.74, 0.30
+_OFF_GRID = 0.4863  # keeps round numbers away from the edges of a grid
+# The largest ordinary deviation: over the 5–95% range, but within these multiples of the
+# interquartile range. A normal column has 0.30 and 0.74.
+_MAX_OVER_RANGE, _MAX_OVER_IQR = 0.38, (0.9, 1.15)
 _LEVELS = np.arange(16, _N_ROWS, 32)
 _SCORES = ndtri(_LEVELS / _N_ROWS)
 _WIDTHS = 2.0 ** np.arange(2, -6, -1)  # in robust deviations
 _WILD = 100  # robust deviations, past which a quantile has no say in the transform
-_MILD, _MIN_T = 2, 2  # a tail up to so many times past that stays, if y is linear in it by this t
-_HEIGHT = 1.0486  # of a typical nonzero cell's feature
+_MILD = 2  # times the largest ordinary deviation
+_MIN_T = 2  # the evidence that y is linear in a column
+_MANY_COLUMNS = 100
 _LONG_TAIL = 20  # the largest nonzero cell over the typical one
 
 
 def initial_encoding(
-    scale_inputs: bool | str, x: ColumnMoments, names: tuple[str, ...] | None
+    scale_inputs: bool | str, x: ColumnMoments, n_rows: int, names: tuple[str, ...] | None
 ) -> Encoding:
     """From the moments alone. True and False keep empty columns, unless those are the majority."""
     d, filled = len(x.mean), np.flatnonzero((x.low != 0) | (x.high != 0))
@@ -52,7 +53,20 @@ def initial_encoding(
         compact = Encoding.standardising(x.mean, x.deviation, None)
     features = compact.features.copy()
     features[:, 1] = filled
-    return Encoding(d, features, names, filled=filled if len(filled) < d else None)
+    bounds = bounds_of(x, n_rows, len(filled))
+    return Encoding(d, features, names, bounds=bounds, filled=filled if len(filled) < d else None)
+
+
+def bounds_of(x: ColumnMoments, n_rows: float, n_features: int) -> Floats:
+    """Among many mostly-zero columns, such as words, some new cell is always far past its record.
+
+    Those columns have no far bounds, so that only a majority of unusual rows is told.
+    """
+    bounds = ranges.of_numbers(x, n_rows)
+    if n_features > _MANY_COLUMNS:
+        is_sparse = (x.low == 0) & (x.deviation > x.mean)
+        bounds[is_sparse, -1] = ranges.UNWATCHED[-1]
+    return bounds
 
 
 def robust_encoding(
@@ -70,7 +84,7 @@ def robust_encoding(
     ordered = np.asarray(with_columns(X, None if is_dense.all() else dense)).T.copy()
     ordered.sort()
     low, lower, upper, high = ordered[:, [51, 255, 768, 972]].T  # 5%, 25%, 75% and 95%
-    spread = np.minimum(_MAX_OVER_IQR * (upper - lower), _MAX_OVER_RANGE * (high - low))
+    spread = np.clip(_MAX_OVER_RANGE * (high - low), *np.outer(_MAX_OVER_IQR, upper - lower))
     spread *= 1 + 3 / np.sqrt(len(passed))  # quantiles of few rows stray
     is_spread = upper > lower
     is_mild = x.deviation[dense] / _MILD <= spread
@@ -152,7 +166,9 @@ def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floa
         typical += np.bincount(column, near, len(modes)) / np.maximum(counts, 1)
     size = reach * np.exp(np.maximum(typical, -600))
     is_long = reach / _LONG_TAIL > size * (1 + 1e-9)
-    width = size / _HEIGHT
+    # The size may be that of one cell, so the width is the nearest on a coarse grid.
+    unit = np.hypot(x.deviation, x.mean - modes)
+    width = unit * 2 ** ((np.round(4 * np.log2(size / unit) + _OFF_GRID) - _OFF_GRID) / 4)
     return (
         np.where(is_long, Kind.ASINH, Kind.LINEAR),
         np.where(is_long, modes, x.mean),
