@@ -52,7 +52,7 @@ def test_ordinary_rows_are_silent_and_long_tails_do_not_hide_a_shift(kind, n):
 def test_rows_of_no_weight_do_not_widen_the_range():
     both = pd.concat([X, X.assign(heat=X.heat * 100)])
     model = ELMRegressor(10).fit(both, np.r_[Y, Y], np.repeat([1, 0], 400))
-    with told("heat", f"to {X.heat.max():.6g} "):
+    with told("heat", f"to {np.ceil(X.heat.max()):.6g} "):
         model.predict(both)
 
 

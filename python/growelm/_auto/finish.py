@@ -11,6 +11,7 @@ from growelm._auto.budget import Budget
 from growelm._auto.calibration import recalibrate
 from growelm._auto.intervals import Errors, learn_intervals, limits_of
 from growelm._auto.networks import Run
+from growelm._auto.pruning import pruned
 from growelm._auto.student import distilled
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
@@ -51,6 +52,10 @@ def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) 
     average = min(averages, key=lambda each: each.record.loss or 0)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)
+    reason = "max_bytes is better spent on others" if prepared.budget else "no node reads it"
+    layers, held = pruned(average.layers, table.encoding.used_columns(), reason), average.held
+    features = held.features * (layers.encoding.features[held.read, 5] != 0)
+    average = average._replace(layers=layers, held=held._replace(features=features))
     if prepared.is_hurried:
         average = average._replace(record=replace(average.record, stop_reason="time_limit"))
     return replace(with_intervals(average, table, run), feature_names=prepared.names)

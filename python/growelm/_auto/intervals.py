@@ -10,6 +10,7 @@ from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
+from growelm._features.rounding import MANY_ROWS, rounded
 from growelm._model.intervals import (
     Intervals,
     Spread,
@@ -66,7 +67,11 @@ def learn_intervals(
         spread = Spread(np.array(read, np.intp), found[0])
         sides, scores = _sides_and_scores(towards / ratios_from(found[1]), held.weights, units)
     scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * n_folds / units)
-    return Intervals(*conformal_table(scores, held.weights), sides, limits, spread)
+    multiples, coverages = conformal_table(scores, held.weights)
+    # The largest would tell a wild y. To round them up keeps the coverage.
+    largest = multiples[-MANY_ROWS:]
+    largest[:] = np.maximum.accumulate(rounded(largest, largest / 64, np.ceil))
+    return Intervals(multiples, coverages, sides, limits, spread)
 
 
 def _sides_and_scores(towards: Floats, weights: Floats, units: int) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Distils the averaged network, the teacher, into a student that fits a budget of bytes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from growelm._auto.networks import Run
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 from growelm._core import core
-from growelm._features.encoding import Encoding
 from growelm._firmware import prices
 from growelm._firmware.fixed_point import BIAS_BITS, in_fixed_point, largest
 from growelm._firmware.program import Program
@@ -117,8 +115,7 @@ def distilled(
         boxes=NO_BOXES,
     )
     student = in_fixed_point(student, rows[:_ROWS_TO_ROUND_ON], 8, budget.coef_bits).network
-    encoding = _with_reasons(student.encoding, teacher.encoding)
-    return Student(student.changed(encoding=encoding), offered[kept], economy.converted, fresh)
+    return Student(student, offered[kept], economy.converted, fresh)
 
 
 def _rounded_if_it_fits(teacher: Layers, table: TrainingTable, budget: Budget) -> Student | None:
@@ -145,12 +142,3 @@ def _effort(teacher: Layers, n_rows: int, max_bytes: int) -> float:
     size = n_nodes * (n_features + 100) + 10 * len(teacher.boxes)
     effort = recipe.EFFORT_OF_STUDENT * (n_rows + 3000) * size * n_outputs**0.2
     return float(np.clip(effort, recipe.LEAST_EFFORT, recipe.MOST_EFFORT_A_BYTE * max_bytes))
-
-
-def _with_reasons(encoding: Encoding, full: Encoding) -> Encoding:
-    dropped = full.used_columns() - encoding.used_columns()
-    readings = [
-        replace(reading, unused="max_bytes is better spent on others") if j in dropped else reading
-        for j, reading in enumerate(encoding.readings or ())
-    ]
-    return replace(encoding, readings=tuple(readings))

@@ -12,17 +12,20 @@ from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, ColumnMoments
+from growelm._data.times import DAY
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
+from growelm._features.rounding import local_steps, rounded
 from growelm._firmware.essentials import with_features
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
 _MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
-_ROWS_FOR_BACKGROUND, _ROWS_FOR_TAILS = 1024, 2**17
+_ROWS_FOR_BACKGROUND = 1024
+_FEW_VALUES, _FEW_ROWS = 64, 200
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class TrainingTable:
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
     background: Floats
+    rare_rows: Array  # on which every network trains, where they share a long table out
 
     @property
     def is_long(self) -> bool:
@@ -55,14 +59,18 @@ class TrainingTable:
         Mean targets are learned anew without the held-back rows. Were those only left out of their
         own means, the network could still read their targets off the other rows' means.
         """
-        sides = [fold.training, fold.held, *([] if fold.others is None else [fold.others])]
+        training, is_lacking = fold.training, fold.informs.copy()
+        is_lacking[training] = False
+        if (rare := self.rare_rows[is_lacking[self.rare_rows]]).size:
+            training = np.r_[training, rare]
+        sides = [training, fold.held, *([] if fold.others is None else [fold.others])]
         features = list(map(self.encoded, sides))
         if self.means:
             features = [each if each.base is None else each.copy() for each in features]
         for means in self.means:
             by_category, by_row = means.learn(self.weights * fold.informs, fold.parts)
             gain = self.encoding.features[means.feature, 5]
-            features[0][:, means.feature] = by_row[fold.training] * gain
+            features[0][:, means.feature] = by_row[training] * gain
             for unseen, rows in zip(features[1:], sides[1:], strict=True):
                 unseen[:, means.feature] = by_category[means.slot[rows]] * gain
         return [
@@ -89,15 +97,57 @@ def _target_columns(y: Array) -> Floats:
     return np.asarray(y[:, None] == commonest, dtype=np.float64)
 
 
-def _background(numbers: Numbers, weights: Floats, encoding: Encoding) -> Floats:
-    rows = background_of(numbers[:_ROWS_FOR_BACKGROUND], weights[:_ROWS_FOR_BACKGROUND])
-    weights, moments = weights[:_ROWS_FOR_TAILS], np.zeros((4, encoding.n_columns))
+def _rare_rows(numbers: Numbers, encoding: Encoding) -> Array:
+    """Those with a rare gap, or a rare value in a column of few. The rarest come first."""
+    if len(numbers) <= (share := recipe.TRAINING_ROWS[0]):
+        return np.empty(0, np.intp)
+    rarity = np.full(len(numbers), len(numbers))
     for j in encoding.used_columns():
-        column = numbers.column(j, slice(_ROWS_FOR_TAILS))
+        x = numbers.column(j)
+        if len(np.unique(x[:_ROWS_FOR_BACKGROUND])) > _FEW_VALUES:
+            x = np.isnan(x)
+        values, counts = np.unique(x, return_counts=True)
+        if counts.min() <= _FEW_ROWS:
+            rarity = np.minimum(rarity, counts[values.searchsorted(x)])
+    rows = np.flatnonzero(rarity <= _FEW_ROWS)
+    return np.asarray(rows[np.argsort(rarity[rows], kind="stable")[: share // 20]])
+
+
+def _unlinked_times(x: Floats, period: float) -> Floats:
+    """Each time is rounded, and moved to another row's place within the day or the week."""
+    present = np.flatnonzero(~np.isnan(x))
+    both = np.array([x[present], np.roll(x[present], 1) % period])
+    for each, coarseness in zip(both, (4, 1), strict=True):  # a date must move by weeks
+        order = np.argsort(each)
+        each[order] = rounded(each[order], coarseness * local_steps(each[order]))
+    (times, phases), x = both, x.copy()
+    moved = times + (phases - times + period / 2) % period - period / 2
+    x[present] = np.where(times == x[present], times, moved)
+    return x
+
+
+def _background(numbers: Numbers, weights: Floats, encoding: Encoding) -> Floats:
+    # In a table of counts, a row's copies are one row.
+    _, first, copy_of = np.unique(
+        numbers.rows[:_ROWS_FOR_BACKGROUND], return_index=True, return_inverse=True
+    )
+    order = np.argsort(first)
+    sample, shares = numbers[first[order]], np.bincount(copy_of, weights[: len(copy_of)])[order]
+    are_codes = np.array([each is not None for each in encoding.categories])
+    # Plain rounding would move times to hours and weekdays that training never saw.
+    cycles = [(int(j), step * slots) for j, _, step, slots, wraps in encoding.dials if wraps]
+    periods = {j: period for j, period in cycles if period <= 7 * DAY}  # the last is the longest
+    are_exact = are_codes.copy()
+    for j, period in periods.items():
+        if not np.isnan(sample[:, j]).all():
+            sample[:, j], are_exact[j] = _unlinked_times(sample[:, j], period), True
+    rows = background_of(sample, shares, are_exact)
+    moments = np.zeros((4, encoding.n_columns))
+    for j in encoding.used_columns():
+        column = numbers.column(j)
         if (present := ~np.isnan(column)).any():
             found = ColumnMoments.of(column[present, None], weights[present], "X", 1)
             moments[:, j] = np.ravel(found[1:])
-    are_codes = [each is not None for each in encoding.categories]
     return with_tails(rows, ColumnMoments(1, *moments), are_codes)
 
 
@@ -141,4 +191,5 @@ def prepare_table(
         features.parts,
         plain,
         background,
+        _rare_rows(numbers, encoding),
     )

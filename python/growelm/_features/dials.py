@@ -8,6 +8,7 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._data.times import DAY
 from growelm._features import by_target, mixed
+from growelm._features.rounding import coarsened
 
 _HOUR = 3600
 _MONDAY = 4 * DAY  # 5 January 1970
@@ -46,10 +47,12 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
     span, closest = stamps[-1] - stamps[0], np.diff(stamps).min()
 
     # The trend stops at both ends of training: a later time counts as the last one seen.
-    step = span / (_TREND_SLOTS - 1)
-    origin = stamps[0] - step / 2
+    first, last = coarsened(np.sort(x[~np.isnan(x)]))[[0, -1]]
+    step = (last - first) / (_TREND_SLOTS - 1)
+    origin = first - step / 2
     trend = features.add_dial(column, origin, step, _TREND_SLOTS, wraps=False)
-    mixed.add_numeric(features, trend, np.floor((x - origin) / step), None, _TREND_GAIN)
+    slot = np.floor((x - origin) / step).clip(0, _TREND_SLOTS - 1)
+    mixed.add_numeric(features, trend, slot, None, _TREND_GAIN)
 
     early = -np.gcd.reduce(np.append(stamps % GRAIN, GRAIN).astype(np.int64)) / 2
     if span >= 2 * DAY and len(np.unique(stamps % DAY // _HOUR)) > 1:

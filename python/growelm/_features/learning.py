@@ -121,8 +121,8 @@ def _remembered(
         pairs = np.unique(index * (groups.max() + 1) + groups[present])
         seen = np.bincount(pairs // (groups.max() + 1), minlength=len(text.values))
     n_values = np.count_nonzero(sizes)
-    # Two values are kept however rare: they are no identifier.
-    is_kept = seen >= (_LEAST_ROWS if n_values > 2 else 1)
+    # Two values are no identifier, so each may lie within one group.
+    is_kept = (seen if n_values > 2 else sizes) >= _LEAST_ROWS
     unused = (
         None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
     )
@@ -138,7 +138,7 @@ def _remembered(
             f"fewer categories. If it is an identifier, {advice.to_kind(label, 'ignore')}."
         )
     elif n_values and not is_kept.any():
-        unused = "no value occurs in two groups"
+        unused = f"no value occurs in two {'rows' if groups is None else 'groups'}"
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
     unknown = sizes[~is_kept | (seen <= _LEAST_ROWS)].sum() / max(len(index), 1)
     known = tuple(text.values[i] for i in np.flatnonzero(is_kept))

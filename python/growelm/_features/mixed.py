@@ -7,6 +7,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
+from growelm._features.rounding import coarsened
 
 MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
 _SCALING_ROWS = 30_000  # enough to find a numeric column's median and spread
@@ -83,6 +84,21 @@ def _asinh(x: Floats, center: float, width: float) -> Floats:
         return np.asarray(np.arcsinh(np.nan_to_num((x - center) / width)))
 
 
+def _scaling_sample(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The first rows, which are a random sample, and any later ones of a sort that they lack.
+
+    So gaps, a second or a third value and a long tail are found however rare they are.
+    """
+    first, later = x[:_SCALING_ROWS], x[_SCALING_ROWS:]
+    low, high, missing = np.fmin.reduce(first), np.fmax.reduce(first), np.isnan(first)
+    is_like = (later >= low) & (later <= high)
+    if (missing | (first == low) | (first == high)).all():
+        is_like = (later == low) | (later == high)
+    extra = len(first) + np.flatnonzero(~(is_like | (np.isnan(later) & missing.any())))
+    weights = np.r_[weights[: len(first)], weights[extra] * len(first) / len(x)]
+    return np.r_[first, x[extra]], weights / weights.sum()
+
+
 def add_numeric(
     features: FeatureList,
     column: int,
@@ -96,22 +112,25 @@ def add_numeric(
 
     `n_numeric` is the number of such columns, or None for no steps.
     """
-    x, shares = x[:_SCALING_ROWS], features.weights[:_SCALING_ROWS]
-    missing, shares = np.isnan(x), shares / shares.sum()
+    x, shares = _scaling_sample(x, features.weights)
+    missing = np.isnan(x)
     if missing.all():
         return
     if flags_gaps and missing.any():
         features.add_flag(Kind.MISSING, column, 0, float(shares[missing].sum()))
     order = np.argsort(x)[: np.count_nonzero(~missing)]
     ordered, ordered_shares = x[order], shares[order] / shares[order].sum()
-    low, high = ordered[0], ordered[-1]
-    if low == high:
+    if ordered[0] == ordered[-1]:
         return
-    median = float(_quantiles(ordered, ordered_shares, np.array([0.5]))[0])
-    if ((ordered == low) | (ordered == high)).all():
-        mean = low + (high - low) * ordered_shares[ordered == high].sum()  # where a gap stands
+    is_high = ordered == ordered[-1]
+    is_flag = (is_high | (ordered == ordered[0])).all()
+    ordered = coarsened(ordered)  # so that no centre or width is a cell
+    if is_flag:
+        low, high = ordered[0], ordered[-1]
+        mean = low + (high - low) * ordered_shares[is_high].sum()  # where a gap stands
         features.rows.append((Kind.LINEAR, column, mean, high - low, 0, _FLAG_GAIN))
         return
+    median = float(_quantiles(ordered, ordered_shares, np.array([0.5]))[0])
     distances = np.abs(ordered - median)
     # A few wild values must not set the scale for all the others.
     far = np.abs(_quantiles(ordered, ordered_shares, np.array([0.01, 0.99])) - median).max()
@@ -153,7 +172,9 @@ def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int)
     if n_known == 2:
         commonest = commonest[:1]  # the second is its opposite
     for code in np.sort(commonest):
-        if not min(0.003 * len(codes), 20) <= counts[code] < len(codes):
+        # Of many categories, a rare one has its target mean.
+        least = min(0.003 * len(codes), 20) if n_known > MOST_ONE_HOT else 1
+        if not least <= counts[code] < len(codes):
             continue
         if 1 < n_known <= MOST_ONE_HOT:  # no row may show what "none of these" means
             features.add_table(column, codes, 1.0 * (np.arange(n_known) == code), _FLAG_GAIN)

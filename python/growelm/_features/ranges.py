@@ -2,7 +2,8 @@
 
 A column has six bounds, in rising order: far, usual, lowest seen, highest seen, usual, far. One
 value past a far bound is told, and so is a majority past the usual ones. The two differ for a long
-tail, whose next record may lie well beyond the last.
+tail, whose next record may lie well beyond the last. All six come from the extremes rounded
+outwards, so that none gives a cell away.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,9 @@ from growelm._base.types import Array, Floats
 from growelm._data.notices import Say
 from growelm._data.sources import ColumnMoments
 from growelm._data.times import YEAR
+from growelm._features.rounding import LARGEST, rounded, rounded_within
 
-_LARGEST = np.finfo(float).max
-UNWATCHED = _LARGEST * np.array([-1, -1, -1, 1, 1, 1])
+UNWATCHED = LARGEST * np.array([-1, -1, -1, 1, 1, 1])
 _FAR, USUAL, SEEN = [0, 5], [1, 4], [2, 3]
 _SHORT_TAIL = 3  # standard deviations, from the mean to the last value
 _MOST_SPANS = 1000
@@ -25,23 +26,29 @@ _LEAST_ROWS_FOR_A_MAJORITY = 5
 
 def _bounds(low: Floats, high: Floats, usual: Floats, below: Floats, above: Floats) -> Floats:
     sides = [low - usual * below, low - usual, low, high, high + usual, high + usual * above]
-    return np.asarray(np.column_stack(sides).clip(-_LARGEST, _LARGEST))
+    return np.asarray(np.column_stack(sides).clip(-LARGEST, LARGEST))
+
+
+def _extremes(moments: ColumnMoments) -> tuple[Floats, Floats]:
+    low, high = moments.low, moments.high
+    return rounded_within(low, low, high, np.floor), rounded_within(high, low, high, np.ceil)
 
 
 def of_numbers(moments: ColumnMoments, n_rows: float) -> Floats:
-    _, mean, deviation, low, high = moments
+    (_, mean, deviation, least, most), (low, high) = moments, _extremes(moments)
     with np.errstate(all="ignore"):
-        span = np.where(high > low, high - low, 10 * np.maximum(np.abs(low), 1))
-        tails = np.array([mean - low, high - mean]) / (_SHORT_TAIL * deviation)
+        span = np.where(most > least, high - low, 10 * np.maximum(np.abs(low), 1))
+        tails = np.array([mean - least, most - mean]) / (_SHORT_TAIL * deviation)
         # Of two long tails, one is the shorter by chance.
-        below, above = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MOST_SPANS)
+        spans = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MOST_SPANS)
+        below, above = rounded(spans, spans / 16)
         return _bounds(low, high, span * max(_ENOUGH_ROWS / n_rows, 1), below, above)
 
 
 def of_times(moments: ColumnMoments) -> Floats:
     """Later times are expected. These bounds are for a wrong unit or century."""
-    span = moments.high - moments.low
-    return _bounds(moments.low, moments.high, np.maximum(3 * span, 20 * YEAR), *np.ones((2, 1)))
+    low, high = _extremes(moments)
+    return _bounds(low, high, np.maximum(3 * (high - low), 20 * YEAR), *np.ones((2, 1)))
 
 
 def far_columns(

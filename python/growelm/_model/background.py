@@ -4,27 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._data.containers import Rows
 from growelm._data.sources import Chunk, ColumnMoments
+from growelm._features.rounding import MANY_ROWS, local_steps, rounded, rounded_within
 
 MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 256, 16, 2**17
 _FINENESS = 4  # rows that are read for each one made
 
 
-def background_of(X: Rows, weights: Any) -> Floats:
-    """`X` is a random sample, as an encoding takes it.
+def _drawn(weights: Any, count: int) -> Array:
+    """Systematic resampling: each row's number, about as often as its weight says."""
+    passed = np.cumsum(weights)
+    return np.asarray(np.searchsorted(passed, (np.arange(count) + 0.4863) / count * passed[-1]))
 
-    Each column holds evenly spaced quantiles. They are dealt out by the ranks of random mixtures of
-    the rows, which keeps about the columns' correlations, and none of the rows.
+
+def background_of(X: Rows, weights: Any, are_exact: Any = False) -> Floats:
+    """`X` is a random sample of distinct rows, as an encoding takes it.
+
+    Each column holds evenly spaced quantiles, rounded unless it is one of `are_exact`. They are
+    dealt out by the ranks of random mixtures of the rows, which keeps about the columns'
+    correlations, and none of the rows.
     """
     count = int(np.clip(_MOST_CELLS // X.shape[1], _LEAST_ROWS, MOST_ROWS))
-    levels, passed = (
-        (np.arange(_FINENESS * count) + 0.4863) / (_FINENESS * count),
-        np.cumsum(weights),
-    )
-    columns = np.asarray(X[np.searchsorted(passed, levels * passed[-1])], np.float64).T.copy()
+    drawn = _drawn(weights, _FINENESS * count)
+    columns = np.asarray(X[drawn], np.float64).T.copy()
     quantiles = np.sort(columns)[:, _FINENESS // 2 :: _FINENESS]  # with the gaps last
+    # A run of so many quantiles takes more than one row, and many, however they are weighted.
+    runs = np.cumsum(np.sort(np.bincount(drawn))[::-1][: MANY_ROWS - 1]) // _FINENESS + 2
+    steps = local_steps(quantiles, max(runs[0], min(runs[-1], count)))
     low, high = quantiles[:, :1] / 2, np.fmax.reduce(quantiles, axis=1, keepdims=True) / 2
     places = np.fmin(columns[:, ::_FINENESS] / 2, high).clip(low) - low
     places = np.nan_to_num(places / np.where(high > low, high - low, 1))
@@ -32,6 +40,7 @@ def background_of(X: Rows, weights: Any) -> Floats:
     turns = np.exp(2j * np.pi * np.random.default_rng(0).random(count // 2 + 1))
     mixed = np.fft.irfft(np.fft.rfft(places) * turns, count)
     rows = np.empty_like(quantiles)
+    quantiles = rounded(quantiles, steps * ~np.reshape(are_exact, (-1, 1)))
     np.put_along_axis(rows, np.argsort(mixed.round(9)), quantiles, axis=1)
     return rows.T
 
@@ -47,9 +56,8 @@ def with_tails(background: Floats, moments: ColumnMoments, are_codes: Any = Fals
         lack = np.where(moments.deviation > 0, 1 - np.square(scores).mean(axis=0), 0)
         side = np.where(moments.high - moments.mean > moments.mean - moments.low, 1, -1)
         values = moments.mean + side * moments.deviation * np.sqrt(count * lack)
-    values = np.where(are_codes, side * np.ceil(side * values), values).clip(
-        moments.low, moments.high
-    )
+    values, ends = values.clip(moments.low, moments.high), (moments.low, moments.high)
+    values = np.where(are_codes, side * np.ceil(side * values), rounded_within(values, *ends))
     lacking = np.flatnonzero(lack > 0.5)
     # In different rows, and last: paths start at the first.
     rows[count - 1 - lacking % (count // 2), lacking] = values[lacking]
@@ -60,9 +68,21 @@ def renewed(
     background: Floats, batch: Chunk, moments: ColumnMoments, share: float, weight_so_far: float
 ) -> Floats:
     """After a batch, of which this is a sample, that holds this share of a stream's weight."""
-    seed = np.float64(weight_so_far).view(np.uint64)
-    is_new = np.random.default_rng(seed).random(len(background)) < share
+    rng = np.random.default_rng(np.float64(weight_so_far).view(np.uint64))
+    is_new = rng.random(len(background)) < share
     if not is_new.any():
         return background
-    new = np.resize(with_tails(background_of(batch.X, batch.weights), moments), background.shape)
-    return np.where(is_new[:, None], new, background)
+    if len(np.unique(_drawn(batch.weights, len(background)))) >= _LEAST_ROWS:
+        new = with_tails(background_of(batch.X, batch.weights), moments)
+        return np.where(is_new[:, None], np.resize(new, background.shape), background)
+    # Too few rows to mix. Their cells join the columns, which keep the ranks that they had.
+    new = np.asarray(batch.X[_drawn(batch.weights, is_new.sum())], np.float64)
+    pool = np.vstack([background, new]).T
+    order, steps = np.argsort(pool), np.empty_like(pool)
+    ordered = np.take_along_axis(pool, order, axis=1)
+    np.put_along_axis(steps, order, local_steps(ordered, len(new) + MANY_ROWS), axis=1)
+    rows = background.copy()
+    rows[is_new] = rounded(pool, steps).T[len(background) :]
+    ranked = np.lexsort([rng.random(rows.shape), background], axis=0)
+    np.put_along_axis(rows, ranked, np.sort(rows, axis=0), axis=0)
+    return rows

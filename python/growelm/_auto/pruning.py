@@ -1,0 +1,43 @@
+"""Takes out of a fitted network all that it knows of the features and columns it does not read."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from growelm._features import ranges
+from growelm._features.encoding import Kind
+from growelm._firmware.essentials import with_features
+from growelm._model.layers import Layers
+
+
+def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
+    """No output changes. A feature that nothing reads keeps its place, and is always 0.
+
+    `reason` is given for the columns that `had_features`, and are left with none.
+    """
+    speaks = layers.coef[: len(layers.biases)].any(axis=1)
+    is_read = np.asarray(layers.weights[:, speaks].any(axis=1))
+    is_read[layers.boxes[:, 2].astype(np.intp)] = True
+    features = np.where(is_read[:, None], layers.encoding.features, [Kind.LINEAR, 0, 0, 1, 0, 0])
+    encoding = with_features(replace(layers.encoding, features=features), np.arange(len(features)))
+    used, readings = encoding.used_columns(), list(encoding.readings or ())
+    features = encoding.features.copy()
+    kind, column, center = features.T[:3]
+    is_used = np.isin(np.arange(encoding.n_columns), list(used))
+    background = np.where(is_used, layers.typical_rows, 0)
+    for j, reading in enumerate(readings):
+        if reading.categories and not ((column == j) & (kind == Kind.LOOKUP)).any():
+            # The features tell only these from an unknown category. They are numbered anew.
+            flags = (column == j) & (kind == Kind.EQUALS)
+            kept, center[flags] = np.unique(center[flags].astype(np.intp), return_inverse=True)
+            codes = background[:, j]
+            codes[:] = np.where(np.isin(codes, kept), kept.searchsorted(codes), 0 * codes - 1)
+            if len(kept) < len(reading.categories):
+                names = tuple(reading.categories[code] for code in kept)
+                readings[j] = replace(reading, categories=names, unknown=1.0)
+        if j in had_features and j not in used:
+            readings[j] = replace(readings[j], unused=reason)
+    assert encoding.bounds is not None
+    bounds = np.where(is_used[:, None], encoding.bounds, ranges.UNWATCHED)
+    encoding = replace(encoding, features=features, readings=tuple(readings), bounds=bounds)
+    return layers.changed(encoding=encoding, background=background)
