@@ -79,7 +79,9 @@ def test_long_tails_fit_as_well_as_after_asinh(X):
     assert error(X) < 1.05 * error(np.arcsinh(X), scale_inputs=True)
 
 
-@pytest.mark.parametrize(("value", "count"), [(999, 1), (1e12, 6), (-999999, 60), (-1e300, 6)])
+@pytest.mark.parametrize(
+    ("value", "count"), [(999, 1), (1e12, 6), (-999999, 60), (-1e300, 6), (1.7e308, 6)]
+)
 def test_wild_cells_do_little_harm(value, count):
     X, model = with_wild_cells(value, count), ELMClassifier(random_state=0)
     assert error(X) < 1.2 * error(Z)
@@ -91,6 +93,15 @@ def test_wild_cells_do_little_harm(value, count):
 def test_a_linear_target_keeps_a_mild_tail(X):
     y = X.sum(axis=1) + NOISE
     assert error(X, y) < 1.05 * error(X, y, scale_inputs=True)
+
+
+def test_columns_that_are_zero_in_two_thirds_of_the_rows():
+    is_filled = np.random.default_rng(4).random(Z.shape) < 0.3
+    X = -np.log(ndtr(Z)) * is_filled
+    assert error(X, X.sum(axis=1) + NOISE) < 0.15
+    X = np.exp(2 * Z) * is_filled
+    y = np.sin(np.arcsinh(X[:, 0])) + np.arcsinh(X[:, 1]) + NOISE
+    assert error(X, y) < 1.3 * error(np.arcsinh(X), y, scale_inputs=True)
 
 
 def words(how):

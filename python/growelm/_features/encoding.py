@@ -140,9 +140,9 @@ class Encoding(Record):
         )
 
     def to_core(self) -> core.Encoding:
-        usual = np.empty((0, 2))
-        if self.bounds is not None:
-            usual = self.bounds[:, ranges.USUAL][self.compact()._sources]  # noqa: SLF001
+        usual = np.empty((0, 2)) if self.bounds is None else self.bounds[:, ranges.USUAL]
+        if len(usual) and (self.takes_missing or len(usual) != len(self.features)):
+            usual = usual[self.compact()._sources]  # noqa: SLF001
         arrays = self.features, self.lookup, self.dials, usual
         return core.Encoding(self.n_columns, self.takes_missing, *arrays, self.limit)
 

@@ -27,8 +27,9 @@ from growelm._targets import Reconstruction, Targets, Values
 
 _N_ROWS = 1024
 _OFF_GRID = 0.4863  # keeps round numbers away from the edges of a grid
+_ROW_LEVELS = (np.arange(_N_ROWS) + _OFF_GRID) / _N_ROWS
 # The largest ordinary deviation: over the 5–95% range, but within these multiples of the
-# interquartile range. A normal column has 0.30 and 0.74.
+# interquartile range. A normal column has 0.30 and 0.74. Few rows get a margin.
 _MAX_OVER_RANGE, _MAX_OVER_IQR = 0.38, (0.9, 1.15)
 _LEVELS = np.arange(16, _N_ROWS, 32)
 _SCORES = ndtri(_LEVELS / _N_ROWS)
@@ -73,68 +74,67 @@ def robust_encoding(
     standardising: Encoding, x: ColumnMoments, sample: Chunk, targets: Targets
 ) -> Encoding:
     """`x` and `sample` have all columns. If all are ordinary, the result is `standardising`."""
-    x, passed = x.of_columns(standardising.filled), np.cumsum(np.asarray(sample.weights))
-    rows = np.searchsorted(passed, (np.arange(_N_ROWS) + _OFF_GRID) / _N_ROWS * passed[-1])
+    x, passed = x.of_columns(standardising.filled), np.asarray(sample.weights).cumsum()
+    rows = passed.searchsorted(_ROW_LEVELS * passed[-1])
     X = with_columns(sample.X, standardising.filled)[rows]  # now of equal weight
-    varies = standardising.features[:, 3] == x.deviation
-    is_dense = varies.copy()
+    varies = is_dense = standardising.features[:, 3] == x.deviation
     if isinstance(X, SparseRows):  # in the others, both quartiles are zero
-        is_dense &= np.bincount(X.places, minlength=len(varies)) >= _N_ROWS // 4
-    dense = np.flatnonzero(is_dense)
-    ordered = np.asarray(with_columns(X, None if is_dense.all() else dense)).T.copy()
+        is_dense = varies & (np.bincount(X.places, minlength=len(varies)) >= _N_ROWS // 4)
+    (dense,), (rare,) = is_dense.nonzero(), (varies != is_dense).nonzero()
+    ordered = np.asarray(with_columns(X, None if len(dense) == len(varies) else dense)).T.copy()
     ordered.sort()
-    low, lower, upper, high = ordered[:, [51, 255, 768, 972]].T  # 5%, 25%, 75% and 95%
-    spread = np.clip(_MAX_OVER_RANGE * (high - low), *np.outer(_MAX_OVER_IQR, upper - lower))
-    spread *= 1 + 3 / np.sqrt(len(passed))  # quantiles of few rows stray
-    is_spread = upper > lower
-    is_mild = x.deviation[dense] / _MILD <= spread
-    is_tailed = is_spread & (x.deviation[dense] > spread)
-    if isinstance(targets, Reconstruction):  # y is linear in every column
-        is_tailed &= ~is_mild
-    is_spiked = varies.copy()
-    is_spiked[dense[is_spread]] = False
-    if not (is_tailed.any() or is_spiked.any()):
+    low, lower, median, upper, high = (
+        ordered[:, i] for i in (51, 255, 512, 768, 972)
+    )  # 5%, 25%, …
+    iqr, deviation = upper - lower, x.deviation[dense]
+    limit = np.maximum(_MAX_OVER_RANGE * (high - low), _MAX_OVER_IQR[0] * iqr)
+    limit = np.minimum(limit, _MAX_OVER_IQR[1] * iqr) * (1 + 3 / len(passed) ** 0.5)
+    if not (is_odd := deviation > limit).any() and len(rare) == 0:
         return standardising
 
+    is_spiked = is_odd & ((ordered == median[:, None]).mean(axis=1) > 0.5)
+    is_tailed, is_mild, widths = is_odd & ~is_spiked, deviation / _MILD <= limit, _WIDTHS
+    if isinstance(targets, Reconstruction):  # y is linear in every column
+        is_tailed, widths = is_tailed & ~is_mild, _WIDTHS[:3]
     features = standardising.features.copy()
     for j, values in zip(dense[is_tailed], ordered[is_tailed], strict=True):
-        features[j, [0, 2, 3, 4, 5]] = Kind.ASINH, *_asinh_fit(values, x.high[j] - x.low[j])
+        features[j, 0] = Kind.ASINH
+        features[j, 2:] = _asinh_fit(values, x.high[j] - x.low[j], widths)
     mild = dense[is_tailed & is_mild]
     if isinstance(targets, Values) and 0 < 4 * len(mild) < len(passed):
         cells, y = np.asarray(with_columns(X, mild)), sample.y[rows].reshape(_N_ROWS, -1)
         straight = mild[_are_linear(cells, features[mild], y.astype(float), len(passed))]
         features[straight] = standardising.features[straight]
-    if is_spiked.any():
-        rare, modes = np.flatnonzero(is_spiked & ~is_dense), np.zeros(len(varies))
-        modes[dense] = lower
-        blocks = [coo_array((ordered[~is_spread] - lower[~is_spread, None]).T)]
+    if len(spiked := np.r_[dense[is_spiked], rare]):
+        blocks = [coo_array((ordered[is_spiked] - median[is_spiked, None]).T)]
         blocks += [with_columns(X, rare).matrix] if len(rare) else []
-        spiked = np.r_[dense[~is_spread], rare]
-        found = _spike_fit(coo_array(hstack(blocks)), modes[spiked], x.of_columns(spiked))
+        modes = np.r_[median[is_spiked], np.zeros(len(rare))]
+        found = _spike_fit(coo_array(hstack(blocks)), modes, x.of_columns(spiked))
         features[spiked, 0], features[spiked, 2], features[spiked, 3] = found
-    return replace(standardising, features=features)
+    is_same = np.array_equal(features, standardising.features)
+    return standardising if is_same else replace(standardising, features=features)
 
 
-def _asinh_fit(ordered: Floats, span: float) -> tuple[Any, ...]:
+def _asinh_fit(ordered: Floats, span: float, widths: Array) -> tuple[Any, ...]:
     """Centre, width, offset and gain, by the probability plot's correlation over a grid."""
     half = ordered[_N_ROWS // 4 - 1 : 3 * _N_ROWS // 4 + 1]
     middle = half[0] + np.mean(half - half[0])
-    unit = max(np.ptp(half) / 1.349, span * 1e-290)
+    unit = max(np.ptp(half) / 1.349, span * 1e-304)  # so that no cell overflows
     z = (ordered - middle) / unit
     is_tame = np.abs(z[_LEVELS]) < _WILD
     quantiles, scores = z[_LEVELS][is_tame], _SCORES[is_tame]
     # The transform is steepest at its centre: in the middle, or near the end with no tail.
     centres = np.array([0, 0.9 * quantiles[:3].mean(), 0.9 * quantiles[-3:].mean()])
-    tried = np.arcsinh((quantiles - centres[:, None, None]) / _WIDTHS[:, None])
+    tried = np.arcsinh((quantiles - centres[:, None, None]) / widths[:, None])
     tried -= tried.mean(axis=2, keepdims=True)
     fit = tried @ scores / (np.linalg.norm(tried, axis=2) * np.linalg.norm(scores) + 1e-300)
     # Of those that fit about as well as the best, the straightest.
     is_good = fit >= fit.max() - 0.004
     width, centre = np.unravel_index(is_good.T.argmax(), is_good.T.shape)
-    g = np.arcsinh((z - centres[centre]) / _WIDTHS[width])
+    g = np.arcsinh((z - centres[centre]) / widths[width])
     first, last = g[[_N_ROWS // 4 - 1, 3 * _N_ROWS // 4]]
     g = g.clip(first - 2 * (last - first), last + 2 * (last - first))
-    return middle + unit * centres[centre], unit * _WIDTHS[width], g.mean(), 1 / g.std()
+    return middle + unit * centres[centre], unit * widths[width], g.mean(), 1 / g.std()
 
 
 def _are_linear(cells: Floats, features: Floats, y: Floats, n_rows: int) -> Array:
@@ -164,7 +164,7 @@ def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floa
     for bound in (np.inf, 2, 2, 2):
         near = (logs - typical[column]).clip(-bound, bound)
         typical += np.bincount(column, near, len(modes)) / np.maximum(counts, 1)
-    size = reach * np.exp(np.maximum(typical, -600))
+    size = reach * np.exp(np.maximum(typical, -700))
     is_long = reach / _LONG_TAIL > size * (1 + 1e-9)
     # The size may be that of one cell, so the width is the nearest on a coarse grid.
     unit = np.hypot(x.deviation, x.mean - modes)
