@@ -1,10 +1,12 @@
 """Under alpha="auto", a rare class or label gets a scale and a bias on the outputs."""
 
+import dask.array as da
 import numpy as np
 import pytest
 import reference as ref
 from numpy.testing import assert_array_equal
 from reference import assert_close
+from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -125,3 +127,16 @@ def test_onnx_agrees():
     session = runtime.InferenceSession(growelm.export.to_onnx(model).SerializeToString())
     probabilities = session.run(["probabilities"], {"X": X[:2000].astype(np.float32)})[0]
     assert_close(probabilities, model.predict_proba(X[:2000]), 1e-3)
+
+
+@every_kind
+@pytest.mark.parametrize("how", ["sparse", "dask", "repeats"])
+def test_every_container_gives_one_model(kind, how):
+    rows, y, weights = X[:3000], TARGETS[kind][:3000], np.arange(3000) % 3
+    expected = clone(MODEL).fit(rows, y, weights)
+    if how == "repeats":
+        found = clone(MODEL).fit(rows.repeat(weights, axis=0), y.repeat(weights, axis=0))
+    else:
+        given = sparse.csr_array(rows) if how == "sparse" else da.from_array(rows, (700, -1))
+        found = clone(MODEL).fit(given, y, weights)
+    ref.assert_same_model(found, expected, rows, 1e-7)

@@ -132,7 +132,8 @@ PlattTable platt_scaling(Factor& factor, const Nodes& nodes, const Rows& sample,
         priors[j].mean = old.head<2>();
         priors[j].precision << old[2], old[3], old[3], old[4];
       }
-      if (k == 0 || !is_first) fits[j] = priors[j];
+      // Otherwise the last size gives the start. With no nodes, its slope is mere rounding.
+      if (k <= 1 || !is_first) fits[j] = priors[j];
     }
     // Only one repeat of a row is left out, and the lightest row is taken to have none.
     // The intercept's leverage would hide outputs that a large ridge has made nearly flat.
