@@ -25,7 +25,9 @@ std::uint64_t cell_of(double value) {
 }
 
 void fold_into_hashes(const double* values, Index count, std::uint64_t* hashes) {
-  for (Index i = 0; i < count; ++i) hashes[i] = scramble(hashes[i] + cell_of(values[i]));
+  // In two loops, since only the first has vector instructions on every processor.
+  for (Index i = 0; i < count; ++i) hashes[i] += cell_of(values[i]);
+  for (Index i = 0; i < count; ++i) hashes[i] = scramble(hashes[i]);
 }
 
 std::uint64_t term_of(Index j, double feature) {

@@ -44,7 +44,7 @@ class Encoding(Record):
     @classmethod
     def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
         features = np.zeros((len(center), 6))
-        features[:, 1:4] = np.column_stack([np.arange(len(center)), center, width])
+        features[:, 1], features[:, 2], features[:, 3] = np.arange(len(center)), center, width
         features[:, 5] = 1
         return cls(len(center), features, names)
 
@@ -122,8 +122,9 @@ class Encoding(Record):
     def _sources(self) -> Array:
         """For each feature, the column of X that it reads."""
         columns = self.features[:, 1].astype(np.intp)
-        on_dial = columns >= self.n_columns
-        columns[on_dial] = self.dials[columns[on_dial] - self.n_columns, 0]
+        if len(self.dials):
+            on_dial = columns >= self.n_columns
+            columns[on_dial] = self.dials[columns[on_dial] - self.n_columns, 0]
         return columns
 
     def columns(self) -> Columns:
@@ -139,10 +140,11 @@ class Encoding(Record):
             for j, each in enumerate(self._readings)
         )
 
-    def to_core(self) -> core.Encoding:
-        usual = np.empty((0, 2)) if self.bounds is None else self.bounds[:, ranges.USUAL]
-        if len(usual) and (self.takes_missing or len(usual) != len(self.features)):
-            usual = usual[self.compact()._sources]  # noqa: SLF001
+    def to_core(self, *, watched: bool = True) -> core.Encoding:
+        """`watched` is whether the core should look out for unusual values."""
+        usual = np.empty((0, 2))
+        if watched and self.bounds is not None:
+            usual = self.bounds[:, ranges.USUAL][self.compact()._sources]  # noqa: SLF001
         arrays = self.features, self.lookup, self.dials, usual
         return core.Encoding(self.n_columns, self.takes_missing, *arrays, self.limit)
 

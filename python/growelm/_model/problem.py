@@ -43,18 +43,21 @@ class Problem(Record):
     @property
     def error_unit(self) -> float:
         """The root mean square of the scales."""
-        largest = self.target_scale.max()
-        return float(largest * np.sqrt(np.mean(np.square(self.target_scale / largest))))
+        largest = max(scales := self.target_scale.tolist())
+        return float(
+            largest * math.sqrt(math.fsum((s / largest) ** 2 for s in scales) / len(scales))
+        )
 
     @property
     def error_units(self) -> Floats:
         """Each output's scale over that; empty if they are alike."""
-        return self.target_scale / self.error_unit if np.ptp(self.target_scale) else np.empty(0)
+        are_alike = len(set(self.target_scale.tolist())) == 1
+        return np.empty(0) if are_alike else self.target_scale / self.error_unit
 
     def to_core(self) -> core.Problem:
         targets = self.targets.to_core(self.target_offset, self.target_scale)
         return core.Problem(
-            self.encoding.to_core(),
+            self.encoding.to_core(watched=False),
             targets,
             intercept=self.intercept,
             weight_unit=self.weight_unit,

@@ -61,7 +61,7 @@ class Settings:
         self, source: Source, problem: Problem, far_size: int = 0, size: int = SKETCH_SIZE
     ) -> list[Sketch]:
         found = sketches(source, problem, far_size, size)
-        return list(map(steady_sketch, found)) if self._in_integers else found
+        return [steady_sketch(s) if self._in_integers and len(s.hashes) else s for s in found]
 
     @property
     def _in_integers(self) -> bool:
@@ -204,8 +204,9 @@ def _feature_size(encoding: Encoding, moments: Moments) -> float:
     kind, _, center, width = encoding.features[:, :4].T
     mean, deviation = moments.x.of_columns(encoding.filled)[1:3]
     with np.errstate(over="ignore"):
-        sizes = np.where(kind == Kind.ASINH, 1, np.hypot(mean - center, deviation) / width)
-        return float(np.sqrt(np.mean(np.square(sizes))))
+        sizes = np.hypot(mean - center, deviation) / width
+        sizes[kind == Kind.ASINH.value] = 1
+        return math.sqrt(sizes.dot(sizes) / len(sizes))
 
 
 def _run(

@@ -48,14 +48,13 @@ def initial_encoding(
     d, filled = len(x.mean), np.flatnonzero((x.low != 0) | (x.high != 0))
     if len(filled) == 0 or (scale_inputs != "auto" and 2 * len(filled) >= d):
         filled = np.arange(d if len(filled) else 1)
-    x = x.of_columns(filled)
-    compact = Encoding.as_given(len(filled))
+    x = x.of_columns(kept := filled if len(filled) < d else None)
     if scale_inputs:
-        compact = Encoding.standardising(x.mean, x.deviation, None)
-    features = compact.features.copy()
+        features = Encoding.standardising(x.mean, x.deviation, None).features.copy()
+    else:
+        features = Encoding.as_given(len(filled)).features.copy()
     features[:, 1] = filled
-    bounds = bounds_of(x, n_rows, len(filled))
-    return Encoding(d, features, names, bounds=bounds, filled=filled if len(filled) < d else None)
+    return Encoding(d, features, names, bounds=bounds_of(x, n_rows, len(filled)), filled=kept)
 
 
 def bounds_of(x: ColumnMoments, n_rows: float, n_features: int) -> Floats:

@@ -9,30 +9,35 @@ from growelm._data.sources import ColumnMoments, Moments
 from growelm._fit.sketch import Sketch
 
 _OFF_GRID = 0.2137  # keeps round numbers away from the edges of the grid's cells
+_MIN_EXPONENT = np.finfo(float).minexp
 
 
 def _step(size: Any, bits: int) -> Floats:
     """A power of two, so many bits below `size`."""
     exponent = np.frexp(size * (1 - _OFF_GRID))[1] - bits
-    return np.asarray(np.ldexp(1.0, np.maximum(exponent, np.finfo(float).minexp)))
+    return np.asarray(np.ldexp(1.0, np.maximum(exponent, _MIN_EXPONENT)))
 
 
 def _on_grid(values: Any, step: Floats) -> Floats:
     return np.asarray(np.round(values / step + _OFF_GRID) * step)
 
 
-def _steady_columns(moments: ColumnMoments) -> ColumnMoments:
-    weight, mean, deviation, low, high = moments
+def steady_moments(moments: Moments) -> Moments:
+    n_rows, x, y = moments
+    mean, deviation = np.append(x.mean, y.mean), np.append(x.deviation, y.deviation)
     # A large mean brings large rounding errors, but the grid must still resolve the deviation.
     step = np.clip(_step(np.abs(mean), 32), _step(deviation, 24), _step(deviation, 4))
     varies = deviation > 0  # a constant's mean is exact
-    mean = np.where(varies, _on_grid(mean * varies, step), mean)
-    weight = float(_on_grid(weight, _step(weight, 32)))
-    return ColumnMoments(weight, mean, _on_grid(deviation, step), low, high)
-
-
-def steady_moments(moments: Moments) -> Moments:
-    return Moments(moments.n_rows, _steady_columns(moments.x), _steady_columns(moments.y))
+    mean, deviation = (
+        np.where(varies, _on_grid(mean * varies, step), mean),
+        _on_grid(deviation, step),
+    )
+    weight, d = float(_on_grid(x.weight, _step(x.weight, 32))), len(x.mean)
+    return Moments(
+        n_rows,
+        ColumnMoments(weight, mean[:d], deviation[:d], x.low, x.high),
+        ColumnMoments(weight, mean[d:], deviation[d:], y.low, y.high),
+    )
 
 
 def steady_sketch(sketch: Sketch) -> Sketch:
