@@ -1,23 +1,32 @@
 # Each target does its own set-up, in .venv and build. docs/development.md describes them.
 PYTHON ?= python3
-# baseline, avx2 or avx512 builds that one alone.
-SIMD ?= all
+# The widest SIMD variant that this machine runs, by the tests of cpp/bindings/cpu.cpp.
+MACROS := $(shell $${CXX:-c++} -march=native -dM -E -x c++ /dev/null 2>/dev/null)
+with = $(if $(filter-out $(MACROS),$(2:%=__%__)),,$(1))
+NATIVE := $(or $(call with,avx512,AVX512F AVX512DQ AVX512BW),$(call with,avx2,AVX2 FMA),baseline)
+# baseline, avx2, avx512 or all. Only two targets compare the variants, and so need them all.
+SIMD ?= $(if $(filter test-all test-slow,$(MAKECMDGOALS)),all,$(NATIVE))
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE # only what is imported gets compiled, and only once
 # Folders are listed too, so that deleting a file also rebuilds the wheel.
 SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -print)
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-slow test-aarch64 lint bench race large-data million others accuracy answers firmware papers clean
+.PHONY: demo test test-all test-slow test-aarch64 lint native clean
+.PHONY: bench race large-data million others accuracy answers firmware papers
 .NOTPARALLEL:
 
 demo: build/installed
 	$(BIN)/python examples/demo.py
 
-test: build/installed .venv/group-test .venv/group-shap .venv/group-torch
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+test: build/installed .venv/group-test
+	$(PYTEST) -m "not slow and not extended" $(ARGS)
+
+test-all: build/installed .venv/group-test .venv/group-shap .venv/group-torch
+	$(PYTEST) $(ARGS)
 
 test-slow: build/installed .venv/group-test
 	$(BIN)/pytest -q -m slow $(ARGS)
@@ -47,6 +56,9 @@ million: build/installed .venv/group-bench
 race accuracy answers firmware papers: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)
 
+native:
+	@echo $(NATIVE)
+
 clean:
 	rm -rf build dist
 
@@ -65,10 +77,11 @@ build/simd-%:
 	touch $@
 
 # The build tools and CMake's folder persist, so an edit to Python alone compiles nothing.
+# The wheel may run only on this machine, so it stays out of dist.
 build/installed: $(SOURCES) .venv/group-build build/simd-$(SIMD)
-	rm -f dist/*.whl
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation -Cbuild-dir=build/cmake-$(SIMD) \
-		$(if $(filter-out all,$(SIMD)),-Ccmake.define.GROWELM_BUILDS=$(SIMD))
-	$(PIP) --force-reinstall --no-deps dist/*.whl
-	$(PIP) dist/*.whl
+	rm -rf build/wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m build --wheel --no-isolation --outdir build/wheel \
+		-Cbuild-dir=build/cmake-$(SIMD) $(if $(filter-out all,$(SIMD)),-Ccmake.define.GROWELM_BUILDS=$(SIMD))
+	$(PIP) --force-reinstall --no-deps build/wheel/*.whl
+	$(PIP) build/wheel/*.whl
 	touch $@

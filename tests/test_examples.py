@@ -26,7 +26,10 @@ matplotlib.use("Agg")
             "why",
             "most important: bmi s5",
             ["beeswarm.png", "why.png"],
-            marks=pytest.mark.skipif(not find_spec("shap"), reason="shap is not installed"),
+            marks=[
+                pytest.mark.extended,
+                pytest.mark.skipif(not find_spec("shap"), reason="shap is not installed"),
+            ],
         ),
         (
             "ship",

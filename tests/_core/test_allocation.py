@@ -102,7 +102,8 @@ def counts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("allocations")
     source, counter = Path(__file__).with_name("count_allocations.c"), folder / "counter.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-O1", source, "-o", counter], check=True)
-    return json.loads(ref.run_python(__file__, folder, LD_PRELOAD=str(counter)))
+    printed = ref.run_python(__file__, folder, LD_PRELOAD=str(counter), OMP_NUM_THREADS="2")
+    return json.loads(printed)
 
 
 def test_the_step_loop_allocates_nothing(counts):

@@ -46,6 +46,7 @@ def test_only_small_summaries_leave_the_workers(client, monkeypatch):
     np.testing.assert_array_equal(model.predict(X).compute(), model.predict(rows))
 
 
+@pytest.mark.extended
 def test_a_worker_closed_during_a_fit_changes_nothing(client):
     X, y = ref.regression(4000)
     lazy = da.from_array(X, chunks=(500, 5)).map_blocks(np.copy).persist()
@@ -72,6 +73,7 @@ def test_a_worker_closed_during_a_fit_changes_nothing(client):
     ref.assert_same_model(model, clone(model).fit(X, y), X)
 
 
+@pytest.mark.extended
 def test_the_workers_grow_an_automatic_model_and_one_may_close(client, monkeypatch):
     frame, y, _ = messy_table(3000)
     model = AutoELMRegressor(4, max_nodes=200, random_state=0)

@@ -51,6 +51,7 @@ def frame(request):
 
 
 @pytest.mark.parametrize("step", STEPS)
+@pytest.mark.sampled(7)
 def test_rows_stay_paired(frame, step):
     lazy = STEPS[step](frame)
     given, local = (lazy[NAMES], lazy.y, lazy.w), (TABLE[NAMES], TABLE.y, TABLE.w)
@@ -63,11 +64,13 @@ def test_rows_stay_paired(frame, step):
         assert model.score(*local) > 0.98
 
 
+@pytest.mark.sampled(3)
 def test_a_shuffle_that_only_feeds_a_number_is_no_obstacle(frame):
     X = frame[NAMES].fillna(frame.key.value_counts().max())
     assert ELMRegressor(8, random_state=0).fit(X, frame.y).score(X, frame.y) > 0.98
 
 
+@pytest.mark.sampled(3)
 def test_rows_that_cannot_be_paired_are_refused(frame):
     lazy = frame.set_index("key")
     model = ELMRegressor(8, random_state=0).fit(TABLE[NAMES], TABLE.y)
@@ -141,6 +144,7 @@ def plain():
 @pytest.mark.parametrize("take", [as_columns, as_slices, as_derived])
 @pytest.mark.parametrize("ragged", [False, True])
 @pytest.mark.parametrize("read", [by_delayed, by_map])
+@pytest.mark.sampled(5)
 def test_the_columns_of_one_frame_are_paired_from_any_loader(read, ragged, take):
     load, local = Database(ragged), as_columns(TABLE)
     given, expected = take(read(load)), plain().fit(*local)

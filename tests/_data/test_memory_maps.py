@@ -84,6 +84,7 @@ for mode in ("r", None):
 
 @pytest.mark.no_sanitizer
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.extended
 def test_many_rows_are_streamed_from_a_file_and_from_memory_alike(mapped):
     X = mapped(np.random.default_rng(0).random((800_000, 24)))  # H would be as large
     from_file, from_memory = map(float, ref.run_python("-c", PEAK, X.filename).split())

@@ -65,6 +65,7 @@ def test_an_automatic_model_shows_each_network_and_the_sizes_kept(name, column):
 
 @pytest.mark.parametrize("name", [name for name in MAKERS if not name.startswith("network")])
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+@pytest.mark.sampled(4)
 def test_every_model_can_be_drawn(name):
     model, X = fitted(name)
     ax = plot_growth(model, X, model.predict(X))
