@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import reference as ref
+from host_compiler import run_in_c
 from numpy.testing import assert_array_equal
 from reference import assert_close, assert_same_model
 from scipy import sparse
@@ -210,3 +211,10 @@ def test_no_centre_width_or_node_is_a_cell(activation):
         assert np.abs(features[:, :2, None] - network.weights[:2]).min() > 1e-9
     else:  # a node's middle lies on no row
         assert np.abs(features @ network.weights + network.biases).min() > 1e-9
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-10), ("int16", 0.01)])
+def test_exported_c_reads_every_kind_of_column(dtype, tolerance, tmp_path):
+    X, y = mixed_table()
+    model = ELMClassifier(20, random_state=0).fit(X, y > 3)
+    assert_close(run_in_c(model, X, tmp_path, dtype), model.network_.predict(X), tolerance)
