@@ -20,6 +20,7 @@ def test_a_slope_for_each_of_many_categories():
 
 @pytest.mark.parametrize("n_networks", [None, 1])
 @pytest.mark.parametrize("noise", [0.1, 3])
+@pytest.mark.sampled(2)
 def test_a_wide_linear_target(noise, n_networks):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 100))

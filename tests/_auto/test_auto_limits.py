@@ -54,6 +54,7 @@ def test_a_long_table_with_no_time_gives_the_commonest_class():
 
 
 @pytest.mark.parametrize("what", ["classes", "outputs", "columns", "networks"])
+@pytest.mark.sampled(4)
 def test_a_time_limit_cuts_the_job_down_and_leaves_a_useful_model(what, monkeypatch):
     """The limit is planned for, and the clock is then ignored, so no load can fail the test."""
     prepare = AutoELM._prepare
@@ -147,6 +148,7 @@ for threads in 1, 2:
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.extended
 def test_ctrl_c_leaves_the_model():
     assert ref.run_python("-c", INTERRUPT, timeout=60).split() == ["True", "True"]
 

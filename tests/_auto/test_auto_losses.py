@@ -28,6 +28,7 @@ def counts(n):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.sampled(3)
 def test_each_loss_beats_boosted_trees_and_reports_its_own_measure(loss):
     X, y, _ = counts(8000)
     model = model_for(loss).fit(X[:2000], y[:2000])

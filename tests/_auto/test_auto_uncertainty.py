@@ -97,6 +97,7 @@ def test_a_bad_coverage_is_named(coverage):
 
 
 @pytest.mark.parametrize("n_categories", [None, 10, 30])
+@pytest.mark.sampled(3)
 def test_pure_noise_is_not_reported_as_learned(n_categories):
     """Every row stands three times, and the text columns are encoded by their mean targets."""
     rng, errors = np.random.default_rng(0), []

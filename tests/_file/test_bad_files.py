@@ -206,6 +206,7 @@ def slots(section):
 
 @pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize("name", [*KINDS, "two-classes"])
+@pytest.mark.sampled(3)
 def test_any_value_in_any_field_is_refused_or_gives_a_working_model(name, contents, load):
     document, data = opened(contents[name])
     X = fitted(name)[1][:5]

@@ -259,6 +259,7 @@ Path("answer").write_bytes(pickle.dumps([(model, model.predict(X)) for model in 
 
 @pytest.mark.parametrize("build", RUNNABLE_BUILDS)
 @pytest.mark.parametrize("name", ["regressor-sigmoid", "auto-regressor"])
+@pytest.mark.extended
 def test_models_cross_between_simd_builds(name, build, tmp_path):
     (model, X), y = copy.deepcopy(fitted(name)), rows()[1]
     growelm.save(model, tmp_path / "saved")

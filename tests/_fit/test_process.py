@@ -42,6 +42,7 @@ def test_threads_agree_on_batches_by_qr_and_on_long_predictions(threads):
         model.set_params(n_threads=threads).predict(X)
 
 
+@pytest.mark.usefixtures("_all_cpus")
 def test_the_default_thread_count_obeys_the_limits(monkeypatch):
     with threadpool_limits(1):
         assert (thread_count(), thread_count(3)) == (1, 3)
@@ -103,6 +104,7 @@ def _eager_switching():
 @pytest.mark.usefixtures("_eager_switching")
 @pytest.mark.parametrize("kind", [ELMClassifier, AutoELMClassifier])
 @pytest.mark.parametrize("method", ["predict", "predict_proba"])
+@pytest.mark.sampled(3)
 def test_a_prediction_during_a_refit_is_the_old_models_or_the_new_ones(kind, method):
     X, y = ref.classification(400)
     labellings = y + 1, np.where(X[:, 0] > 3, 0, y + 1)  # the new class shifts the others' places
@@ -164,11 +166,13 @@ print("leaving")
 """
 
 
+@pytest.mark.extended
 def test_the_interpreter_exits_cleanly_while_daemon_threads_are_in_the_core():
     assert ref.run_python("-c", EXIT, timeout=60).split() == ["leaving"]
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+@pytest.mark.usefixtures("_all_cpus")
 def test_cpus_that_are_taken_away_or_given_back_after_import_are_followed(monkeypatch):
     allowed, before = os.sched_getaffinity(0), thread_count(-1)
     os.sched_setaffinity(0, [min(allowed)])
@@ -277,5 +281,6 @@ print(resident_after(1000) - settled)
 
 @pytest.mark.no_sanitizer
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.extended
 def test_a_thousand_fits_leak_nothing():
     assert int(ref.run_python("-c", LEAK)) < 400  # KiB: less than one copy of y a fit

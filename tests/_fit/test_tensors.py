@@ -16,6 +16,7 @@ from growelm._fit.sketch import sketches
 from growelm._model.problem import Problem
 from growelm._targets import Classes
 
+pytestmark = pytest.mark.extended
 torch = pytest.importorskip("torch")
 X, Y = ref.regression(700, outputs=2)
 WEIGHTS = ref.row_weights(700) * (np.arange(700) % 9 > 0) * (np.arange(700) > 150)

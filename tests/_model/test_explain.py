@@ -144,6 +144,7 @@ def test_an_identifier_of_pure_noise_ranks_near_zero(n_labels):
     ("kind", "as_text"),
     [(ELMRegressor, False), (AutoELMRegressor, False), (AutoELMRegressor, True)],
 )
+@pytest.mark.sampled(3)
 def test_a_rare_flag_with_most_of_the_variance_ranks_first(kind, as_text):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(8000, 3)), columns=["a", "b", "c"])
     flag = np.arange(8000) % 1000 == 7

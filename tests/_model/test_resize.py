@@ -15,6 +15,7 @@ both_kinds = pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier])
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @pytest.mark.parametrize(("alpha", "intercept"), [(0, True), (0.2, False)])
+@pytest.mark.sampled(7)
 def test_truncate_and_warm_start_equal_direct_fits(kind, solver, sampler, alpha, intercept):
     X, y = ref.classification()
     w = ref.row_weights(300)

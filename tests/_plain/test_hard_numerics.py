@@ -15,6 +15,7 @@ both_kinds = pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier])
 @pytest.mark.parametrize("k", [1, 10])
 @pytest.mark.parametrize("sampler", SAMPLERS)
 @pytest.mark.parametrize("scale_inputs", [True, False])
+@pytest.mark.sampled(7)
 def test_a_sine_wave_with_far_more_nodes_than_its_rank(solver, k, sampler, scale_inputs):
     X, y = ref.sine_wave()
     settings = {"n_candidates": k, "sampler": sampler, "scale_inputs": scale_inputs}

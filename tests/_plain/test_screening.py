@@ -33,6 +33,7 @@ def test_the_weights_are_exact_and_the_error_is_near_that_of_exact_gains(activat
 
 @pytest.mark.parametrize("k", [10, 170])
 @pytest.mark.parametrize("tails", [lambda X: X, lambda X: np.exp(X / 1.5)], ids=["light", "heavy"])
+@pytest.mark.sampled(3)
 def test_each_winner_has_most_of_the_best_true_gain(k, tails):
     """The true gains come from refitting with each candidate, by SVD."""
     rows, settings, nodes = tails(X), {"alpha": 1e-3, "sampler": "uniform"}, 500 // k + 10

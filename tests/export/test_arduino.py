@@ -46,6 +46,7 @@ def test_float64_does_not_compile_and_names_the_dtypes_that_do(compiler):
         *("links", "only-links", "no-nodes", "auto-times", "auto-boxes", "budget-poisson"),
     ],
 )
+@pytest.mark.sampled(3)
 def test_the_board_computes_predict(name, dtype, compiler):
     model, X = fitted(name)
     network = network_of(model)
@@ -58,6 +59,7 @@ def test_the_board_computes_predict(name, dtype, compiler):
 
 @pytest.mark.parametrize(("dtype", "compiler"), [("float32", AS_CPP), ("int16", AS_C)])
 @pytest.mark.parametrize("seed", [0, 5, 10, 14, 18, 22, 36])  # these fit an Uno
+@pytest.mark.sampled(7)
 def test_any_mixture_of_parts_agrees(seed, dtype, compiler):
     network, X = random_network(seed)
     expected = network._layers.run("predict", X[:8])

@@ -21,6 +21,7 @@ def stated(source, what):
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.sampled(10)
 def test_the_comment_bounds_the_flash_and_the_stack_closely(seed, dtype, tmp_path):
     source = quietly_to_c(random_network(seed)[0], dtype=dtype)
     (tmp_path / "model.c").write_text(source)
@@ -34,6 +35,7 @@ def test_the_comment_bounds_the_flash_and_the_stack_closely(seed, dtype, tmp_pat
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
 @pytest.mark.parametrize("seed", [22, 36, 393, 506])
+@pytest.mark.sampled(5)
 def test_the_bound_holds_for_all_terms_sparse_links_and_unrolled_loops(seed, dtype):
     source = quietly_to_c(random_network(seed)[0], dtype=dtype)
     for flags in WITH_FPU, WITHOUT_FPU:
@@ -51,6 +53,7 @@ def test_floats_need_no_double_and_integers_no_library(name, tmp_path):
 
 @pytest.mark.parametrize("flags", [WITH_FPU, WITHOUT_FPU], ids=["fpu", "no-fpu"])
 @pytest.mark.parametrize("name", BUDGETS)
+@pytest.mark.sampled(3)
 def test_a_budget_holds_and_the_board_computes_predict(name, flags):
     model, X = fitted(name)
     source = quietly_to_c(model, dtype="int16")

@@ -18,6 +18,7 @@ HOSTILE = ['"*/ #error /*', "??/\n#error\r", "\\", "猫\u202e\0\x7f $name ${x} %
 
 
 @pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.sampled(3)
 def test_c_agrees_with_predict(name, tmp_path):
     model, X = fitted(name)
     network = network_of(model)

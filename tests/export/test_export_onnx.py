@@ -339,6 +339,7 @@ def test_skl2onnx_warns_and_refuses_clearly():
     ],
     ids=["skl2onnx first", "growelm first"],
 )
+@pytest.mark.extended
 def test_registration_needs_no_call_in_either_order(imports):
     convert = (
         "import numpy\n"

@@ -28,6 +28,7 @@ def numbers_in(source, array):
 
 @pytest.mark.parametrize("dtype", NARROW)
 @pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.sampled(5)
 def test_it_agrees_with_predict(name, dtype, tmp_path):
     model, X = fitted(name)
     network = network_of(model)
@@ -39,6 +40,7 @@ def test_it_agrees_with_predict(name, dtype, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.sampled(12)
 def test_any_mixture_of_parts_agrees_and_survives_any_input(seed, tmp_path):
     network, X = random_network(seed)
     X = X if network._layers.encoding.takes_missing else np.nan_to_num(X)
@@ -60,6 +62,7 @@ def test_it_is_also_cpp_and_two_models_share_a_file(dtype, tmp_path):
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "sine", "gaussian"])
+@pytest.mark.sampled(5)
 def test_the_largest_sums_do_not_overflow_and_far_inputs_saturate(activation, tmp_path):
     network = by_hand(np.full((601, 600), 0.999), np.full((600, 1), 0.999), activation)
     x = np.outer([1e4, 1e30, 3e38, -1e4, -3e38], np.ones(600))
