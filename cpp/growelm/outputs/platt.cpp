@@ -8,7 +8,7 @@ namespace {
 using Pair = Eigen::Vector2d;  // slope, bias
 using PerRow = Eigen::ArrayXd;
 
-constexpr double kUsualSlope = 4, kMinSlope = 0.5, kPriorRows = 0.02;
+constexpr double kUsualSlope = 4, kMinSlope = 0.5, kPriorWeight = 0.02;
 constexpr double kMaxLogitStep = 2;  // Newton's method on a logit can cycle with longer steps
 
 struct Gaussian {
@@ -126,7 +126,7 @@ PlattTable platt_scaling(Factor& factor, const Nodes& nodes, const Rows& sample,
                       std::sqrt(row_weight * variance) * moments.anchors()};
       are_typical[j] = moments.is_typical(part(j, 5), part(j, 6), row_weight);
       priors[j] = fallbacks[j];
-      if (is_first) priors[j] = {{kUsualSlope, 0}, kPriorRows * row_weight * moments.anchors()};
+      if (is_first) priors[j] = {{kUsualSlope, 0}, kPriorWeight * row_weight * moments.anchors()};
       if (earlier.rows() > 0) {
         const auto old = earlier.row(k * m + j);
         priors[j].mean = old.head<2>();
