@@ -15,6 +15,7 @@ from telling import small
 
 import growelm
 from growelm import AutoELMClassifier, ELMClassifier, ELMRegressor
+from growelm.baselines import BatchELMRegressor
 from growelm.export import to_c, to_onnx
 
 X = np.random.default_rng(0).normal(size=(60, 2))
@@ -36,6 +37,8 @@ def test_text_for_y_or_the_weights_is_named_and_shown(container):
             call(X, text)
         with pytest.raises(ValueError, match=r"^sample_weight must hold numbers.*'\$512.01'"):
             call(X, X[:, 0], text)
+    with pytest.raises(ValueError, match=r"^y must hold numbers.*'\$512.01'"):
+        BatchELMRegressor(3).fit(X, X[:, 0]).score(X, text)
     with pytest.raises(ValueError, match=r"y_val: y must hold numbers.*'\$512.01'"):
         small().fit(X, X[:, 0], X_val=X, y_val=text)
 
@@ -61,6 +64,7 @@ def test_a_lone_surrogate_works_or_is_refused_by_name(place, tmp_path):
                     export(model)
             else:
                 assert export(model).SerializeToString()
+    assert str(auto.columns_).encode().count(rb"a\udc80b") == (place == "name")
 
     figure = Figure(dpi=20)
     axes = figure.subplots(3)

@@ -13,11 +13,11 @@ import pytest
 from dask.distributed import Client
 from matplotlib.figure import Figure
 from reference import assert_same_model
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
 from telling import small
 
-from growelm import ELMClassifier, ELMRegressor, ELMTransformer, plot_growth
+from growelm import ELMClassifier, ELMRegressor, ELMTransformer, baselines, plot_growth
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal(size=(600, 2)), columns=["a", "b"])
@@ -157,6 +157,18 @@ def test_the_columns_of_one_frame_are_paired_from_any_loader(read, ragged, take)
         for each in (given, local)
     )
     np.testing.assert_allclose(drawn, wanted)
+
+
+@pytest.mark.usefixtures("_one_thread")
+@pytest.mark.parametrize("name", baselines.__all__)
+def test_the_baselines_pair_their_rows_too(name):
+    model = getattr(baselines, name)(20, random_state=0)
+    lazy, local = (
+        (rows[NAMES], rows.y > 0 if is_classifier(model) else rows.y, rows.w)
+        for rows in (by_delayed(Database(ragged=True)), TABLE)
+    )
+    assert model.fit(*lazy[:2]).score(*local) > 0.8
+    assert model.score(*lazy) == pytest.approx(model.score(*local))
 
 
 @pytest.mark.usefixtures("_one_thread")

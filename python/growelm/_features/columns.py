@@ -55,4 +55,5 @@ class Columns(tuple[Column, ...]):
 def _printed(column: Column) -> Iterable[str]:
     name, kind, missing, n_categories, unused = column
     share = "" if missing is None else f"{missing:.1%}"
-    return str(name), kind, share, "" if n_categories is None else str(n_categories), unused or ""
+    name = str(name).encode(errors="backslashreplace").decode()  # a lone surrogate cannot print
+    return name, kind, share, "" if n_categories is None else str(n_categories), unused or ""

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
 from growelm._data.arrays import unmasked
+from growelm._data.dask import together
 from growelm._targets import Classes, Targets, Values
 from growelm._targets.classes import check_labels, decision
 from growelm._targets.values import check_values
@@ -79,6 +80,7 @@ class Baseline(BaseEstimator):
             checks.check_count(self.n_nodes, "n_nodes")
             for name in ("scale_inputs", "fit_intercept"):
                 checks.check_flag(getattr(self, name), name)
+            X, y = together(X=X, y=y)
             if y is None:
                 validate_data(self, X, y)  # scikit-learn words the refusal
             X = validate_data(self, unmasked(X), dtype=np.float64)
@@ -133,6 +135,11 @@ class Baseline(BaseEstimator):
 
 
 class Regressor(RegressorMixin, Baseline):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        X, y, sample_weight = together(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, check_values(y), sample_weight))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -145,6 +152,10 @@ class Regressor(RegressorMixin, Baseline):
 
 
 class Classifier(ClassifierMixin, Baseline):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        return float(super().score(*together(X=X, y=y, sample_weight=sample_weight)))
+
     def decision_function(self, X: Any) -> Floats:
         """The outputs, fitted to ±1 codes: (N,) for two classes, and (N, classes) for more."""
         return decision(self._outputs(X))
