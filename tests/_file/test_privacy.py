@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import growelm
 from growelm import (
@@ -98,7 +99,8 @@ def derived(network):
         )
         ends = [(2 * b[1] + b[4]) / 3, (b[1] + 2 * b[4]) / 3, origin + step / 2]
         ends.append(origin + step * (slots - 0.5))
-        return np.concatenate([*ends, width, *(center + k * width for k in (-1, -0.5, 0.5, 1))])
+        near = [center + k * width for k in (-1, -0.5, 0.5, 1)]
+        return np.concatenate([*ends, width, *near, center * 200])
 
 
 def assert_holds_none(model, marks, folder, words=(LONE, "secret-")):
@@ -156,6 +158,42 @@ def test_a_young_streams_background_and_bounds_hold_no_cell(n_rows):
     layers = layers_of(model.network_)
     stored = np.vstack([layers.background, layers.encoding.bounds.T])
     assert found_among(stored, marks_of(X), 1e-7).tolist() == []
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_rows", [3, 8, 200, 3000])
+@pytest.mark.parametrize("kind", [ELMRegressor, ELMClassifier, ELMTransformer])
+@pytest.mark.sampled(5)
+def test_the_scaling_cannot_be_solved_for_a_columns_only_cells(kind, n_rows, container):
+    """It is the same for other cells."""
+    X = np.c_[np.arange(n_rows), np.zeros((n_rows, 2)), np.full(n_rows, 40_000.0)]
+    found = []
+    for change in 0, 17.3:
+        X[0, 1:], X[1, 2] = 48_151.623 + change, 46_911.4 - change
+        model = kind(3, random_state=0).fit(container(X), X[:, 0] % 2)
+        found.append(layers_of(model.network_).encoding.features[1:])
+    np.testing.assert_array_equal(*found)
+
+
+def test_nor_can_an_automatic_models_scaling():
+    X, found = np.c_[np.arange(200.0), np.zeros(200), np.arange(200) % 2], []
+    for change in 0, 17.3:
+        X[0, 1:], X[1, 1] = 48_151.623 + change, 30_911.4 - change
+        model = AutoELMRegressor(**SMALL).fit(X, X[:, 0])
+        found.append(layers_of(model.network_).encoding.features)
+    assert {1, 2} <= set(found[0][:, 1])
+    np.testing.assert_allclose(*found, 1e-12, 1e-12)
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+def test_a_young_streams_scaling_holds_no_row(n_rows):
+    X, _, y = planted()
+    model = ELMRegressor(5, random_state=0)
+    for row in range(n_rows):
+        model.partial_fit(X[row : row + 1], y[row : row + 1])
+    center = layers_of(model.network_).encoding.features[:, 2]
+    numbers = np.r_[center, center * n_rows, derived(model.network_)]
+    assert found_among(numbers, marks_of(X), 1e-7).tolist() == []
 
 
 def test_a_row_that_outweighs_all_others_is_not_the_background():

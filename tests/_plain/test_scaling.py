@@ -90,10 +90,23 @@ def test_wild_cells_do_little_harm(value, count):
     assert scores[0] > scores[1] - 0.02
 
 
-@pytest.mark.parametrize("X", [np.exp(Z), -np.log(ndtr(Z))], ids=["log-normal", "exponential"])
-def test_a_linear_target_keeps_a_mild_tail(X):
+@pytest.mark.parametrize(
+    "X",
+    [np.exp(Z), -np.log(ndtr(Z)), np.exp(1.5 * Z), np.c_[np.exp(2 * Z[:, 0]), Z[:, 1:]]],
+    ids=["log-normal", "exponential", "longer", "longest"],
+)
+def test_a_linear_target_keeps_its_tail(X):
     y = X.sum(axis=1) + NOISE
     assert error(X, y) < 1.05 * error(X, y, scale_inputs=True)
+
+
+@pytest.mark.parametrize("row", range(6))
+def test_a_wild_cell_that_a_linear_target_does_not_follow_is_drawn_in(row):
+    """The sample holds it in some of these tables, and lacks it in the others."""
+    X = Z.copy()
+    X[row, 0] = 999
+    features = ELMRegressor(2, random_state=0).fit(X, Z.sum(axis=1) + NOISE).network_.encode(Z)
+    assert features[:, 0].std() > 0.8
 
 
 def test_columns_that_are_zero_in_two_thirds_of_the_rows():

@@ -7,7 +7,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
-from growelm._features.rounding import coarsened
+from growelm._features.rounding import MANY_ROWS, coarsened
 
 MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
 _SCALING_ROWS = 30_000  # enough to find a numeric column's median and spread
@@ -125,6 +125,8 @@ def add_numeric(
     is_high = ordered == ordered[-1]
     is_flag = (is_high | (ordered == ordered[0])).all()
     ordered = coarsened(ordered)  # so that no centre or width is a cell
+    if np.count_nonzero(ordered[1:] > ordered[:-1]) < MANY_ROWS:
+        x[order] = ordered  # among so few values, the features' moments could be solved for one
     if is_flag:
         low, high = ordered[0], ordered[-1]
         mean = low + (high - low) * ordered_shares[is_high].sum()  # where a gap stands

@@ -4,10 +4,11 @@ Under "auto" a column is standardised, unless the sample of rows shows it to be 
 
 - Its deviation is far above its quantiles' spread, through a long tail or wild cells. It then gets
   the asinh transform under which its quantiles look most nearly normal (a Johnson SU fit),
-  unless the tail is mild and y is clearly linear in it.
+  unless y is clearly linear in it, tail and all.
 - Most of its cells hold one value, as a rule zero. It is then scaled by the size of the others.
 
-Every statistic mixes several cells, and moves with the column's unit and origin.
+Every statistic moves with the column's unit and origin, unless it rests on so few cells that it
+would give them away. It is then rounded.
 """
 
 from dataclasses import replace
@@ -23,6 +24,7 @@ from growelm._data.sources import Chunk, ColumnMoments
 from growelm._data.sparse import SparseRows
 from growelm._features import ranges
 from growelm._features.encoding import Encoding, Kind
+from growelm._features.rounding import MANY_ROWS, rounded
 from growelm._targets import Reconstruction, Targets, Values
 
 _N_ROWS = 1024
@@ -36,8 +38,9 @@ _SCORES = ndtri(_LEVELS / _N_ROWS)
 _WIDTHS = 2.0 ** np.arange(2, -6, -1)  # in robust deviations
 _WILD = 100  # robust deviations, past which a quantile has no say in the transform
 _MILD = 2  # times the largest ordinary deviation
-_MIN_T = 2  # the evidence that y is linear in a column
+_MIN_T = 2  # the evidence that y is linear in a column with a mild tail. Longer ones need more
 _MANY_COLUMNS = 100
+_FEW_CELLS = 2  # a mean and a deviation can be solved for so many
 _LONG_TAIL = 20  # the largest nonzero cell over the typical one
 
 
@@ -82,13 +85,13 @@ def robust_encoding(
     (dense,), (rare,) = is_dense.nonzero(), (varies != is_dense).nonzero()
     ordered = np.asarray(with_columns(X, None if len(dense) == len(varies) else dense)).T.copy()
     ordered.sort()
-    low, lower, median, upper, high = (
-        ordered[:, i] for i in (51, 255, 512, 768, 972)
-    )  # 5%, 25%, …
+    low, lower, median, upper, high = ordered.T[[51, 255, 512, 768, 972]]  # 5%, 25%, …
     iqr, deviation = upper - lower, x.deviation[dense]
     limit = np.maximum(_MAX_OVER_RANGE * (high - low), _MAX_OVER_IQR[0] * iqr)
     limit = np.minimum(limit, _MAX_OVER_IQR[1] * iqr) * (1 + 3 / len(passed) ** 0.5)
-    if not (is_odd := deviation > limit).any() and len(rare) == 0:
+    is_first = np.diff(rows, prepend=-1) > 0  # of a row's copies
+    is_telling = np.full(len(varies), is_first.sum() <= MANY_ROWS)
+    if not ((is_odd := deviation > limit).any() or len(rare) or is_telling[0]):
         return standardising
 
     is_spiked = is_odd & ((ordered == median[:, None]).mean(axis=1) > 0.5)
@@ -99,19 +102,33 @@ def robust_encoding(
     for j, values in zip(dense[is_tailed], ordered[is_tailed], strict=True):
         features[j, 0] = Kind.ASINH
         features[j, 2:] = _asinh_fit(values, x.high[j] - x.low[j], widths)
-    mild = dense[is_tailed & is_mild]
-    if isinstance(targets, Values) and 0 < 4 * len(mild) < len(passed):
-        cells, y = np.asarray(with_columns(X, mild)), sample.y[rows].reshape(_N_ROWS, -1)
-        straight = mild[_are_linear(cells, features[mild], y.astype(float), len(passed))]
+    # The sample can speak only for a tail that it shows.
+    is_shown = (deviation < ordered[:, -1] / 2 - ordered[:, 0] / 2) & (deviation / _WILD < limit)
+    tried = dense[is_tried := is_tailed & (is_mild | is_shown)]
+    if isinstance(targets, Values) and 0 < 4 * len(tried) < len(passed):
+        cells, y = np.asarray(with_columns(X, tried)), sample.y[rows].reshape(_N_ROWS, -1)
+        min_t = np.maximum(deviation[is_tried] / limit[is_tried], _MIN_T)
+        straight = tried[_lead_of_line(cells, features[tried], y, len(passed)) > min_t**2]
         features[straight] = standardising.features[straight]
     if len(spiked := np.r_[dense[is_spiked], rare]):
-        blocks = [coo_array((ordered[is_spiked] - median[is_spiked, None]).T)]
+        blocks = [coo_array(np.asarray(with_columns(X, dense[is_spiked])) - median[is_spiked])]
         blocks += [with_columns(X, rare).matrix] if len(rare) else []
         modes = np.r_[median[is_spiked], np.zeros(len(rare))]
-        found = _spike_fit(coo_array(hstack(blocks)), modes, x.of_columns(spiked))
+        (others := coo_array(hstack(blocks))).eliminate_zeros()
+        found = _spike_fit(others, modes, x.of_columns(spiked))
         features[spiked, 0], features[spiked, 2], features[spiked, 3] = found
+        is_telling[spiked] |= (
+            np.bincount(others.col, is_first[others.row], len(spiked)) <= _FEW_CELLS
+        )
+    centre, width = features[is_telling, 2:4].T
+    width = rounded(width, width, _nearest)
+    features[is_telling, 2:4] = np.c_[rounded(centre, width / 4, _nearest), width]
     is_same = np.array_equal(features, standardising.features)
     return standardising if is_same else replace(standardising, features=features)
+
+
+def _nearest(values: Floats) -> Floats:
+    return np.floor(values + _OFF_GRID)
 
 
 def _asinh_fit(ordered: Floats, span: float, widths: Array) -> tuple[Any, ...]:
@@ -136,25 +153,21 @@ def _asinh_fit(ordered: Floats, span: float, widths: Array) -> tuple[Any, ...]:
     return middle + unit * centres[centre], unit * widths[width], g.mean(), 1 / g.std()
 
 
-def _are_linear(cells: Floats, features: Floats, y: Floats, n_rows: int) -> Array:
-    """For each column, whether y follows it clearly better than its asinh.
-
-    That is by their t² in one least-squares fit of y to all the columns in both forms.
-    """
+def _lead_of_line(cells: Floats, features: Floats, y: Array, n_rows: int) -> Floats:
+    """Each column's t² less that of its asinh, in one least-squares fit of y to all of both."""
     z = (cells - features[:, 2]) / features[:, 3]
-    A = np.hstack([z, np.arcsinh(z), y - y[0]])
+    A = np.hstack([z, np.arcsinh(z), np.subtract(y, y[0], dtype=float)])
     A /= np.abs(A).max(axis=0) + np.finfo(float).tiny
     A, T = np.split(A - A.mean(axis=0), [2 * len(features)], axis=1)
     inverse = np.linalg.inv(A.T @ A + 1e-6 * np.eye(A.shape[1]))
     coef = inverse @ A.T @ T
     noise = np.square(T - A @ coef).sum(axis=0) / (n_rows - A.shape[1]) + 1e-12
     straight, bent = np.split((coef**2 / noise).max(axis=1) / inverse.diagonal(), 2)
-    return np.asarray(straight > bent + _MIN_T**2)
+    return np.asarray(straight - bent)
 
 
 def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floats, Floats]:
     """Kind, centre and width. `cells` is the sample less `modes`, as a COO matrix."""
-    cells.eliminate_zeros()
     column, counts = cells.col, np.bincount(cells.col, minlength=len(modes))
     reach = np.maximum(x.high - modes, modes - x.low)
     logs = np.log(np.abs(cells.data)) - np.log(reach[column])
@@ -165,13 +178,10 @@ def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floa
         typical += np.bincount(column, near, len(modes)) / np.maximum(counts, 1)
     size = reach * np.exp(np.maximum(typical, -700))
     is_long = reach / _LONG_TAIL > size * (1 + 1e-9)
-    # The size may be that of one cell, so the width is the nearest on a coarse grid.
-    unit = np.hypot(x.deviation, x.mean - modes)
-    width = unit * 2 ** ((np.round(4 * np.log2(size / unit) + _OFF_GRID) - _OFF_GRID) / 4)
     return (
         np.where(is_long, Kind.ASINH, Kind.LINEAR),
         np.where(is_long, modes, x.mean),
-        np.where(is_long, width, np.maximum(x.deviation, width)),
+        np.where(is_long, size, np.maximum(x.deviation, size)),
     )
 
 
