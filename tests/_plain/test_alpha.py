@@ -71,6 +71,26 @@ def test_distinct_rows_are_counted(distinct):
     assert counted == pytest.approx(distinct, rel=0.1 if distinct >= 1024 else 0)
 
 
+@pytest.mark.parametrize(("n_levels", "n_columns"), [(2, 2), (2, 4), (5, 2)])
+def test_few_possible_rows_that_recur_are_learned(n_levels, n_columns):
+    rng = np.random.default_rng(0)
+    X, cells = rng.integers(n_levels, size=(1000, n_columns)), (n_levels,) * n_columns
+    y = rng.normal(size=cells)[tuple(X.T)]
+    assert ELMRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+    stream, labels = ELMClassifier(random_state=0), X.sum(axis=1) % 3
+    for rows in np.split(np.arange(1000), 10):
+        stream.partial_fit(X[rows], labels[rows])
+    assert stream.score(X, labels) == 1
+
+
+def test_copies_of_a_continuous_table_count_once():
+    X, y = ref.regression(40, noise=1)
+    once, copied = (
+        ELMRegressor(random_state=0).fit(X.repeat(n, axis=0), y.repeat(n)).alpha_ for n in (1, 50)
+    )
+    assert copied == pytest.approx(50 * once)
+
+
 def errors_beside_the_mean(rows, features):
     ratios = []
     for seed in range(10):

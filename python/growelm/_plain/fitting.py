@@ -28,6 +28,7 @@ from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Reconstruction, Targets
 
 _MOST_CANDIDATES = 10**6
+_RECURRENCES, _MAX_LEVELS = 8, 16  # of the average row, and of a discrete column
 _SAME_UNITS = 5  # the widest ratio of two outputs' deviations
 
 
@@ -199,6 +200,15 @@ class _Rows(NamedTuple):
     platt: Floats | None = None  # of the earlier rows
 
 
+def _n_observations(rows: _Rows) -> float:
+    """Copies of a row count once, unless X is discrete and its few possible rows keep recurring."""
+    n_distinct, n_rows = count_distinct(rows.hashes), rows.unforgotten_weight
+    if n_rows < _RECURRENCES * n_distinct:
+        return n_distinct
+    n_steps = np.count_nonzero(np.diff(np.sort(rows.background, axis=0), axis=0), axis=0)
+    return n_rows if n_steps.max() < _MAX_LEVELS else n_distinct
+
+
 def _feature_size(encoding: Encoding, moments: Moments) -> float:
     """The root mean square of the features. Those under asinh were made to have about 1."""
     kind, _, center, width = encoding.features[:, :4].T
@@ -223,7 +233,7 @@ def _run(
         problem.rows(rows.sketch.rows),
         problem.rows(rows.far.rows),
         rows.far.hashes.tolist(),
-        distinct_rows=count_distinct(rows.hashes) * rows.total_weight / rows.unforgotten_weight,
+        distinct_rows=_n_observations(rows) * rows.total_weight / rows.unforgotten_weight,
         feature_size=_feature_size(problem.encoding, rows.moments),
     )
     fit = core.fit_plain(
