@@ -85,25 +85,22 @@ def summary(table: pd.DataFrame) -> str:
         return "; ".join(show(table[f"{name} {budget}"]) for budget in BUDGETS)
 
     rows = [
-        ("largest object, bytes", each("flash", lambda x: f"{x.max():.0f}"), "never over"),
+        ("largest object, bytes", each("flash", lambda x: f"{x.max():.0f}")),
         (
             "error / the packed trees': mean",
             each("ratio", lambda x: f"{gmean(x.clip(2 / 3, 1.5)):.3f}"),
-            "≤ 0.88",
         ),
-        ("the same: median", each("ratio", lambda x: f"{x.median():.3f}"), "≤ 0.98"),
-        ("fit time with / without: median", each("time", lambda x: f"{x.median():.1f}"), "≤ 3"),
-        ("the same: worst", each("time", lambda x: f"{x.max():.1f}"), ""),
-        ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}"), "float rounding"),
-        ("the same with no budget", f"{table['whole gap'].max():.2%}", "≤ 1%"),
+        ("the same: median", each("ratio", lambda x: f"{x.median():.3f}")),
+        ("fit time with / without: median", each("time", lambda x: f"{x.median():.1f}")),
+        ("the same: worst", each("time", lambda x: f"{x.max():.1f}")),
+        ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}")),
+        ("the same with no budget", f"{table['whole gap'].max():.2%}"),
     ]
     if "segment" in table.index:
         error, instructions = table.loc["segment", ["error 4096", "instructions 4096"]]
-        rows.append(("segment at 4096: accuracy", f"{1 - error:.3f}", "≥ 0.965"))
-        rows.append(
-            ("the same: instructions in the slowest row", f"{instructions:,.0f}", "≤ 20,000")
-        )
-    return markdown_table(("figure", "at 4096; at 16384", "target"), rows)
+        rows.append(("segment at 4096: accuracy", f"{1 - error:.3f}"))
+        rows.append(("the same: instructions in the slowest row", f"{instructions:,.0f}"))
+    return markdown_table(("figure", "at 4096; at 16384"), rows)
 
 
 def draw(points: dict[str, list], path: Path) -> None:
@@ -143,7 +140,7 @@ def main() -> None:
                 print(name, *(f"{key}: {value:.4g}," for key, value in figures[name].items()))
     if not figures:
         raise SystemExit(f"There is no such table under {options.data}.")
-    publish("firmware.md", {"targets": summary(pd.DataFrame(figures).T)}, write=options.write)
+    publish("firmware.md", {"measured": summary(pd.DataFrame(figures).T)}, write=options.write)
     Path("build").mkdir(exist_ok=True)
     draw(points, (DOCS / "images" if options.write else Path("build")) / "firmware.png")
 
