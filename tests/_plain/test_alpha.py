@@ -76,15 +76,25 @@ def test_few_possible_rows_that_recur_are_learned(n_levels, n_columns):
     rng = np.random.default_rng(0)
     X, cells = rng.integers(n_levels, size=(1000, n_columns)), (n_levels,) * n_columns
     y = rng.normal(size=cells)[tuple(X.T)]
-    assert ELMRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+    assert ELMRegressor(random_state=0).fit(X[:150], y[:150]).score(X, y) > 0.99
     stream, labels = ELMClassifier(random_state=0), X.sum(axis=1) % 3
     for rows in np.split(np.arange(1000), 10):
         stream.partial_fit(X[rows], labels[rows])
     assert stream.score(X, labels) == 1
 
 
-def test_copies_of_a_continuous_table_count_once():
-    X, y = ref.regression(40, noise=1)
+def test_a_table_of_counts_may_come_as_weights():
+    X, y, counts = np.eye(20), np.arange(20.0) % 7, np.arange(20) + 5
+    model, repeated = ELMRegressor(random_state=0), ELMRegressor(random_state=0)
+    repeated.fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert model.fit(X, y, counts).score(X, y) > 0.99
+    assert model.alpha_ == pytest.approx(repeated.alpha_)
+
+
+@pytest.mark.parametrize("are_flags", [False, True])
+def test_copies_count_once_where_many_rows_are_possible(are_flags):
+    X, y = ref.regression(40, 20 if are_flags else 1, noise=1)
+    X = X > 0 if are_flags else X
     once, copied = (
         ELMRegressor(random_state=0).fit(X.repeat(n, axis=0), y.repeat(n)).alpha_ for n in (1, 50)
     )

@@ -28,7 +28,9 @@ from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Reconstruction, Targets
 
 _MOST_CANDIDATES = 10**6
-_RECURRENCES, _MAX_LEVELS = 8, 16  # of the average row, and of a discrete column
+# A table of counts: the least mean weight of a distinct row, the most values of a column, and the
+# most rows that independent columns would make for each one that occurs.
+_RECURRENCES, _LEVELS, _ROOM = 4, 16, 10
 _SAME_UNITS = 5  # the widest ratio of two outputs' deviations
 
 
@@ -200,13 +202,17 @@ class _Rows(NamedTuple):
     platt: Floats | None = None  # of the earlier rows
 
 
-def _n_observations(rows: _Rows) -> float:
-    """Copies of a row count once, unless X is discrete and its few possible rows keep recurring."""
-    n_distinct, n_rows = count_distinct(rows.hashes), rows.unforgotten_weight
-    if n_rows < _RECURRENCES * n_distinct:
+def _n_observations(rows: _Rows, problem: Problem) -> float:
+    """Copies of a row count once, except in a table of counts, whose few possible rows recur."""
+    n_distinct, weight = count_distinct(rows.hashes), rows.unforgotten_weight * problem.weight_unit
+    if weight < _RECURRENCES * n_distinct:
         return n_distinct
-    n_steps = np.count_nonzero(np.diff(np.sort(rows.background, axis=0), axis=0), axis=0)
-    return n_rows if n_steps.max() < _MAX_LEVELS else n_distinct
+    X = rows.background  # it lacks the light rows, and the sample lacks earlier batches
+    sample = with_columns(rows.sketch.rows.X[: len(X)], problem.encoding.filled)
+    if (np.diff(np.sort(np.vstack([X, np.asarray(sample)]).T)) > 0).sum(axis=1).max() >= _LEVELS:
+        return n_distinct
+    entropy = -np.log((X[:, None] == X).mean(axis=0)).mean(axis=0).sum()
+    return weight if entropy < math.log(_ROOM * n_distinct) else n_distinct
 
 
 def _feature_size(encoding: Encoding, moments: Moments) -> float:
@@ -233,7 +239,7 @@ def _run(
         problem.rows(rows.sketch.rows),
         problem.rows(rows.far.rows),
         rows.far.hashes.tolist(),
-        distinct_rows=_n_observations(rows) * rows.total_weight / rows.unforgotten_weight,
+        distinct_rows=_n_observations(rows, problem) * rows.total_weight / rows.unforgotten_weight,
         feature_size=_feature_size(problem.encoding, rows.moments),
     )
     fit = core.fit_plain(
