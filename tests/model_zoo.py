@@ -14,6 +14,7 @@ from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding, Kind
 from growelm._model.layers import Layers
 from growelm._model.network import network_from
+from growelm._model.terms import Nodes
 
 ACTIVATIONS = growelm._core.core.ACTIVATIONS
 
@@ -55,7 +56,7 @@ def timed_table(n=400):
 
 
 def _with_boxes(kind, target):
-    frame, y, _ = messy_table(500)
+    frame, y, _ = messy_table(1500)
     y = y + 2 * (frame["size"].to_numpy() * 4 % 2 < 1)
     return kind(1, max_nodes=400, random_state=0).fit(frame, target(y)), frame
 
@@ -89,7 +90,7 @@ def network_of_every_kind(activation, names=("a", "b", "c"), categories=("x", "y
     text = np.array([*categories, "never seen", None], object)[rng.integers(5, size=60)]
     X = np.array([rng.normal(2, 3, 60), text, rng.normal(-4, 3, 60)], object).T
     X[::7, 0] = X[::11, 2] = np.nan
-    return network_from(Layers(encoding, activation, nodes, coef, intercept)), X
+    return network_from(Layers(encoding, [Nodes(coef, nodes, activation)], intercept)), X
 
 
 def _plain(kind, target, frame=False, **parameters):

@@ -15,6 +15,7 @@ ORDER = [
     "solvers",
     "outputs",
     "samplers",
+    "terms",
     "growth",
     "distil",
 ]

@@ -16,10 +16,11 @@ void bind_distil(py::module_& module) {
       [](const ConstBlock<float>& features, const ConstBlock<float>& targets,
          const std::string& loss, const Prices& prices, const Allowance& allowance, Index max_nodes,
          std::uint64_t seed, int threads) {
-        const Distilled found = run_released(threads, allowance.multiplications, [&](Team& team) {
-          return distil(features, targets, find_named(row_losses(), loss), prices, allowance,
-                        max_nodes, seed, team);
-        });
+        const Distilled found =
+            run_released(threads, allowance.multiplications, [&](ThreadPool& workers) {
+              return distil(features, targets, find_named(losses(), loss), prices, allowance,
+                            max_nodes, seed, workers);
+            });
         return std::tuple(found.features, found.nodes, found.coef, found.intercept);
       },
       "features"_a, "targets"_a, "loss"_a, "prices"_a, "allowance"_a, py::kw_only(), "max_nodes"_a,

@@ -42,28 +42,31 @@ void bind_factor(py::module_& module) {
       .def("solve",
            [](const Factor& factor) {
              Matrix<double> weights(factor.size, factor.layout.outputs);
-             run_alone([&](Team&) { factor.solve(weights); });
+             run_alone([&](ThreadPool&) { factor.solve(weights); });
              return weights;
            })
       .def("inverse",
            [](Factor& factor) {
-             return run_alone([&](Team& team) { return Matrix<double>(factor.inverse(team)); });
+             return run_alone(
+                 [&](ThreadPool& workers) { return Matrix<double>(factor.inverse(workers)); });
            })
       .def("error_path",
            [](Factor& factor, const Vector& units) {
              check_units(units, factor.layout);
              Vector path(factor.nodes() + 1);
-             run_alone([&](Team& team) { factor.error_path(0, units, path, team); });
+             run_alone([&](ThreadPool& workers) { factor.error_path(0, units, path, workers); });
              return path;
            })
       .def("raise_ridge",
            [](Factor& factor, double ridge) {
-             run_alone([&](Team& team) { raise_ridge(factor, ridge, team); });
+             run_alone([&](ThreadPool& workers) { raise_ridge(factor, ridge, workers); });
            })
       .def("absorb", [](Factor& factor, Factor& other) {
         if (other.size != factor.size || other.Z.cols() != factor.Z.cols())
           throw std::invalid_argument("The factors have different shapes.");
-        run_alone([&](Team& team) { absorb_reduced(factor.reduced(), other.reduced(), team); });
+        run_alone([&](ThreadPool& workers) {
+          absorb_reduced(factor.reduced(), other.reduced(), workers);
+        });
       });
 
   module.def("calibrated_sizes", &calibrated_sizes);
@@ -73,14 +76,14 @@ void bind_factor(py::module_& module) {
     if (parameters.rows() != sample.encoding.size() + 1 || parameters.cols() != factor.nodes() ||
         factor.Z.cols() != sample.layout().targets())
       throw std::invalid_argument("The nodes do not match the rows or the factor.");
-    return run_released(threads, sample.multiplications(factor.nodes()), [&](Team& team) {
+    return run_released(threads, sample.multiplications(factor.nodes()), [&](ThreadPool& workers) {
       const Nodes nodes(find_named(activations(), activation), sample.layout(), parameters);
-      return platt_scaling(factor, nodes, sample, batch_weight, earlier, team);
+      return platt_scaling(factor, nodes, sample, batch_weight, earlier, workers);
     });
   });
   module.def("fit_sharpness", [](const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
                                  const Vector& weights) {
-    return run_alone([&](Team&) { return fit_sharpness(outputs, codes, weights, {}).value; });
+    return run_alone([&](ThreadPool&) { return fit_sharpness(outputs, codes, weights, {}).value; });
   });
 }
 

@@ -1,56 +1,77 @@
 #include "growelm/growth/fit.hpp"
 
 #include "bindings/common.hpp"
+#include "growelm/growth/automatic_fit.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 using SharpnessRows = Eigen::Matrix<double, Eigen::Dynamic, 2>;
 
-FitOptions reporting_to(py::handle report, FitOptions options) {
-  if (!report.is_none())
-    options.report = [report](Index nodes, double error) {
-      const WithGilAgain gil;
-      call_python(report, nodes, error);
-    };
-  return options;
+std::function<void(Index, double)> reporter(py::handle report) {
+  if (report.is_none()) return {};
+  return [report](Index nodes, double error) {
+    const WithGilAgain gil;
+    call_python(report, nodes, error);
+  };
 }
 
-PlainFit run_plain(const FitOptions& asked, py::handle rows, const Survey& survey,
-                   double total_weight, const Start& start, py::handle report, int threads) {
+PlainFit run_plain(FitOptions options, py::handle rows, const Survey& survey, double total_weight,
+                   const Start& start, py::handle report, int threads) {
   const Rows& sample = survey.sample;
   const auto* local = py::isinstance<BoundRows>(rows) ? &rows.cast<const BoundRows&>() : nullptr;
   const Factor* earlier = start.earlier_rows;
   const Index kept = start.nodes.cols();
-  if (start.nodes.rows() != sample.encoding.size() + 1 || kept > asked.max_nodes ||
+  if (start.nodes.rows() != sample.encoding.size() + 1 || kept > options.max_nodes ||
       kept != static_cast<Index>(start.draws_used.size()) ||
       (earlier && (earlier->nodes() != sample.layout().links + kept ||
                    earlier->Z.cols() != sample.layout().targets())))
     throw std::invalid_argument("The kept nodes do not match the rows or the factor.");
-  check_units(asked.error_units, sample.layout());
-  const FitOptions options = reporting_to(report, asked);
+  check_units(options.error_units, sample.layout());
+  options.report = reporter(report);
   const double work =
       local ? local->multiplications(options.max_nodes) * (earlier ? 1 : options.candidates) : 0;
-  return run_released(threads, work, [&](Team& team) {
+  return run_released(threads, work, [&](ThreadPool& workers) {
     const Activation& activation = find_named(activations(), options.activation);
-    const RowSource source = local ? local_source(*local, activation, total_weight, team)
+    const RowSource source = local ? local_source(*local, activation, total_weight, workers)
                                    : remote_source(rows, sample.layout(), total_weight);
-    return fit_plain(options, source, survey, start, team);
+    return fit_plain(options, source, survey, start, workers);
   });
 }
 
-auto run_automatic(
-    const FitOptions& asked,
-    const std::vector<std::tuple<const BoundRows*, const BoundRows*, const BoundRows*, bool, double,
-                                 Index, Index>>& given,
-    py::handle report, int threads) {
+// `given` is a Recipe and `jobs` are Jobs, of python/growelm/_auto/networks.py. Gives its Fits'
+// fields.
+py::list run_automatic(py::handle given, const py::list& jobs, std::uint64_t seed,
+                       std::optional<double> seconds, py::handle report, int threads) {
+  const auto read = [](py::handle from, const char* name, auto& field) {
+    field = from.attr(name).cast<std::decay_t<decltype(field)>>();
+  };
+  AutomaticOptions o{};
+  read(given, "first_loss", o.first_loss), read(given, "loss", o.loss),
+      read(given, "quantile", o.quantile);
+  read(given, "plain_features", o.plain_features), read(given, "effort", o.effort);
+  read(given, "dispersion", o.dispersion);
+  read(given, "n_networks", o.n_networks), read(given, "cache_bytes", o.cache_bytes);
+  o.seed = seed, o.seconds = seconds, o.report = reporter(report);
   std::vector<Fold> folds;
-  for (const auto& [training, held, others, trains_on_held, held_units, max_sigmoids, max_nodes] :
-       given)
-    folds.push_back({training, held, others, trains_on_held, held_units, max_sigmoids, max_nodes});
-  const FitOptions options = reporting_to(report, asked);
-  return run_released(std::min(threads, static_cast<int>(folds.size())), HUGE_VAL,
-                      [&](Team& team) { return fit_automatic(options, folds, team); });
+  for (const py::handle job : jobs) {
+    Fold& fold = folds.emplace_back();
+    for (const py::handle part : job.attr("parts"))
+      fold.parts.push_back(part.cast<const BoundRows*>());
+    read(job, "network", fold.network), read(job, "refits_on_all", fold.refits_on_all);
+    read(job, "validation_units", fold.validation_units);
+    read(job, "max_smooth_nodes", fold.max_smooth_nodes), read(job, "max_nodes", fold.max_nodes);
+  }
+  const auto fits =
+      run_released(std::min(threads, static_cast<int>(folds.size())), HUGE_VAL,
+                   [&](ThreadPool& workers) { return fit_automatic(o, folds, threads, workers); });
+  py::list found;
+  for (const auto& fit : fits)
+    found.append(
+        fit ? py::object(py::make_tuple(fit->terms, fit->intercept, fit->n_nodes,
+                                        fit->validation_outputs, fit->rounds, name_of(fit->stop)))
+            : py::none());
+  return found;
 }
 
 }  // namespace
@@ -63,7 +84,6 @@ void bind_fit(py::module_& module) {
         return options.cast<FitOptions>();
       }))
       .def_readwrite("activation", &FitOptions::activation)
-      .def_readwrite("loss", &FitOptions::loss)
       .def_readwrite("precision", &FitOptions::precision)
       .def_readwrite("max_nodes", &FitOptions::max_nodes)
       .def_readwrite("seed", &FitOptions::seed)
@@ -74,14 +94,7 @@ void bind_fit(py::module_& module) {
       .def_readwrite("ridge", &FitOptions::ridge)
       .def_readwrite("target_error", &FitOptions::target_error)
       .def_readwrite("error_units", &FitOptions::error_units)
-      .def_readwrite("first_network", &FitOptions::first_network)
-      .def_readwrite("n_networks", &FitOptions::n_networks)
       .def_readwrite("step", &FitOptions::step)
-      .def_readwrite("effort", &FitOptions::effort)
-      .def_readwrite("seconds", &FitOptions::seconds)
-      .def_readwrite("final_loss", &FitOptions::final_loss)
-      .def_readwrite("quantile", &FitOptions::quantile)
-      .def_readwrite("plain_features", &FitOptions::plain_features)
       .def("growing_ridge", &growing_ridge)
       .def("far_sample_size",
            [](const FitOptions& options, const Problem& problem, Index rows) {
@@ -132,24 +145,11 @@ void bind_fit(py::module_& module) {
           rows.row(k) << fit.sharpness[k].value, fit.sharpness[k].curvature;
         return rows;
       });
-  py::class_<AutomaticFit, Fit>(module, "AutomaticFit", py::module_local())
-      .def_property_readonly(
-          "boxes",
-          [](const AutomaticFit& fit) {
-            Matrix<double> table(fit.boxes.size(), 5);
-            for (Index b = 0; b < table.rows(); ++b) {
-              const auto& [place, parent, feature, threshold, above] = fit.boxes[b];
-              table.row(b) << 1.0 * place, 1.0 * parent, 1.0 * feature, threshold, above;
-            }
-            return table;
-          })
-      .def_readonly("held_outputs", &AutomaticFit::held_outputs)
-      .def_readonly("rounds", &AutomaticFit::rounds);
 
   module.def("fit_plain", &run_plain, "options"_a, py::kw_only(), "rows"_a, "survey"_a,
              "total_weight"_a, "start"_a, "report"_a, "threads"_a);
-  module.def("fit_automatic", &run_automatic, "options"_a, "folds"_a, py::kw_only(), "report"_a,
-             "threads"_a);
+  module.def("fit_automatic", &run_automatic, "recipe"_a, "jobs"_a, py::kw_only(), "seed"_a,
+             "seconds"_a, "report"_a, "threads"_a);
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -5,7 +5,7 @@
 
 #include <pybind11/pybind11.h>
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -54,12 +54,12 @@ inline void check_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-// Runs work(team) without the GIL, on as many of `threads` as the job repays.
+// Runs work(workers) without the GIL, on as many of `threads` as the job repays.
 template <class Work>
 auto run_released(int threads, double multiplications, Work&& work) {
   const WithoutGil released;
-  Team team(threads_worth_using(threads, multiplications), check_signals);
-  return work(team);
+  ThreadPool workers(threads_worth_using(threads, multiplications), check_signals);
+  return work(workers);
 }
 
 }  // namespace growelm::GROWELM_SIMD

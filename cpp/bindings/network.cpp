@@ -1,21 +1,33 @@
 #include "growelm/model/network.hpp"
 
 #include "bindings/common.hpp"
-#include "growelm/model/explainer.hpp"
+#include "growelm/terms/terms.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-using Output = bool (Network::*)(const Table&, double*, Team*) const;
+using Output = bool (Network::*)(const Table&, double*, ThreadPool*) const;
 
-std::vector<Box> as_boxes(const ConstBlock<double>& table) {
-  if (table.cols() != 5 || !table.allFinite() || (table.leftCols(3).array().abs() > 1e9).any())
-    throw std::invalid_argument("The network's table of boxes is not well formed.");
-  std::vector<Box> boxes;
-  for (const auto& b : table.rowwise())
-    boxes.push_back({static_cast<Index>(b[0]), static_cast<Index>(b[1]), static_cast<Index>(b[2]),
-                     b[3], b[4] != 0});
-  return boxes;
+// `terms` gives each one's kind and its arrays.
+std::unique_ptr<Network> make_network(const Encoding& encoding, const std::string& activation,
+                                      const std::vector<std::pair<std::string, py::dict>>& terms,
+                                      const Vector& intercept, Link link, Precision precision) {
+  std::unique_ptr<Network> network(
+      new Network{encoding, find_named(activations(), activation), intercept, link});
+  for (const auto& [kind, given] : terms) {
+    std::vector<py::array_t<double, py::array::c_style | py::array::forcecast>> held;
+    ArrayViews arrays;
+    for (const auto& [name, value] : given) {
+      const auto& array = held.emplace_back(py::reinterpret_borrow<py::object>(value));
+      arrays.emplace(name.cast<std::string>(),
+                     Eigen::Map<const RowMajorMatrix>(array.data(), array.shape(0),
+                                                      array.ndim() == 1 ? 1 : array.shape(1)));
+    }
+    network->terms.push_back(
+        find_named(term_kinds(), kind)
+            .load({network->encoding, network->activation, precision, intercept.size(), arrays}));
+  }
+  return network;
 }
 
 // The result, and whether x held an unusual value.
@@ -27,26 +39,27 @@ py::tuple compute(const Encoding& encoding, Index width, const py::object& x, bo
     throw std::invalid_argument("X has the wrong number of columns.");
   py::array_t<double> result({table.rows, width});
   double* out = result.mutable_data();
-  const bool unusual = run_released(threads, work_of_a_row * static_cast<double>(table.rows),
-                                    [&](Team& team) { return write(table, out, team); });
+  const bool unusual =
+      run_released(threads, work_of_a_row * static_cast<double>(table.rows),
+                   [&](ThreadPool& workers) { return write(table, out, workers); });
   return py::make_tuple(result, unusual);
 }
 
 py::tuple compute(const Network& network, Output output, Index width, const py::object& x,
                   bool mapped, int threads) {
-  return compute(network.encoding(), width, x, mapped, threads, network.multiplications(1),
-                 [&](const Table& table, double* out, Team& team) {
-                   return (network.*output)(table, out, &team);
+  return compute(network.encoding, width, x, mapped, threads, network.multiplications(1),
+                 [&](const Table& table, double* out, ThreadPool& workers) {
+                   return (network.*output)(table, out, &workers);
                  });
 }
 
 // The short way for a few rows of usual values in a plain float array; None for anything else.
-// Every microsecond counts here, so it keeps the GIL and starts no team.
+// Every microsecond counts here, so it keeps the GIL and starts no threads.
 py::object predict_few(const Network& network, py::handle object) {
   const auto& numpy = py::detail::npy_api::get();
   if (Py_TYPE(object.ptr()) != numpy.PyArray_Type_) return py::none();
   const auto x = py::reinterpret_borrow<py::array>(object);
-  if (x.ndim() != 2 || x.shape(1) != network.encoding().columns || x.shape(0) == 0 ||
+  if (x.ndim() != 2 || x.shape(1) != network.encoding.columns || x.shape(0) == 0 ||
       network.multiplications(x.shape(0)) > 1e6 ||
       !(py::array_t<double>::check_(x) || py::array_t<float>::check_(x)))
     return py::none();
@@ -67,36 +80,24 @@ void bind_network(py::module_& module) {
       .value("identity", Link::identity)
       .value("log", Link::log);
   py::class_<Explainer>(module, "Explainer", py::module_local())
-      .def(py::init([](const Encoding& encoding, const std::string& activation,
-                       const ConstBlock<double>& nodes, const ConstBlock<double>& boxes,
-                       const ConstBlock<double>& coef, const Vector& intercept,
-                       const py::array& background) {
-        const Table table = as_table(background);
-        if (nodes.rows() != encoding.size() + 1 || coef.cols() != intercept.size())
-          throw std::invalid_argument("The network's arrays have shapes that do not match.");
-        return run_released(1, 0, [&](Team& team) {
-          return std::make_unique<Explainer>(encoding, find_named(activations(), activation), nodes,
-                                             as_boxes(boxes), coef, intercept, table, team);
-        });
-      }))
-      .def_property_readonly("base", [](const Explainer& explainer) { return explainer.base(); })
+      .def(py::init([](const Network& network, const py::object& background) {
+             const Table table = as_table(background);
+             return run_released(1, 0, [&](ThreadPool& workers) {
+               return std::make_unique<Explainer>(network, table, workers);
+             });
+           }),
+           py::keep_alive<1, 2>())
+      .def_readonly("base", &Explainer::base)
       .def("explain",
            [](const Explainer& explainer, const py::object& x, bool mapped, int threads) {
-             return compute(explainer.encoding(), explainer.width(), x, mapped, threads,
-                            explainer.multiplications(),
-                            [&](const Table& table, double* out, Team& team) {
-                              return explainer.explain(table, out, team);
+             return compute(explainer.network.encoding, explainer.width(), x, mapped, threads,
+                            6 * explainer.network.multiplications(1),
+                            [&](const Table& table, double* out, ThreadPool& workers) {
+                              return explainer.explain(table, out, workers);
                             });
            });
   py::class_<Network>(module, "Network", py::module_local())
-      .def(py::init([](const Encoding& encoding, const std::string& activation,
-                       const Eigen::Ref<const RowMajorMatrix>& nodes,
-                       const ConstBlock<double>& boxes, const ConstBlock<double>& coef,
-                       const Vector& intercept, Link link, Precision precision) {
-        return std::make_unique<Network>(encoding, find_named(activations(), activation),
-                                         nodes.transpose(), as_boxes(boxes), coef, intercept, link,
-                                         precision);
-      }))
+      .def(py::init(&make_network))
       .def("multiplications", &Network::multiplications)
       .def("repays_threads",
            [](const Network& network, Index rows) {
@@ -109,10 +110,10 @@ void bind_network(py::module_& module) {
            })
       .def("hidden",
            [](const Network& network, const py::object& x, bool mapped, int threads) {
-             return compute(network, &Network::hidden, network.nodes(), x, mapped, threads);
+             return compute(network, &Network::hidden, network.hidden_size(), x, mapped, threads);
            })
       .def("encode", [](const Network& network, const py::object& x, bool mapped, int threads) {
-        return compute(network, &Network::encode, network.features(), x, mapped, threads);
+        return compute(network, &Network::encode, network.encoding.size(), x, mapped, threads);
       });
 }
 

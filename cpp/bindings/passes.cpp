@@ -26,16 +26,9 @@ class RemotePasses final : public Passes {
     ask("reduce", nodes, count, {out.R, out.Z, out.rss});
   }
 
-  void scores(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+  void errors(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
               const ConstBlock<double>& steps, Block<double> out) override {
-    ask("scores", nodes, count, {out}, loss.name, Matrix<double>(weights), Matrix<double>(steps));
-  }
-
-  void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
-               double momentum, Block<double> out) override {
-    Matrix<double> more(out.rows(), out.cols());
-    ask("descent", nodes, count, {more}, loss.name, Matrix<double>(weights), momentum);
-    out += more;
+    ask("errors", nodes, count, {out}, Matrix<double>(weights), Matrix<double>(steps));
   }
 
   void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
@@ -86,13 +79,13 @@ void bind_pass(py::module_& module, const char* name, Pass pass) {
     const Index count = parameters.cols();
     if (parameters.rows() != rows.encoding.size() + 1 || std::get<2>(packed).size() != count)
       throw std::invalid_argument("The nodes do not match the rows.");
-    return run_released(threads, rows.multiplications(count), [&](Team& team) {
+    return run_released(threads, rows.multiplications(count), [&](ThreadPool& workers) {
       Nodes nodes(find_named(activations(), std::get<0>(packed)), rows.layout(), parameters);
       nodes.shift.row(0) = std::get<2>(packed);
       const PassPlan plan{count, count + 2, precision_named(std::get<3>(packed)), Hold::one_tile,
                           std::string(name) == "overlaps"};
-      return pass(*local_source(rows, nodes.activation, 0, team).open(plan), nodes, rows.layout(),
-                  arguments...);
+      return pass(*local_source(rows, nodes.activation, 0, workers).open(plan), nodes,
+                  rows.layout(), arguments...);
     });
   });
 }
@@ -121,22 +114,13 @@ void bind_passes(py::module_& module) {
     passes.reduce(nodes, nodes.size, {R, Z, rss});
     return std::tuple(std::move(R), std::move(Z), rss);
   });
-  bind_pass<std::string, Array, Array>(
-      module, "scores",
-      [](Passes& passes, const Nodes& nodes, const Layout&, const std::string& loss,
-         const Array& weights, const Array& steps) {
-        Array out(Index{Passes::kSums}, steps.rows() + 1);
-        passes.scores(nodes, nodes.size, find_named(losses(), loss), weights, steps, out);
-        return std::tuple(out);
-      });
-  bind_pass<std::string, Array, double>(
-      module, "descent",
-      [](Passes& passes, const Nodes& nodes, const Layout& layout, const std::string& loss,
-         const Array& weights, double momentum) {
-        Array out = Array::Zero(layout.intercept + nodes.size, layout.outputs);
-        passes.descent(nodes, nodes.size, find_named(losses(), loss), weights, momentum, out);
-        return std::tuple(out);
-      });
+  bind_pass<Array, Array>(module, "errors",
+                          [](Passes& passes, const Nodes& nodes, const Layout&,
+                             const Array& weights, const Array& steps) {
+                            Vector out(steps.rows() + 1);
+                            passes.errors(nodes, nodes.size, weights, steps, out);
+                            return std::tuple(out);
+                          });
   bind_pass<Array, Array>(module, "overlaps",
                           [](Passes& passes, const Nodes& nodes, const Layout& layout,
                              const Array& weights, const Array& lifted) {

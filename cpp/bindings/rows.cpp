@@ -67,8 +67,8 @@ Moments from_tuple(const MomentsTuple& parts, Index columns) {
 }
 
 py::tuple sketch(const BoundRows& rows, Index uniform_size, Index far_size, int threads) {
-  const Sketches found = run_released(threads, rows.multiplications(0), [&](Team& team) {
-    return sketch_rows(rows, uniform_size, far_size, team);
+  const Sketches found = run_released(threads, rows.multiplications(0), [&](ThreadPool& workers) {
+    return sketch_rows(rows, uniform_size, far_size, workers);
   });
   return py::make_tuple(as_columns(found.uniform), as_columns(found.far));
 }
@@ -96,9 +96,11 @@ void bind_rows(py::module_& module) {
       [](const py::object& array, const std::optional<py::array>& weights, const std::string& name,
          int threads, bool mapped) {
         const Table table = as_table(array, mapped), shares = as_weights(weights, table.rows);
-        const Moments moments = run_released(
-            threads, table.is_sparse() ? 0 : 32.0 * table.rows * table.cols,
-            [&](Team& team) { return column_moments(table, shares, name.c_str(), team); });
+        const Moments moments =
+            run_released(threads, table.is_sparse() ? 0 : 32.0 * table.rows * table.cols,
+                         [&](ThreadPool& workers) {
+                           return column_moments(table, shares, name.c_str(), workers);
+                         });
         return as_tuple(moments);
       },
       "table"_a, "weights"_a, "name"_a, "threads"_a, py::kw_only(), "mapped"_a = false);

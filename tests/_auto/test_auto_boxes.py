@@ -21,15 +21,15 @@ def inside_by_hand(boxes, features):
 
 
 @pytest.mark.parametrize("name", ["auto-boxes", "auto-class-boxes"])
-def test_a_box_is_an_encoded_feature_under_a_saturated_sigmoid(name):
+def test_the_hidden_layer_is_the_features_the_smooth_nodes_and_the_boxes(name):
     model, X = fitted(name)
-    network, boxes = model.network_, model.network_._layers.boxes
+    network, boxes = model.network_, model.network_._layers.terms[-1].describe()["boxes"]
     encoded, hidden = network.encode(X), network.hidden(X)
     assert len(boxes) > 30
-    assert_array_equal(encoded[:, -len(boxes) :], inside_by_hand(boxes, encoded))
-    assert_allclose(hidden, expit(encoded @ network.weights + network.biases), atol=1e-12)
+    smooth = expit(encoded @ network.weights + network.biases)
+    assert_allclose(hidden, np.c_[encoded, smooth, inside_by_hand(boxes, encoded)], atol=1e-12)
     assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, atol=1e-10)
-    assert hidden.shape[1] == model.n_nodes_
+    assert hidden.shape[1] == encoded.shape[1] + model.n_nodes_
     alone = [network.predict(X[i : i + 1]) for i in range(20)]
     assert_array_equal(np.vstack(alone), network.predict(X)[:20])
 
@@ -54,7 +54,7 @@ def test_the_boxes_weights_are_those_of_one_ridge_solve(n_classes, weighted):
         y = np.digitize(y, [1.5, 0.5, 2.5][: n_classes - 1] if n_classes == 2 else [0.5, 1.5, 2.5])
     model = (AutoELMClassifier if n_classes else AutoELMRegressor)(1, random_state=0)
     network = model.fit(X, y, weights).network_
-    n_boxes, outputs = len(network._layers.boxes), network.predict(X)
+    n_boxes, outputs = model.n_nodes_ - len(network.biases), network.predict(X)
     if n_classes:
         # Calibration has moved the intercept, to where the residuals no longer sum to zero.
         logits, ideal = np.c_[np.zeros((3000, int(n_classes == 2))), outputs], np.eye(n_classes)[y]

@@ -60,6 +60,7 @@ def test_a_time_limit_cuts_the_job_down_and_leaves_a_useful_model(what, monkeypa
     prepare = AutoELM._prepare
 
     def without_a_clock(*given):
+        monkeypatch.setattr(Run, "seconds", 1.0)
         prepared = prepare(*given)
         monkeypatch.setattr(Run, "seconds", np.inf)
         return prepared
@@ -108,7 +109,7 @@ def test_only_verbose_prints(capsys):
     assert_array_equal(model.set_params(verbose=True).fit(X, y).predict(X), quiet)
     last = capsys.readouterr().err.split("\r")[-1]
     assert "40/40 nodes" in last
-    assert "held-back error" in last
+    assert "validation error" in last
 
 
 @pytest.mark.parametrize(

@@ -88,8 +88,11 @@ def test_only_text_is_read_as_categories(table):
 def test_the_network_is_one_hidden_layer_on_raw_frames(table):
     cells, _, model = table
     X, network = pd.DataFrame(cells), model.network_
-    hidden = 1 / (1 + np.exp(-(network.encode(X) @ network.weights + network.biases)))
-    assert_allclose(network.hidden(X), hidden, atol=1e-12)
+    features, hidden = network.encode(X), network.hidden(X)
+    sigmoids = 1 / (1 + np.exp(-(features @ network.weights + network.biases)))
+    smooth = np.c_[features, sigmoids] if hidden.shape[1] > model.n_nodes_ else sigmoids
+    assert_allclose(hidden[:, : smooth.shape[1]], smooth, atol=1e-12)
+    assert np.isin(hidden[:, smooth.shape[1] :], [0, 1]).all()
     assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, rtol=1e-10)
 
 

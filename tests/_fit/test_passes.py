@@ -21,10 +21,6 @@ NODES = "sigmoid", PARAMETERS, SHIFTS, "float64"
 ROOT = np.sqrt(W)[:, None]
 A = ROOT * np.c_[np.ones(2000), expit(X @ PARAMETERS[:-1] + PARAMETERS[-1]) - SHIFTS]
 T = ROOT * ref.codes(INDEX, range(3))
-SHORTFALLS = {
-    "squared_error": lambda Y: T - Y,
-    "squared_hinge": lambda Y: np.where((T - Y) * T > 0, T - Y, 0),
-}
 
 
 @pytest.fixture(params=["one chunk, three threads", "uneven chunks"])
@@ -82,19 +78,8 @@ def test_reduce(passes):
     assert_close(rss, np.linalg.lstsq(A, T, rcond=None)[1], 1e-10)
 
 
-@pytest.mark.parametrize("loss", SHORTFALLS)
-def test_scores(passes, loss):
+def test_errors(passes):
     B, S, steps = (RNG.normal(size=shape) for shape in [(71, 3), (71, 2), (2, 3)])
-    expected = [
-        (np.square(SHORTFALLS[loss](Y)).sum(), W[Y.argmax(1) != INDEX].sum(), W.sum())
-        for Y in (A @ (B + S[:, :stage] @ steps[:stage]) for stage in range(3))
-    ]
-    np.testing.assert_allclose(passes.scores(NODES, loss, np.c_[B, S], steps)[0].T, expected, 1e-12)
-
-
-@pytest.mark.parametrize("loss", SHORTFALLS)
-def test_descent(passes, loss):
-    B, earlier = RNG.normal(size=(2, 60, 3))
-    for weights, Y in (B, A[:, :60] @ B), (np.c_[B, earlier], A[:, :60] @ (1.25 * B - earlier / 4)):
-        found = passes.descent(NODES, loss, weights, 0.25)[0]
-        assert_close(found, A.T @ (Y + SHORTFALLS[loss](Y)), 1e-12)
+    stages = (A @ (B + S[:, :stage] @ steps[:stage]) for stage in range(3))
+    expected = [W[Y.argmax(1) != INDEX].sum() for Y in stages]
+    np.testing.assert_allclose(passes.errors(NODES, np.c_[B, S], steps)[0], expected, 1e-12)

@@ -57,7 +57,7 @@ def test_an_automatic_model_shows_each_network_and_the_sizes_kept(name, column):
     X, y = table[0], table[column]
     drawn, ax = curves(model, X, y)
     labels = [line.get_label().lstrip("_") for line in ax.get_lines()]
-    assert labels.count("training") == labels.count("held back") == 2
+    assert labels.count("training") == labels.count("validation") == 2
     assert sum(drawn["kept"][0]) == model.n_nodes_
     error = root_mean_squared_error(y, model.predict(X)) if column == 1 else 1 - model.score(X, y)
     np.testing.assert_allclose(drawn["test, of the final model"][1], error)

@@ -7,15 +7,16 @@ from model_zoo import ACTIVATIONS
 
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding, Kind
-from growelm._model.layers import NO_BOXES, Layers
+from growelm._model.layers import Layers
 from growelm._model.network import network_from
+from growelm._model.terms import Linear, Nodes, Trees
 
 DIALS = np.array([[0, -150, 3600, 24, 1], [0, 345450, 86400, 7, 1], [0, 1.6e9, 6, 2**24, 0]])
 
 
 def by_hand(nodes, coef, activation="sigmoid"):
     encoding = Encoding.linear(np.zeros(len(nodes) - 1), np.full(len(nodes) - 1, 1.5), None)
-    return network_from(Layers(encoding, activation, nodes, coef, np.zeros(coef.shape[1])))
+    return network_from(Layers(encoding, [Nodes(coef, nodes, activation)], np.zeros(coef.shape[1])))
 
 
 def random_network(seed):
@@ -34,7 +35,7 @@ def random_network(seed):
     nodes[:-1] *= rng.random((n, n_nodes)) < pick(pick([1, 1, 0.3], 2), n_nodes)
     if activation == "gaussian":
         nodes[-1] = rng.uniform(0.1, 1, n_nodes) / n
-    boxes = NO_BOXES
+    boxes = np.empty((0, 5))
     if activation == "sigmoid" and rng.random() < 0.6:
         places = np.tile([1, 2, 3], 4)
         tests = rng.integers(n, size=12), rng.normal(size=12), rng.integers(2, size=12)
@@ -43,14 +44,14 @@ def random_network(seed):
     if rng.random() < 0.5:  # so that 8 bits will do
         nodes, coef = (np.rint(each * 64).clip(-127, 127) / 64 for each in (nodes, coef))
     link = pick(["identity", "identity", "log"])
-    layers = Layers(
-        encoding, str(activation), nodes, coef, rng.normal(size=m), "float64", boxes, link
-    )
+    terms = [Nodes(coef[:n_nodes], nodes, str(activation)), Trees(coef[n_nodes:], *boxes.T)]
+    layers = Layers(encoding, terms, rng.normal(size=m), "float64", link)
     if not is_automatic and rng.random() < 0.5:
-        layers = layers.changed(links=rng.normal(size=(n, m)) / np.sqrt(n))
+        layers = layers.changed(terms=[Linear(rng.normal(size=(n, m)) / np.sqrt(n)), *terms])
     if is_automatic and rng.random() < 0.5:  # only some features have links
         is_linked = rng.random((n, 1)) < pick([0.05, 0.3, 1])
-        layers = layers.changed(links=rng.normal(size=(n, m)) / np.sqrt(n) * is_linked)
+        links = Linear(rng.normal(size=(n, m)) / np.sqrt(n) * is_linked)
+        layers = layers.changed(terms=[links, *terms])
     if not is_automatic and rng.random() < 0.5:  # long tails
         features = encoding.features.copy()
         features[:, 0] = rng.choice([Kind.LINEAR, Kind.ASINH], n)

@@ -14,7 +14,7 @@ from sklearn.datasets import load_digits
 
 from growelm import AutoELMClassifier
 from growelm._features.encoding import Encoding, Kind
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, plain_terms
 from growelm._model.network import network_from
 
 pytestmark = [needs_avr, pytest.mark.no_sanitizer]
@@ -88,8 +88,8 @@ def flash_stated(model):
 
 def test_asinh_is_right_at_every_size():
     encoding = Encoding(1, np.array([[Kind.ASINH, 0, 0, 1, 0, 1.0]]))
-    nothing = np.empty((2, 0)), np.empty((0, 1))
-    network = network_from(Layers(encoding, "relu", *nothing, np.zeros(1), links=np.ones((1, 1))))
+    terms = plain_terms("relu", np.empty((2, 0)), np.ones((1, 1)))
+    network = network_from(Layers(encoding, terms, np.zeros(1)))
     x = np.float32([0, 1e-30, 1e-4, 0.06, 0.124, 0.126, 0.5, 1, 30, 4095, 4097, 1e20, 3e38])
     x = np.append(x, -x)[:, None]
     np.testing.assert_allclose(on_board(network, x, "float32"), np.arcsinh(x), rtol=2e-6)

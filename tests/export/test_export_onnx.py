@@ -292,7 +292,7 @@ def test_categories_that_are_numbers_are_not_taken_for_codes():
 def test_whole_numbers_do_not_lie_on_the_edges_of_boxes():
     X = np.random.default_rng(0).integers(0, 600, (4000, 3))
     model = AutoELMRegressor(1, random_state=0).fit(X, X[:, 0] // 20 % 2 + X[:, 1] // 50 % 2)
-    assert len(model.network_._layers.boxes) > 100
+    assert model.n_nodes_ - len(model.network_.biases) > 100
     assert_agrees(model, X)
 
 

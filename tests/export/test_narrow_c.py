@@ -13,6 +13,7 @@ from random_networks import by_hand, random_network
 
 from growelm import AutoELMRegressor, ELMRegressor
 from growelm._model.network import network_from
+from growelm._model.terms import Linear
 from growelm.export import PrecisionWarning, to_c
 
 NARROW = "float32", "int16"
@@ -100,7 +101,10 @@ def test_links_skip_their_zero_rows_where_that_saves_bytes(n_linked, n_stored, d
     rng = np.random.default_rng(0)
     links = rng.uniform(0.5, 1, (40, 2)) * (rng.permutation(40) < n_linked)[:, None]
     layers = by_hand(rng.normal(size=(41, 3)), rng.normal(size=(3, 2)))._layers
-    network, x = network_from(layers.changed(links=links)), rng.normal(size=(20, 40))
+    network, x = (
+        network_from(layers.changed(terms=[Linear(links), layers.nodes])),
+        rng.normal(size=(20, 40)),
+    )
     np.testing.assert_allclose(run_in_c(network, x, tmp_path, dtype), network.predict(x), atol=3e-3)
     assert len(numbers_in(quietly_to_c(network, dtype=dtype), "links")) == 2 * n_stored
 

@@ -30,7 +30,7 @@ void release_pages(const char* begin, const char* end);
 void prefer_huge_pages(const void* begin, std::size_t bytes);
 
 // This thread's room for the operands of a product: half of the second-level cache. The first call
-// allocates it, so a Team makes that call for each of its threads.
+// allocates it, so a ThreadPool makes that call for each of its threads.
 std::pair<void*, std::size_t> packing_room();
 
 enum class Filled { wholly, in_parts };

@@ -97,16 +97,17 @@ void Moments::merge(const Moments& other) {
   weight += other.weight;
 }
 
-Moments column_moments(const Table& table, const Table& weights, const char* name, Team& team) {
+Moments column_moments(const Table& table, const Table& weights, const char* name,
+                       ThreadPool& workers) {
   if (table.is_sparse()) return sparse_moments(table, weights, name);
   const Vector zeros = Vector::Zero(table.cols);
   const Moments empty{0, zeros, zeros, zeros, zeros};
-  std::vector<Moments> totals(team.size(), empty), tiles(team.size(), empty);
-  team.for_tiles(table.rows, kTileRows<double>, [&](int worker, Index first, Index count) {
+  std::vector<Moments> totals(workers.size(), empty), tiles(workers.size(), empty);
+  workers.for_tiles(table.rows, kTileRows<double>, [&](int worker, Index first, Index count) {
     tile_moments(table, weights, name, first, count, tiles[worker]);
     totals[worker].merge(tiles[worker]);
   });
-  for (int worker = 1; worker < team.size(); ++worker) totals[0].merge(totals[worker]);
+  for (int worker = 1; worker < workers.size(); ++worker) totals[0].merge(totals[worker]);
   return totals[0];
 }
 

@@ -1,7 +1,7 @@
 // The columns' moments. They merge, and do not depend on the rows' order or grouping.
 #pragma once
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 #include "growelm/data/table.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -17,6 +17,7 @@ struct Moments {
 };
 
 // Throws if the table, called `name`, holds a NaN or an infinity.
-Moments column_moments(const Table& table, const Table& weights, const char* name, Team& team);
+Moments column_moments(const Table& table, const Table& weights, const char* name,
+                       ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

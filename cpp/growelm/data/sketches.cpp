@@ -43,12 +43,12 @@ TileColumn squares_of_rows(const ConstBlock<double>& features) {
 // Writes a tile's hashes and, if asked, each row's ‖features‖².
 class RowHasher {
  public:
-  RowHasher(const Rows& rows, int workers)
+  RowHasher(const Rows& rows, int n_workers)
       : rows_(rows),
         width_(rows.encoding.size()),
         sparse_(rows.x.is_sparse() && width_ > kMostChained ? SparseEncoding::of(rows.encoding)
                                                             : std::nullopt),
-        features_(make_buffers<double>(workers, std::min(kSummaryRows, rows.size()),
+        features_(make_buffers<double>(n_workers, std::min(kSummaryRows, rows.size()),
                                        sparse_ ? 0 : width_)) {
     for (Index j = 0; sparse_ && j < width_; ++j) of_rest_ += term_of(j, sparse_->rest[j]);
   }
@@ -156,10 +156,10 @@ TileColumn priorities(const TileColumn& squares, Index features) {
 
 }  // namespace
 
-Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, Team& team) {
-  RowHasher hasher(rows, team.size());
-  std::vector<Smallest> uniform(team.size(), {uniform_size}), far(team.size(), {far_size});
-  team.for_tiles(rows.size(), kSummaryRows, [&](int worker, Index first, Index count) {
+Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, ThreadPool& workers) {
+  RowHasher hasher(rows, workers.size());
+  std::vector<Smallest> uniform(workers.size(), {uniform_size}), far(workers.size(), {far_size});
+  workers.for_tiles(rows.size(), kSummaryRows, [&](int worker, Index first, Index count) {
     double weights[kSummaryRows];
     std::uint64_t hashes[kSummaryRows];
     rows.read_weights(first, count, weights);

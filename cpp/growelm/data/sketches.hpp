@@ -1,7 +1,7 @@
 // Small samples of the rows. They merge, and do not depend on the rows' order or grouping.
 #pragma once
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 #include "growelm/data/rows.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -25,7 +25,7 @@ struct Sketches {
   std::vector<DistinctRow> far;
 };
 
-Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, Team& team);
+Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, ThreadPool& workers);
 
 // The rows of Sketches::far, with their hashes.
 struct FarSample {

@@ -1,6 +1,6 @@
 #include "growelm/distil/distil.hpp"
 
-#include "growelm/base/recipe.hpp"
+#include "growelm/distil/recipe.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -24,8 +24,8 @@ float rate_at(double progress) {
 }  // namespace
 
 Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const RowLoss& loss, const Prices& prices, const Allowance& allowance,
-                 Index max_nodes, std::uint64_t seed, Team& team) {
+                 const Loss& loss, const Prices& prices, const Allowance& allowance,
+                 Index max_nodes, std::uint64_t seed, ThreadPool& workers) {
   if (features.rows() < Student::kBatch || features.rows() != targets.rows() ||
       features.cols() == 0 || features.cols() != prices.features.size() || max_nodes < 1)
     throw std::invalid_argument("The rows to distil on do not match the targets or the prices.");
@@ -39,7 +39,7 @@ Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& tar
   double spent = 0, progress = 0;
   const auto learn_until = [&](double goal) {
     while (progress < goal) {
-      student.learn_from_a_batch(rate_at(progress), team);
+      student.learn_from_a_batch(rate_at(progress), workers);
       spent += Student::cost_of_a_step(student.features(), student.nodes(), m);
       const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
       progress = std::max(spent / allowance.multiplications,

@@ -20,7 +20,7 @@ struct Distilled {
 
 // The first three are those of Student.
 Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const RowLoss& loss, const Prices& prices, const Allowance& allowance,
-                 Index max_nodes, std::uint64_t seed, Team& team);
+                 const Loss& loss, const Prices& prices, const Allowance& allowance,
+                 Index max_nodes, std::uint64_t seed, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

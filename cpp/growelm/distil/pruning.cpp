@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "growelm/base/recipe.hpp"
+#include "growelm/distil/recipe.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "growelm/base/recipe.hpp"
+#include "growelm/distil/recipe.hpp"
 #include "growelm/linalg/products.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -40,7 +40,7 @@ void Trained::step(Index first, const ConstBlock<double>& gradient, float rate) 
 }
 
 Student::Student(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const RowLoss& loss, Index nodes, std::uint64_t seed)
+                 const Loss& loss, Index nodes, std::uint64_t seed)
     : kept_features(all_below(features.cols())),
       W(features.cols() + 1, nodes),
       V(targets.cols(), nodes),
@@ -78,14 +78,14 @@ double Student::cost_of_a_step(Index features, Index nodes, Index outputs) {
   return static_cast<double>(kBatch * ((nodes + 8) * (2 * features + 3 * outputs + 40)));
 }
 
-void Student::learn_from_a_batch(float rate, Team& team) {
+void Student::learn_from_a_batch(float rate, ThreadPool& workers) {
   const Index m = V.value.rows(), first_row = random_.below(Z_.rows() - kBatch + 1);
   const auto Z = Z_.block(first_row, 0, kBatch, features() + 1);
   const double cost = cost_of_a_step(features(), nodes(), m);
   const float of_outputs = loss_.coupling ? recipe::kRateOfLogits : recipe::kRateOfValues;
 
   // The parts are summed in one order, so the threads change no result.
-  team.for_parts(nodes(), kNodesInPart, cost, [&](Index first, Index count) {
+  workers.for_parts(nodes(), kNodesInPart, cost, [&](Index first, Index count) {
     auto H = H_.middleCols(first, count);
     multiply<float>(Z, W.value.middleCols(first, count), H);
     H = H.cwiseMax(0);
@@ -97,11 +97,12 @@ void Student::learn_from_a_batch(float rate, Team& team) {
   for (Index part = 0; part * kNodesInPart < nodes(); ++part)
     Y_ += part_outputs_.middleCols(part * m, m);
   const float* ones = Z.col(features()).data();
-  loss_.slopes({Y_, targets_.middleRows(first_row, kBatch), {ones, kBatch}, {}}, G_, curvature_);
+  loss_.derivatives({Y_, targets_.middleRows(first_row, kBatch), {ones, kBatch}, {}}, G_,
+                    curvature_);
 
   const auto age = static_cast<float>(++steps_);  // the running means start from zero
   rate *= std::sqrt(1 - std::pow(1 - kFadeOfSquares, age)) / (1 - std::pow(1 - kFadeOfMeans, age));
-  team.for_parts(nodes(), kNodesInPart, cost, [&](Index first, Index count) {
+  workers.for_parts(nodes(), kNodesInPart, cost, [&](Index first, Index count) {
     const auto H = H_.middleCols(first, count);
     auto slopes = slopes_.middleCols(first, count);
     multiply<float>(G_, V.value.middleCols(first, count), slopes);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "growelm/base/random.hpp"
-#include "growelm/base/team.hpp"
-#include "growelm/losses/row_loss.hpp"
+#include "growelm/base/thread_pool.hpp"
+#include "growelm/losses/loss.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -24,14 +24,14 @@ class Student {
 
   // `features` and `targets` hold the same rows, in random order. The targets are means: values,
   // rates or probabilities, as `loss` takes them.
-  Student(const ConstBlock<float>& features, const ConstBlock<float>& targets, const RowLoss& loss,
+  Student(const ConstBlock<float>& features, const ConstBlock<float>& targets, const Loss& loss,
           Index nodes, std::uint64_t seed);
 
   Index nodes() const { return W.value.cols(); }
   Index features() const { return W.value.rows() - 1; }
   static double cost_of_a_step(Index features, Index nodes, Index outputs);
 
-  void learn_from_a_batch(float rate, Team& team);
+  void learn_from_a_batch(float rate, ThreadPool& workers);
 
   // (features, nodes): about how far the loss would rise without each weight, up to a factor.
   Matrix<float> gains() const;
@@ -46,7 +46,7 @@ class Student {
   static constexpr Index kNodesInPart = 24;
 
   const ConstBlock<float> targets_;
-  const RowLoss& loss_;
+  const Loss& loss_;
   Random random_;
   Buffer<float> Z_;
   Eigen::VectorXf means_, variances_;

@@ -45,16 +45,17 @@ void Factor::solve(Block<double> out) const {
   solve_upper(R.topLeftCorner(out.rows(), out.rows()), out);
 }
 
-ConstBlock<double> Factor::inverse(Team& team) {
+ConstBlock<double> Factor::inverse(ThreadPool& workers) {
   inverse_.block(inverted_, 0, size - inverted_, inverted_).setZero();
-  invert_upper(R.topLeftCorner(size, size), inverse_.topLeftCorner(size, size), inverted_, team);
+  invert_upper(R.topLeftCorner(size, size), inverse_.topLeftCorner(size, size), inverted_, workers);
   inverted_ = size;
   return inverse_.topLeftCorner(size, size);
 }
 
 // The penalised error of a smaller network is rss plus the squares of the later rows of Z; summed
 // from the end, nothing cancels. The penalty ridge·‖B‖² is then taken out again.
-void Factor::error_path(Index first_node, const Vector& units, VectorBlock out, Team& team) {
+void Factor::error_path(Index first_node, const Vector& units, VectorBlock out,
+                        ThreadPool& workers) {
   const Index m = layout.outputs, ones = layout.intercept, first = ones + first_node;
   const auto share = [&](Index j) { return units.size() > 0 ? square(units[j]) : 1; };
   const auto squares = [&](const auto& rows) {
@@ -66,11 +67,11 @@ void Factor::error_path(Index first_node, const Vector& units, VectorBlock out, 
   for (Index j = 0; j < m; ++j) out[size - first] += share(j) * rss[j];
   for (Index i = size - 1; i >= first; --i) out[i - first] = out[i - first + 1] + squares(Z.row(i));
   if (ridge > 0) {
-    const auto S = inverse(team);
+    const auto S = inverse(workers);
     weights_.topRows(size).setZero();
     solve(weights_.topRows(first));
     for (Index i = first; i <= size; ++i) {
-      team.checkpoint();
+      workers.checkpoint();
       out[i - first] -= ridge * squares(weights_.middleRows(ones, i - ones));
       for (Index j = 0; j < m && i < size; ++j)
         weights_.col(j).head(i + 1) += Z(i, j) * S.col(i).head(i + 1);

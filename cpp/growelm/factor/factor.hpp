@@ -26,15 +26,15 @@ class Factor : public ReducedBuffer {
   void solve(Block<double> out) const;
 
   // R⁻¹. Its column i is how the weights change when column i joins, for each unit of Z's row i.
-  ConstBlock<double> inverse(Team& team);
+  ConstBlock<double> inverse(ThreadPool& workers);
 
   // The training RMSE of the networks with first_node, first_node + 1, … nodes, up to all of them.
   // Each output's error is multiplied by its entry in `units`, if that has any.
-  void error_path(Index first_node, const Vector& units, VectorBlock out, Team& team);
+  void error_path(Index first_node, const Vector& units, VectorBlock out, ThreadPool& workers);
 
-  double error(const Vector& units, Team& team) {
+  double error(const Vector& units, ThreadPool& workers) {
     Eigen::Matrix<double, 1, 1> last;
-    error_path(nodes(), units, last, team);
+    error_path(nodes(), units, last, workers);
     return last[0];
   }
 

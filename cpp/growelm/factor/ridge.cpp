@@ -10,12 +10,12 @@ namespace growelm::GROWELM_SIMD {
 
 // With K = RRᵀ over the nodes and δ more ridge, let u = (K + δI)⁻¹Z. Then B = Rᵀu, the error grows
 // by δ²‖u‖², and the degrees of freedom are L − ridge·trace (K + δI)⁻¹.
-RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, Team& team) {
+RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, ThreadPool& workers) {
   const Index L = factor.nodes(), ones = factor.layout.intercept, m = factor.layout.outputs;
   const auto R = factor.R.block(ones, ones, L, L);
   Buffer<double> K(L, L);
   Matrix<double> Z = factor.Z.block(ones, 0, L, m);
-  team.for_parts(L, 2 * kPanel, L * L * L / 6.0, [&](Index first, Index rows) {
+  workers.for_parts(L, 2 * kPanel, L * L * L / 6.0, [&](Index first, Index rows) {
     const Index rest = L - first;  // R's rows start at the diagonal
     multiply<double>(R.block(first, first, rows, rest), R.block(0, first, first + rows, rest),
                      K.block(first, 0, rows, first + rows), Into::assign, Second::transposed);
@@ -23,9 +23,9 @@ RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, Team& tea
   });
   // A wider band is quicker to reach, and slower to solve with.
   const Index width = L < 200 ? 6 : (L < 800 ? 12 : 24);
-  reduce_to_band(K, Z, width, team);
+  reduce_to_band(K, Z, width, workers);
   const Eigen::ArrayXd extra = ridges.array() - factor.ridge;
-  const auto [trace, u_squares, u_dot_z] = shifted_sums(K, Z, width, extra, ridges, team);
+  const auto [trace, u_squares, u_dot_z] = shifted_sums(K, Z, width, extra, ridges, workers);
   const auto penalty = factor.ridge * (u_dot_z.array() - extra * u_squares.array());
   const Eigen::ArrayXd rss =
       factor.rss.head(m).sum() + extra.square() * u_squares.array() - penalty;
@@ -33,12 +33,12 @@ RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, Team& tea
           rss.isFinite().select(rss.max(0), HUGE_VAL)};
 }
 
-void raise_ridge(Factor& factor, double ridge, Team& team) {
+void raise_ridge(Factor& factor, double ridge, ThreadPool& workers) {
   if (ridge <= factor.ridge) return;
   const Index size = factor.size;
   ReducedBuffer scratch(size, factor.Z.cols());
   absorb_ridge(factor.reduced(), ridge - factor.ridge, factor.layout.intercept,
-               scratch.leading(size), team);
+               scratch.leading(size), workers);
   factor.ridge = ridge;
   factor.restart(size);
 }

@@ -11,10 +11,10 @@ struct RidgeProfile {
 };
 
 // For each of `ridges`, none below the factor's own. One O(L³) reduction, then O(L·m) each.
-RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, Team& team);
+RidgeProfile ridge_profile(const Factor& factor, const Vector& ridges, ThreadPool& workers);
 
 // By reflections, which lose no digits.
-void raise_ridge(Factor& factor, double ridge, Team& team);
+void raise_ridge(Factor& factor, double ridge, ThreadPool& workers);
 
 // AᵀA and AᵀT with no ridge, from which the factor under any ridge is one Cholesky factorisation.
 // That is quick, and can lower the ridge too, but it squares the condition number.

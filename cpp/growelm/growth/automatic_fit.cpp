@@ -1,12 +1,9 @@
+#include "growelm/growth/automatic_fit.hpp"
+
 #include <utility>
 
-#include "growelm/data/moments.hpp"
-#include "growelm/growth/fit.hpp"
-#include "growelm/growth/held_back_rule.hpp"
-#include "growelm/growth/joint_fit.hpp"
-#include "growelm/linalg/products.hpp"
-#include "growelm/passes/local_passes.hpp"
-#include "growelm/samplers/refined_sampler.hpp"
+#include "growelm/growth/early_stopping.hpp"
+#include "growelm/solvers/newton_cg.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
@@ -15,136 +12,179 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kNever = Clock::time_point::max();
 struct TimeIsUp {};
 
-struct Turn {
-  Clock::time_point deadline;
-  bool must_finish;  // gives at least the network of no nodes, however late
-  bool is_averaged;
-  Team& crew;  // that this fit is one of
-};
+// A solve ends with a step that gains less than this share of the objective.
+constexpr double kRoundTolerance = 1e-3, kLastTolerance = 1e-4;
+// A round solves again under new ridges while that gains this share of the validation loss.
+constexpr double kMinRidgeGain = 0.002;
+constexpr double kNoLoss = 1e-12;  // the targets are of unit size
 
-Matrix<double> outputs_of(Tiles<float>& tiles, Index rows, const Nodes& nodes,
-                          const Matrix<float>& weights) {
-  Matrix<float> outputs(rows, weights.cols());
-  Vector root(rows);
-  tiles.visit(nodes, 0, weights.rows() - 1, [&](int, const Tile<float>& tile) {
-    multiply<float>(tile.basis, weights, outputs.middleRows(tile.first_row, tile.basis.rows()));
-    std::copy_n(tile.root_weights, tile.basis.rows(), &root[tile.first_row]);
-  });
-  return root.cwiseInverse().asDiagonal() * outputs.cast<double>();
-}
-
-struct Sigmoids {
-  Nodes nodes;
-  Matrix<double> weights;  // of the first so many, shifted
-  double ridge;
-};
-
-// Also writes them to `fit`, as a network that can stand if time runs out.
-std::optional<Sigmoids> grow_sigmoids(const FitOptions& options, const Fold& fold, const Turn& turn,
-                                      Clock::time_point end, Clock::time_point& deadline,
-                                      AutomaticFit& fit, Team& team) {
-  const Rows& rows = *fold.training;
-  const Plan plan = automatic_plan(fold.max_sigmoids);
-  const Activation& activation = find_named(activations(), options.activation);
-  const double weight = column_moments(rows.y, rows.weights, "y", team).weight / rows.weight_unit;
-  const RowSource source = local_source(rows, activation, weight, team);
-  LocalPasses<float> training(rows, activation, plan.passes, team),
-      held(*fold.held, activation, plan.passes, team);
-  Pipeline pipeline(options, plan, recipe::kGrowingRidge * weight, source, training, rows, team);
-  auto& [nodes, solver, layer] = pipeline;
-
-  if (!turn.must_finish) deadline = end;
-  const bool has_classes = rows.targets.kind == TargetKind::classes;
-  const double slack = has_classes ? recipe::kSlackOfClasses : recipe::kSlackOfValues;
-  HeldBackRule rule(layer, training, held, fold.max_sigmoids,
-                    turn.is_averaged ? slack : recipe::kSlackAlone, [&](Index size, double error) {
-                      deadline = end;
-                      options.report(size, error);
-                    });
-  RefinedSampler sampler(rows, training.tiles(), layer, rule.held_score, fold.max_sigmoids,
-                         options.effort, options.seed, team);
-  try {
-    std::vector<std::uint64_t> draws_used(fold.max_sigmoids);
-    fit.stop = grow(plan.growth, sampler, nodes, *solver, rule, draws_used);
-  } catch (const TimeIsUp&) {
-    if (rule.rounds.empty()) return std::nullopt;
+// Any of its steps may be abandoned by TimeIsUp. `result` is then the last round that was kept.
+class NetworkGrowth {
+ public:
+  NetworkGrowth(const AutomaticOptions& options, const Fold& fold, ThreadPool& workers)
+      : options_(options), fold_(fold), set_(fold.parts, options.cache_bytes, workers) {
+    const TermSetup setup{set_,
+                          options.plain_features,
+                          fold.max_smooth_nodes,
+                          options.effort,
+                          Random(options.seed, fold.network).bits(),
+                          options.n_networks > 1};
+    Index capacity = 0;
+    for (const TermKind& kind : term_kinds())
+      capacity += terms_.emplace_back(kind.start(setup)).second.capacity;
+    solver_.emplace(set_, find_named(losses(), options.first_loss), options.quantile, capacity);
+    keep(solve_round(1));
   }
 
-  deadline = kNever;
-  const Matrix<double> weights = rule.kept_weights();
-  const double scale = has_classes ? recipe::kLogitOfCode : 1;
-  fit.rounds = rule.rounds;
-  while (fit.rounds.back()[0] > static_cast<double>(rule.kept_nodes)) fit.rounds.pop_back();
-  fit.nodes = nodes.parameters.leftCols(rule.kept_nodes);
-  fit.weights = scale * nodes.unshifted(weights, rows.intercept);
-  fit.held_outputs =
-      scale * outputs_of(held.tiles(), fold.held->size(), nodes, weights.cast<float>());
-  return Sigmoids{std::move(nodes), weights, rule.kept_ridge};
-}
+  std::size_t n_terms() const { return terms_.size(); }
+  double time_share(std::size_t t) const { return terms_[t].second.time_share; }
 
-std::optional<AutomaticFit> fit_fold(const FitOptions& options, const Fold& fold,
-                                     const Turn& turn) {
+  // The growth loop: propose columns, solve, and evaluate, until the validation loss stops falling.
+  Stop grow(std::size_t t) {
+    const auto& [term, schedule] = terms_[t];
+    solver_->add(*term, schedule.ridge * (t == 0 ? options_.dispersion : 1));
+    if (t > 0) solver_->set_loss(find_named(losses(), options_.loss));
+    solver_->restore(kept_);
+    EarlyStopping rule(schedule, kept_loss_);
+    for (double loss = kept_loss_;;) {
+      const Index spare = fold_.max_nodes - n_nodes();
+      if (spare == 0) return Stop::max_nodes;
+      const Index room = std::min(spare, schedule.capacity - term->size());
+      if (loss < kNoLoss || !term->propose(solver_->state(loss), room)) break;
+      loss = solve_round(schedule.solves);
+      if (rule.keeps(loss)) keep(loss);
+      if (rule.stops(loss, term->size()) || term->size() == schedule.capacity) break;
+    }
+    return Stop::validation;
+  }
+
+  void refit() {
+    NewtonCG::Solution last = kept_;  // with its smoothing, or the validation outputs would mislead
+    for (std::size_t t = 1; t < last.ridges.size(); ++t)
+      last.ridges[t] *= terms_[t - 1].second.last_ridge_factor;
+    solver_->restore(last);
+    solver_->solve(fold_.refits_on_all ? set_.all : set_.training, kLastTolerance);
+    fold_.refits_on_all ? void(kept_ = solver_->solution()) : keep(0);
+  }
+
+  AutomaticFit result(Stop stop) {
+    fit_.intercept = kept_.weights.row(0);
+    for (std::size_t t = 0; t < terms_.size(); ++t) {
+      const Matrix<double> weights =
+          t + 1 < kept_.ends.size() ? kept_.of(t + 1) : kept_.weights.topRows(0);
+      terms_[t].first->truncate(weights.rows());
+      fit_.terms[term_kinds()[t].name] = terms_[t].first->fitted(weights, fit_.intercept);
+    }
+    fit_.n_nodes = n_nodes(), fit_.stop = stop;
+    return std::move(fit_);
+  }
+
+ private:
+  Index n_nodes() const {
+    Index count = 0;
+    for (const auto& [term, schedule] : terms_) count += schedule.are_nodes * term->size();
+    return count;
+  }
+
+  // Solves up to so many times, while the ridges move far. Returns the validation loss.
+  double solve_round(int solves) {
+    Score best{HUGE_VAL, 0};
+    for (NewtonCG::Solution solved; solves-- > 0;) {
+      solver_->reshape();
+      solver_->solve(set_.training, kRoundTolerance);
+      const Score score = solver_->evaluate(set_.validation);
+      if (std::isfinite(best.loss) && !(score.loss < best.loss)) {
+        solver_->restore(solved);
+        break;
+      }
+      const bool gains = score.loss < (1 - kMinRidgeGain) * std::exchange(best, score).loss;
+      solved = solver_->solution();
+      // A move must gain more than one validation row's worth, which comes by chance.
+      if (!solver_->tune_ridges(1 / fold_.validation_units) || !gains) break;
+    }
+    const auto size = static_cast<double>(n_nodes());
+    const double training_error = solver_->evaluate(set_.training).error;
+    while (!fit_.rounds.empty() && fit_.rounds.back()[0] >= size) fit_.rounds.pop_back();
+    fit_.rounds.push_back({size, training_error, best.error});
+    options_.report(n_nodes(), best.error);
+    return best.loss;
+  }
+
+  void keep(double loss) {
+    kept_ = solver_->solution(), kept_loss_ = loss;
+    fit_.validation_outputs =
+        solver_->outputs().middleRows(set_.validation.first, set_.validation.count).cast<double>();
+  }
+
+  const AutomaticOptions& options_;
+  const Fold& fold_;
+  TrainingSet set_;
+  std::vector<std::pair<std::unique_ptr<TrainableTerm>, Schedule>> terms_;
+  std::optional<NewtonCG> solver_;
+  NewtonCG::Solution kept_;
+  double kept_loss_ = 0;
+  AutomaticFit fit_;
+};
+
+// Network 0 gives at least its intercept, however late. `outer` is the pool that this is one of.
+std::optional<AutomaticFit> fit_fold(const AutomaticOptions& options, const Fold& fold,
+                                     Clock::time_point end, int threads, ThreadPool& outer) {
+  const auto start = Clock::now();
   auto deadline = kNever;
-  Team team(
-      1,
-      [&] {
-        turn.crew.checkpoint();
-        if (deadline != kNever && Clock::now() > deadline) throw TimeIsUp{};
-      },
-      std::chrono::milliseconds(0));
-  const auto after = [&, start = Clock::now()](double share) {
-    if (turn.deadline == kNever) return kNever;
-    return start + std::chrono::duration_cast<Clock::duration>(share * (turn.deadline - start));
+  const auto poll = [&] {
+    outer.checkpoint();
+    if (deadline != kNever && Clock::now() > deadline) throw TimeIsUp{};
+  };
+  ThreadPool workers(threads, poll, std::chrono::milliseconds(0));
+  bool is_late = false;
+  const auto within = [&](double share, auto step) {
+    if (options.seconds && share < HUGE_VAL)
+      deadline = start + std::chrono::duration_cast<Clock::duration>(share * (end - start));
+    try {
+      step();
+    } catch (const TimeIsUp&) {
+      is_late = true;
+    }
   };
 
-  AutomaticFit fit;
-  const auto sigmoids =
-      grow_sigmoids(options, fold, turn, after(recipe::kTimeOfSigmoids), deadline, fit, team);
-  if (!sigmoids) return std::nullopt;
-  const Stop first_stop = std::exchange(fit.stop, Stop::time_limit);
-  try {
-    deadline = after(recipe::kTimeOfGrowth);
-    JointFit joint(options, fold, sigmoids->nodes, sigmoids->weights, sigmoids->ridge,
-                   turn.is_averaged, team);
-    Stop stop = Stop::time_limit;
-    try {
-      stop = joint.grow(fit);
-    } catch (const TimeIsUp&) {  // the last round that was kept stands
-    }
-    deadline = turn.deadline;
-    joint.solve_on_all_rows(fit);
-    if (first_stop != Stop::time_limit) fit.stop = stop;
-  } catch (const TimeIsUp&) {  // the weights from the training rows alone stand
-  }
-  return fit;
+  std::optional<NetworkGrowth> growth;
+  within(fold.network == 0 ? HUGE_VAL : 0.5, [&] { growth.emplace(options, fold, workers); });
+  if (!growth) return std::nullopt;
+  Stop stop = Stop::time_limit;
+  for (std::size_t t = 0; t < growth->n_terms(); ++t)
+    within(growth->time_share(t), [&] { stop = growth->grow(t); });
+  within(1, [&] { growth->refit(); });
+  return growth->result(is_late ? Stop::time_limit : stop);
 }
 
 }  // namespace
 
-std::vector<std::optional<AutomaticFit>> fit_automatic(const FitOptions& options,
-                                                       const std::vector<Fold>& folds, Team& team) {
+std::vector<std::optional<AutomaticFit>> fit_automatic(const AutomaticOptions& options,
+                                                       const std::vector<Fold>& folds, int threads,
+                                                       ThreadPool& workers) {
   const auto count = static_cast<Index>(folds.size());
   const std::chrono::duration<double> allowed(std::min(options.seconds.value_or(0), 1e9));
   const auto end = Clock::now() + std::chrono::duration_cast<Clock::duration>(allowed);
   std::vector<std::optional<AutomaticFit>> fits(count);
   std::atomic<Index> next{0}, all_nodes{0};
-  team.run([&](int worker) {
+  workers.run([&](int worker) {
     for (Index index = next++; index < count; index = next++) {
-      FitOptions own = options;
-      const Index network = options.first_network + index;
-      own.seed = Random(options.seed, network).bits();
+      const Fold& fold = folds[index];
+      AutomaticOptions own = options;
       // The caller hears of all networks' nodes together, and on its own thread.
       own.report = [&, counted = Index{0}](Index nodes, double error) mutable {
         all_nodes += nodes - std::exchange(counted, nodes);
         if (worker == 0 && options.report) options.report(all_nodes, error);
       };
-      // Each gets an equal share of what is left, so that no weak network drags the average down.
+      // A thread inside a network needs a few tiles to repay it.
+      const auto useful = static_cast<int>(
+          std::min<Index>(1 + fold.parts[0]->size() / (8 * kTileRows<float>), threads));
+      const int inner = std::min(useful, (threads + worker) / workers.size());
+      // Each gets an equal share of the time left, so that no weak network drags the average down.
       const auto now = Clock::now(),
-                 share = now + (end - now) / ceil_div(count - index, team.size());
-      if (!options.seconds || now < end || network == 0)
-        fits[index] = fit_fold(
-            own, folds[index],
-            {options.seconds ? share : kNever, network == 0, options.n_networks > 1, team});
+                 share = now + (end - now) / ceil_div(count - index, workers.size());
+      if (!options.seconds || now < end || fold.network == 0)
+        fits[index] = fit_fold(own, fold, share, inner, workers);
     }
   });
   return fits;

@@ -1,4 +1,4 @@
-// What a fit is asked for. All else is the policy's to decide.
+// What a plain fit is asked for. All else is the policy's to decide.
 #pragma once
 
 #include <functional>
@@ -9,13 +9,11 @@
 namespace growelm::GROWELM_SIMD {
 
 struct FitOptions {
-  std::string activation = "sigmoid", loss = "squared_error";
+  std::string activation = "sigmoid";
   Precision precision = Precision::float64;
   Index max_nodes = 0;
   std::uint64_t seed = 0;
   std::function<void(Index nodes, double error)> report;  // it changes no work
-
-  // For a plain fit.
   std::string solver = "auto", sampler = "auto";
   Index candidates = 1;
   bool screening = false;              // whether gains may be estimated
@@ -23,14 +21,6 @@ struct FitOptions {
   std::optional<double> target_error;  // RMSE of the scaled targets, or the share misclassified
   Vector error_units;  // if it has entries, that RMSE multiplies each output's error by its own
   Index step = 1;      // only sizes that are multiples of this are checked against it, and the last
-
-  // For an automatic fit.
-  double effort = 1;                        // multiplies the work spent on each node
-  Index first_network = 0, n_networks = 1;  // a long table's folds come a few at a time
-  std::optional<double> seconds;
-  std::string final_loss = "squared_error";  // `loss` only guides the sigmoid nodes' growth
-  double quantile = 0.5;                     // of "pinball"
-  std::vector<Index> plain_features;         // those that boxes cut and links carry
 };
 
 }  // namespace growelm::GROWELM_SIMD

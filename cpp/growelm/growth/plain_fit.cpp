@@ -1,40 +1,47 @@
 #include "growelm/growth/fit.hpp"
 #include "growelm/growth/target_rule.hpp"
+#include "growelm/outputs/ridge_rules.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 // Of the ridges, those that spoil a target which growth had met are ruled out.
-RidgeRule ridge_rule(const FitOptions& options, Pipeline& pipeline, Passes& passes, Stop stop,
-                     double distinct_rows, Team& team) {
-  Factor& grown = pipeline.solver->factor();
+RidgeRule ridge_rule(const FitOptions& options, const Nodes& nodes, Factor& grown,
+                     OutputLayer& layer, Passes& passes, Stop stop, double distinct_rows,
+                     ThreadPool& workers) {
   if (options.ridge) return given_ridge(grown.ridge);
   CrossValidation how{
       distinct_rows, options.candidates > 1 ? grown.nodes() : 0, grown.layout.links, {}};
   if (const auto target = options.target_error; target && grown.layout.kind == TargetKind::values)
-    how.is_allowed = [&grown, &layer = pipeline.layer, &units = options.error_units, target, &team](
-                         double ridge, double rmse) {
-      if (grown.error(units, team) > *target * (1 + 1e-9)) return true;
+    how.is_allowed = [&grown, &layer, &units = options.error_units, target, &workers](double ridge,
+                                                                                      double rmse) {
+      if (grown.error(units, workers) > *target * (1 + 1e-9)) return true;
       if (units.size() == 0) return rmse <= *target;
       return layer.try_ridge(ridge) && grown.error_of(layer.trial_weights(), units) <= *target;
     };
   else if (stop == Stop::target_error)
-    how.is_allowed = [&layer = pipeline.layer, &passes, target](double ridge, double) {
-      return layer.try_ridge(ridge) &&
-             meets(layer.score(passes, layer.trial_weights()).error, *target);
+    how.is_allowed = [&, target](double ridge, double) {
+      if (!layer.try_ridge(ridge)) return false;
+      Vector error(1);
+      passes.errors(nodes, nodes.size, layer.trial_weights(), Matrix<double>(), error);
+      return meets(error[0] / grown.total_weight, *target);
     };
-  return cross_validated_ridge(grown, how, team);
+  return cross_validated_ridge(grown, how, workers);
 }
 
 // `ridge` is what the solver adds to that of the earlier rows.
 PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
                    const RowSource& source, const Survey& survey,
-                   const std::optional<Rounding>& rounding, const Start& start, Team& team) {
+                   const std::optional<Rounding>& rounding, const Start& start,
+                   ThreadPool& workers) {
   const Rows& sample = survey.sample;
-  require_room(plan, source, team);
+  require_room(plan, source, workers);
   const auto passes = source.open(plan.passes);
-  Pipeline pipeline(options, plan, ridge, source, *passes, sample, team);
-  auto& [nodes, solver, layer] = pipeline;
+  Nodes nodes(find_named(activations(), options.activation), source.layout, plan.passes.nodes);
+  const auto solver =
+      plan.solver.make({source, *passes, nodes, workers, plan.growth.max_nodes, plan.passes.pool,
+                        ridge, plan.tolerance, plan.passes.precision, plan.most_inflation});
+  nodes.centre_on(sample, plan.passes.precision);
   const Index L = plan.growth.max_nodes, links = nodes.links;
   nodes.parameters.leftCols(links).setZero();
   nodes.parameters.middleCols(links, start.nodes.cols()) = start.nodes;
@@ -43,12 +50,12 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   const auto sampler = find_named(kSamplers, start.earlier_rows ? "uniform" : options.sampler)
                            .make({nodes.activation, sample, L, options.seed});
   TargetRule rule(start.earlier_rows ? FitOptions{} : options, plan.growth, source.layout, *passes,
-                  team);
+                  workers);
   Factor& factor = solver->factor();
   std::optional<Screen> screen;
   if (plan.passes.screens)
     screen.emplace(ScreenSetup{options.candidates, L, survey.far, *sampler, *passes, nodes, factor,
-                               draws_used, team});
+                               draws_used, workers});
   Stop stop =
       grow(plan.growth, *sampler, nodes, *solver, rule, draws_used, screen ? &*screen : nullptr);
   screen.reset();
@@ -60,13 +67,14 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   // A sum that is the wanted ridge but for rounding is given out as that ridge.
   if (start.earlier_rows) factor.ridge += start.earlier_rows->ridge;
   if (std::abs(factor.ridge - wanted) <= 1e-9 * wanted) factor.ridge = wanted;
-  layer.solve(ridge_rule(options, pipeline, *passes, stop, survey.distinct_rows, team));
+  OutputLayer layer(factor, workers);
+  ridge_rule(options, nodes, factor, layer, *passes, stop, survey.distinct_rows, workers)(layer);
   if (rounded && !rounding_was_harmless(options, factor, layer.weights(), layer.factor().ridge,
                                         rounding->noise))
     throw LostDigits{};
   std::vector<Sharpness> sharpness = start.sharpness;
   if (source.layout.kind != TargetKind::values)
-    calibrate_sizes(layer.factor(), nodes, sample, sharpness, team);
+    calibrate_sizes(layer.factor(), nodes, sample, sharpness, workers);
 
   Fit fit{RowMajorMatrix(nodes.parameters.rows(), nodes.size - links),
           nodes.unshifted(layer.weights(), source.layout.intercept), stop};
@@ -88,7 +96,7 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
 }  // namespace
 
 PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& survey,
-                   const Start& start, Team& team) {
+                   const Start& start, ThreadPool& workers) {
   double ridge = growing_ridge(options, source.total_weight);
   const double earlier_weight = start.earlier_rows ? start.earlier_rows->total_weight : 0;
   const auto rounding =
@@ -97,7 +105,7 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& su
   std::optional<Index> batch_rows;
   if (Factor* earlier = start.earlier_rows) {
     batch_rows = source.local ? source.local->size() : kUnlimited;
-    source = with_earlier_rows(source, earlier->reduced(), team);
+    source = with_earlier_rows(source, earlier->reduced(), workers);
     ridge = std::max(ridge - earlier->ridge, 0.0);
   }
   const Index kept = source.layout.links + start.nodes.cols();
@@ -105,7 +113,7 @@ PlainFit fit_plain(const FitOptions& options, RowSource source, const Survey& su
       plain_plans(options, source, survey, kept, batch_rows, rounding.has_value());
   for (auto plan = plans.begin(); plan != plans.end() && std::isfinite(ridge);) {
     try {
-      return carry_out(*plan, ridge, options, source, survey, rounding, start, team);
+      return carry_out(*plan, ridge, options, source, survey, rounding, start, workers);
     } catch (const LostDigits&) {
       ++plan;
     } catch (const KeptNodeIsDependent&) {

@@ -1,7 +1,5 @@
 #include "growelm/growth/policy.hpp"
 
-#include "growelm/base/recipe.hpp"
-
 namespace growelm::GROWELM_SIMD {
 namespace {
 
@@ -180,19 +178,10 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
                               "process. Use solver=\"auto\", \"cholesky\" or \"qr\".");
 }
 
-Plan automatic_plan(Index max_nodes) {
-  const Index round = recipe::largest_round(max_nodes);
-  return {{max_nodes, 1},
-          kCholesky,
-          {max_nodes + round, round, Precision::float32, Hold::roomy_tiles},
-          Tolerance::of(Precision::float32),
-          HUGE_VAL};
-}
-
-void require_room(const Plan& plan, const RowSource& source, const Team& team) {
+void require_room(const Plan& plan, const RowSource& source, const ThreadPool& workers) {
   const auto size = static_cast<double>(plan.passes.nodes);
   const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
-  require_memory(8 * size * ((5 + 6 * plan.passes.screens + team.size()) * size + width),
+  require_memory(8 * size * ((5 + 6 * plan.passes.screens + workers.size()) * size + width),
                  source.layout.links > 0
                      ? "With direct_links, the factor alone has (features + max_nodes) squared "
                        "values: use direct_links=False, or fewer features or nodes."

@@ -51,8 +51,7 @@ double growing_ridge(const FitOptions& options, double total_weight);
 std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source,
                               const Survey& survey, Index kept, std::optional<Index> batch_rows,
                               bool rounds);
-Plan automatic_plan(Index max_nodes);
 
-void require_room(const Plan& plan, const RowSource& source, const Team& team);
+void require_room(const Plan& plan, const RowSource& source, const ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

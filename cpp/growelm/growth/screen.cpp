@@ -121,7 +121,7 @@ class Screen::SampleNetwork final : ForwardingPasses {
         overlaps_(overlaps),
         nodes_(setup.nodes.activation, sample.layout, plan.nodes),
         solver_(
-            make_cholesky({sample, *this, nodes_, setup.team, plan.nodes - plan.pool, plan.pool,
+            make_cholesky({sample, *this, nodes_, setup.workers, plan.nodes - plan.pool, plan.pool,
                            std::max(setup.factor.ridge, kLeastRidge * setup.factor.total_weight),
                            Tolerance::of(plan.precision), plan.precision, HUGE_VAL})),
         growth_(setup.candidates, setup.sampler, nodes_, *solver_, setup.draws_used) {
@@ -169,7 +169,8 @@ struct Screen::Stage {
       : end(end),
         weights(setup.sample.weights_for_table(kSpareRows + end)),
         rows(with_weights(setup.sample.rows, weights)),
-        source(local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.team)) {
+        source(
+            local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.workers)) {
     Index pool = std::clamp(end / 8, kPanel, 5 * kPanel);
     if (setup.candidates <= pool) pool -= pool % setup.candidates;
     const Index nodes = std::min(end + kMostInRound, setup.max_nodes) + pool;
@@ -206,7 +207,7 @@ Screen::~Screen() = default;
 bool Screen::tolerates(double noise, Index nodes) const {
   if (nodes < kLeastInRound) return false;
   const Index ones = setup_.factor.layout.intercept;
-  const double last = setup_.factor.inverse(setup_.team)
+  const double last = setup_.factor.inverse(setup_.workers)
                           .block(ones, ones + nodes - kLeastInRound, nodes, kLeastInRound)
                           .squaredNorm();
   return noise * last / kLeastInRound <= kMostNoiseShare;

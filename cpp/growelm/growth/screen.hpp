@@ -21,7 +21,7 @@ struct ScreenSetup {
   Nodes& nodes;
   Factor& factor;
   std::vector<std::uint64_t>& draws_used;
-  Team& team;
+  ThreadPool& workers;
 };
 
 class Screen {

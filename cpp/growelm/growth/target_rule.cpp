@@ -3,14 +3,13 @@
 namespace growelm::GROWELM_SIMD {
 
 TargetRule::TargetRule(FitOptions options, const GrowthPlan& plan, const Layout& layout,
-                       Passes& passes, Team& team)
+                       Passes& passes, ThreadPool& workers)
     : options_(std::move(options)),
       passes_(passes),
-      team_(team),
+      workers_(workers),
       unchecked_(plan.kept),
       errors_(plan.max_nodes + 1),
-      weights_(plan.max_nodes + 1, layout.outputs + Passes::kMostStages),
-      sums_(Passes::kSums, Passes::kMostStages + 1) {}
+      weights_(plan.max_nodes + 1, layout.outputs + Passes::kMostStages) {}
 
 // Nodes past the target are thrown away, so blocks stay in proportion to the network.
 Index TargetRule::nodes_until_check(Index nodes) const {
@@ -19,7 +18,7 @@ Index TargetRule::nodes_until_check(Index nodes) const {
 
 void TargetRule::score_by_passes(const Nodes& nodes, Factor& factor, VectorBlock out) {
   const Index m = factor.layout.outputs, ones = factor.layout.intercept;
-  const auto S = factor.inverse(team_);
+  const auto S = factor.inverse(workers_);
   for (Index done = 0; done < out.size(); done += Passes::kMostStages + 1) {
     const Index stages = std::min(Passes::kMostStages, out.size() - done - 1);
     const Index first = ones + unchecked_ + done;
@@ -27,21 +26,20 @@ void TargetRule::score_by_passes(const Nodes& nodes, Factor& factor, VectorBlock
     weights.setZero();
     factor.solve(weights.topLeftCorner(first, m));
     weights.rightCols(stages) = S.block(0, first, first + stages, stages);
-    passes_.scores(nodes, first + stages - ones, squared_error(), weights,
-                   factor.Z.block(first, 0, stages, m), sums_.leftCols(stages + 1));
-    for (Index stage = 0; stage <= stages; ++stage)
-      out[done + stage] =
-          factor.layout.error_of(sums_(Passes::kError, stage) / factor.total_weight);
+    auto errors = out.segment(done, stages + 1);
+    passes_.errors(nodes, first + stages - ones, weights, factor.Z.block(first, 0, stages, m),
+                   errors);
+    for (double& error : errors) error = factor.layout.error_of(error / factor.total_weight);
   }
 }
 
 std::optional<Stop> TargetRule::check(const Nodes& nodes, Factor& factor, bool last) {
   if (options_.report)
-    options_.report(nodes.size - nodes.links, factor.error(options_.error_units, team_));
+    options_.report(nodes.size - nodes.links, factor.error(options_.error_units, workers_));
   if (!options_.target_error) return std::nullopt;
   auto errors = errors_.head(nodes.size - unchecked_ + 1);
   if (factor.layout.kind == TargetKind::values)
-    factor.error_path(unchecked_, options_.error_units, errors, team_);
+    factor.error_path(unchecked_, options_.error_units, errors, workers_);
   else if (last || nodes.size - unchecked_ >= std::max<Index>(8, nodes.size / 8))
     score_by_passes(nodes, factor, errors);
   else

@@ -11,7 +11,7 @@ inline bool meets(double error, double target) { return error <= target * (1 + 1
 class TargetRule final : public StoppingRule {
  public:
   TargetRule(FitOptions options, const GrowthPlan& plan, const Layout& layout, Passes& passes,
-             Team& team);
+             ThreadPool& workers);
 
   Index nodes_until_check(Index nodes) const override;
   std::optional<Stop> check(const Nodes& nodes, Factor& factor, bool last) override;
@@ -21,10 +21,10 @@ class TargetRule final : public StoppingRule {
 
   const FitOptions options_;
   Passes& passes_;
-  Team& team_;
+  ThreadPool& workers_;
   Index unchecked_;  // the smallest size not yet ruled out
   Vector errors_;
-  Buffer<double> weights_, sums_;
+  Buffer<double> weights_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

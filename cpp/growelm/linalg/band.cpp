@@ -27,11 +27,11 @@ void reflect_panel(Block<double> P, Block<double> V, Block<double> T) {
 
 }  // namespace
 
-void reduce_to_band(Block<double> K, Block<double> Z, Index width, Team& team) {
+void reduce_to_band(Block<double> K, Block<double> Z, Index width, ThreadPool& workers) {
   const Index size = K.rows(), b = width;
   Buffer<double> room(size, 3 * b), T_inverse(b, b), small(b, std::max(b, Z.cols()));
   for (Index first = 0; first + b + 1 < size; first += b) {
-    team.checkpoint();
+    workers.checkpoint();
     const Index n = size - first - b;
     auto A = K.bottomRightCorner(n, n);
     auto V = room.block(0, 0, n, b), W = room.block(0, b, n, b);  // the room is [V, W, V]
@@ -60,14 +60,14 @@ void reduce_to_band(Block<double> K, Block<double> Z, Index width, Team& team) {
     subtract_projection(Z.bottomRows(n), 1);
     room.block(0, 2 * b, n, b) = V;
     update_lower(room.topLeftCorner(n, 2 * b), room.topRightCorner(n, 2 * b), A, Into::subtract,
-                 team);
+                 workers);
   }
 }
 
 // K + δI = LDLᵀ within the band, for several δ at once along the lanes. The band of the inverse Σ
 // then follows backwards from Σ = D⁻¹L⁻¹ + (I − Lᵀ)Σ (Takahashi and others, 1973).
 ShiftedSums shifted_sums(const ConstBlock<double>& K, const ConstBlock<double>& Z, Index width,
-                         const Vector& shifts, const Vector& least, Team& team) {
+                         const Vector& shifts, const Vector& least, ThreadPool& workers) {
   constexpr Index lanes = 8;
   using Lanes = Eigen::Array<double, lanes, 1>;
   const Index size = K.rows(), count = shifts.size();
@@ -76,7 +76,7 @@ ShiftedSums shifted_sums(const ConstBlock<double>& K, const ConstBlock<double>& 
   const auto at = [&](Index i, Index j) -> Lanes& { return band[j * width + i]; };  // i ≥ j
   const auto end = [&](Index j) { return std::min(size, j + width + 1); };
   for (Index first = 0; first < count; first += lanes) {
-    team.checkpoint();
+    workers.checkpoint();
     const Index used = std::min(lanes, count - first);
     Lanes shift = Lanes::Constant(shifts[first]), floor = Lanes::Constant(least[first]);
     shift.head(used) = shifts.segment(first, used);

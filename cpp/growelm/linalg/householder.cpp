@@ -88,10 +88,10 @@ void absorb_rows(Reduced problem, Block<T> A, Block<T> targets) {
 template void absorb_rows<float>(Reduced, Block<float>, Block<float>);
 template void absorb_rows<double>(Reduced, Block<double>, Block<double>);
 
-void absorb_reduced(Reduced problem, Reduced other, Team& team) {
+void absorb_reduced(Reduced problem, Reduced other, ThreadPool& workers) {
   constexpr Index band = 2 * kPanel;
   for (Index first = 0; first < other.R.rows(); first += band) {
-    team.checkpoint();
+    workers.checkpoint();
     const Index rest = other.R.cols() - first, rows = std::min(band, rest);
     absorb_rows<double>(
         {problem.R.bottomRightCorner(rest, rest), problem.Z.bottomRows(rest), problem.rss},
@@ -100,11 +100,12 @@ void absorb_reduced(Reduced problem, Reduced other, Team& team) {
   problem.rss += other.rss;
 }
 
-void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch, Team& team) {
+void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch,
+                  ThreadPool& workers) {
   if (ridge <= 0) return;
   scratch.clear();
   scratch.R.diagonal().tail(scratch.R.cols() - first).setConstant(std::sqrt(ridge));
-  absorb_reduced(problem, scratch, team);
+  absorb_reduced(problem, scratch, workers);
 }
 
 }  // namespace growelm::GROWELM_SIMD

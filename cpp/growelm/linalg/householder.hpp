@@ -1,7 +1,7 @@
 // QR factorisation a tile of rows at a time (TSQR).
 #pragma once
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -31,9 +31,9 @@ template <class T>
 void absorb_rows(Reduced problem, Block<T> A, Block<T> targets);
 
 // Adds all rows of `other`, which is destroyed.
-void absorb_reduced(Reduced problem, Reduced other, Team& team);
+void absorb_reduced(Reduced problem, Reduced other, ThreadPool& workers);
 
 // Adds √ridge·I as rows, for the columns from `first` on. `scratch` is of the same size.
-void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch, Team& team);
+void absorb_ridge(Reduced problem, double ridge, Index first, Reduced scratch, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -248,9 +248,9 @@ template void multiply<double>(const ConstBlock<double>&, const ConstBlock<doubl
                                Into, Second);
 
 void update_lower(const ConstBlock<double>& A, const ConstBlock<double>& B, Block<double> C,
-                  Into into, Team& team) {
+                  Into into, ThreadPool& workers) {
   const Index size = C.cols();
-  team.for_parts(size, kPanel, 0.5 * size * size * A.cols(), [&](Index first, Index width) {
+  workers.for_parts(size, kPanel, 0.5 * size * size * A.cols(), [&](Index first, Index width) {
     multiply<double>(A.bottomRows(size - first), B.middleRows(first, width),
                      C.block(first, first, size - first, width), into, Second::transposed);
   });

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -28,6 +28,6 @@ void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into i
 
 // C += ABᵀ or C −= ABᵀ, in the lower half of a square C and in its diagonal blocks of kPanel.
 void update_lower(const ConstBlock<double>& A, const ConstBlock<double>& B, Block<double> C,
-                  Into into, Team& team);
+                  Into into, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

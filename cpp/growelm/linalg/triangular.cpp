@@ -74,18 +74,19 @@ template void solve_upper_from_right<float>(const ConstBlock<float>&, Block<floa
 template void solve_upper_from_right<double>(const ConstBlock<double>&, Block<double>);
 
 // From SR = I, a band of rows at a time: its new columns are (I − S_old·R_above)·R_diagonal⁻¹.
-void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team& team) {
+void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, ThreadPool& workers) {
   const Index size = R.cols();
   if (first == size) return;
-  team.for_parts(size, 2 * kPanel, size * size * (size - first) / 6.0, [&](Index row, Index rows) {
-    const Index start = std::max(first, row), rest = size - start;
-    S.block(row, first, rows, size - first).setZero();
-    for (Index i = start; i < row + rows; ++i) S(i, i) = 1;
-    auto fresh = S.block(row, start, rows, rest);
-    multiply<double>(S.block(row, row, rows, start - row), R.block(row, start, start - row, rest),
-                     fresh, Into::subtract);
-    solve_upper_from_right<double>(R.bottomRightCorner(rest, rest), fresh);
-  });
+  workers.for_parts(
+      size, 2 * kPanel, size * size * (size - first) / 6.0, [&](Index row, Index rows) {
+        const Index start = std::max(first, row), rest = size - start;
+        S.block(row, first, rows, size - first).setZero();
+        for (Index i = start; i < row + rows; ++i) S(i, i) = 1;
+        auto fresh = S.block(row, start, rows, rest);
+        multiply<double>(S.block(row, row, rows, start - row),
+                         R.block(row, start, start - row, rest), fresh, Into::subtract);
+        solve_upper_from_right<double>(R.bottomRightCorner(rest, rest), fresh);
+      });
 }
 
 void mirror_upper(Block<double> G) {

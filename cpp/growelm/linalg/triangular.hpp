@@ -1,7 +1,7 @@
 // Work on an upper triangular R, in place and without allocation. R's lower half is never read.
 #pragma once
 
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -17,7 +17,7 @@ void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B);
 
 // Fills the columns of S = R⁻¹ from `first` on, given those before it. S's lower half is zeroed
 // in those columns, and must be zero in the earlier ones.
-void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Team& team);
+void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, ThreadPool& workers);
 
 // Copies the upper half of G to the lower.
 void mirror_upper(Block<double> G);

@@ -1,8 +1,6 @@
-// How a fit is scored. The output layer lowers any loss by least squares: it moves the targets to
-// outputs + shortfall, and solves again.
+// What the automatic networks and their students minimise. To add a loss, write its file and list
+// it at the end of this one.
 #pragma once
-
-#include <tuple>
 
 #include "growelm/base/matrix.hpp"
 
@@ -15,57 +13,47 @@ struct LossShape {
   double gain = 1;   // brings a row's usual curvature to 1
 };
 
-// √w-weighted targets t and outputs y. A kernel may overwrite y.
-template <class T>
-struct LossRun {
-  const T *t, *root_weights;
-  T* y;
-  Index count;
+// Outputs Y before the link, targets T (values, or 0 and 1 for classes), and weights w.
+struct LossRows {
+  ConstBlock<float> Y, T;
+  Eigen::Map<const Eigen::ArrayXf> w;
   const LossShape& shape;
 };
 
-template <class T>
-struct LossKernels {
-  using Sum = double (*)(const LossRun<T>&);
-  // Writes what is left to fit: −gradient over the greatest curvature, or t − y under squared
-  // error.
-  void (*shortfall)(const LossRun<T>&);
-  Sum value;
-  Sum squared_error = nullptr;  // if the outputs pass through a link
-  Sum next_width = nullptr;     // its mean over the rows, if the loss has a width
-};
+// One column of at most a tile of rows.
+using Run = Eigen::Array<float, Eigen::Dynamic, 1, Eigen::ColMajor, kTileRows<float>>;
+// Keeps exp away from subnormal numbers, which are slow.
+constexpr float kMinExponent = -30;
 
 struct Loss {
   const char* name;
-  std::tuple<LossKernels<float>, LossKernels<double>> kernels;
-  // The passes that follow least squares, for one output and for more; 0 if that is the answer.
-  int passes_for_one, passes_for_many;
-  double power = 1;  // the mean value to this power is like a squared error
-  LossShape shape{};
-
-  template <class T>
-  const LossKernels<T>& on() const {
-    return std::get<LossKernels<T>>(kernels);
-  }
-  bool is_least_squares() const { return passes_for_one == 0; }
+  // Returns Σ w·loss. Writes its first and second derivative by each output.
+  double (*derivatives)(const LossRows& rows, Block<float> gradient, Block<float> curvature);
+  // The squared error of the predictions, after the link; or the weight that is misclassified.
+  double (*error)(const LossRows& rows);
+  double usual_curvature = 1;  // of a row
+  // What the Hessian's off-diagonal takes off Σ curvature·D² along a direction D, if it has one.
+  double (*coupling)(const LossRows& rows, const ConstBlock<float>& gradient,
+                     const ConstBlock<float>& D) = nullptr;
+  // For a loss that is solved in a smoothed form: the shape that suits these rows, of any number,
+  // and the Σ w·loss by which fits under different shapes are compared.
+  LossShape (*shape_for)(const LossRows& rows) = nullptr;
+  double (*unsmoothed)(const LossRows& rows) = nullptr;
 };
 
-// The kernels of a loss that is the square of its shortfall.
-template <class T, void (*Shortfall)(const LossRun<T>&)>
-constexpr LossKernels<T> kSquareOf{
-    Shortfall, [](const LossRun<T>& run) -> double {
-      Shortfall(run);
-      return Eigen::Map<Eigen::VectorX<T>>(run.y, run.count).squaredNorm();
-    }};
+// Loss::error under the identity link.
+double squared_errors(const LossRows& rows);
 
-Loss squared_error();
+Loss squared_loss();
+Loss log_loss();
 Loss squared_hinge();
-Loss damped_poisson();
-Loss asymmetric_huber();
+Loss poisson_loss();
+Loss pinball_loss();
+Loss blurred_pinball();
 
 inline std::initializer_list<Loss> losses() {
-  static const std::initializer_list<Loss> list{squared_error(), squared_hinge(), damped_poisson(),
-                                                asymmetric_huber()};
+  static const std::initializer_list<Loss> list{squared_loss(), log_loss(),     squared_hinge(),
+                                                poisson_loss(), pinball_loss(), blurred_pinball()};
   return list;
 }
 

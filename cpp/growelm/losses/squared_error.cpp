@@ -1,17 +1,10 @@
+// Half the squared error.
 #include "growelm/losses/loss.hpp"
-#include "growelm/losses/row_loss.hpp"
 
 namespace growelm::GROWELM_SIMD {
-namespace {
 
-template <class T>
-void gap(const LossRun<T>& run) {
-  const auto [t, roots, y, count, shape] = run;
-  for (Index i = 0; i < count; ++i) y[i] = t[i] - y[i];
-}
-
-// Half the squared error.
-double squared_slopes(const RowRun& rows, Block<float> gradient, Block<float> curvature) {
+static double squared_derivatives(const LossRows& rows, Block<float> gradient,
+                                  Block<float> curvature) {
   double value = 0;
   for (Index j = 0; j < rows.Y.cols(); ++j) {
     const auto error = (rows.Y.col(j) - rows.T.col(j)).array();
@@ -22,12 +15,11 @@ double squared_slopes(const RowRun& rows, Block<float> gradient, Block<float> cu
   return value;
 }
 
-}  // namespace
-
-RowLoss squared_loss() { return {"squared_error", squared_slopes, nullptr, 1}; }
-
-Loss squared_error() {
-  return {"squared_error", {kSquareOf<float, gap>, kSquareOf<double, gap>}, 0, 0};
+double squared_errors(const LossRows& rows) {
+  return ((rows.Y - rows.T).array().cast<double>().square().colwise() * rows.w.cast<double>())
+      .sum();
 }
+
+Loss squared_loss() { return {"squared_error", squared_derivatives, squared_errors}; }
 
 }  // namespace growelm::GROWELM_SIMD

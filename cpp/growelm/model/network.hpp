@@ -1,65 +1,69 @@
-// A finished network. Prediction fuses the encoding, the product, the activation and the output
-// layer over small tiles, with the nodes along the SIMD lanes: one row is as efficient as many,
-// and a row's result does not depend on its neighbours.
+// A fitted network: the encoding, a sum of terms and a link, fused over small tiles of rows. A
+// row's result does not depend on its neighbours.
 #pragma once
 
-#include <variant>
-
-#include "growelm/base/team.hpp"
-#include "growelm/data/encoding.hpp"
-#include "growelm/model/activations.hpp"
-#include "growelm/model/boxes.hpp"
-#include "growelm/model/sparse_product.hpp"
+#include "growelm/model/term.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 enum class Link { identity, log };  // under the second, a prediction is exp(output)
 
-// The rows of `coef` beyond so many nodes and boxes. Throws unless they are none, or one a feature.
-Index count_links(const Encoding& encoding, Index nodes, const ConstBlock<double>& coef);
-
-class Network {
- public:
-  // `nodes_t` is [w; b]ᵀ, (L, features + 1). `coef` is (links + L + boxes, m), with a direct link
-  // for every feature or for none. A box counts as a node, and as a feature too.
-  Network(Encoding encoding, const Activation& activation, const ConstBlock<double>& nodes_t,
-          std::vector<Box> boxes, const ConstBlock<double>& coef, Vector intercept, Link link,
-          Precision precision);
-  Network(const Network&) = delete;
-
-  const Encoding& encoding() const { return encoding_; }
-  Index nodes() const { return links_ + nodes_ + boxes_.size(); }
-  Index features() const { return encoding_.size() + boxes_.size(); }
-  Index outputs() const { return intercept_.size(); }
+struct Network {
+  Index hidden_size() const;
+  Index outputs() const { return intercept.size(); }
   double multiplications(Index rows) const;
 
-  // Each writes a row-major array: (N, m), (N, L) and (N, features). Without a team, the work is
-  // done on this thread. Each returns whether x held a value outside its column's usual range.
-  bool predict(const Table& x, double* out, Team* team) const;
-  bool hidden(const Table& x, double* out, Team* team) const;
-  bool encode(const Table& x, double* out, Team* team) const;
+  // Each writes a row-major array: (N, m), (N, hidden_size) and (N, features). Without a pool, the
+  // work is done on this thread. Each returns whether x held a value outside its usual range.
+  bool predict(const Table& x, double* out, ThreadPool* workers) const;
+  bool hidden(const Table& x, double* out, ThreadPool* workers) const;
+  bool encode(const Table& x, double* out, ThreadPool* workers) const;
+
+  // Calls visit(tile, its part of `out`, transposed) for tiles of `tile_rows`. Returns as above.
+  template <class Visit>
+  bool for_tiles(const Table& x, Index tile_rows, double* out, Index width, ThreadPool* workers,
+                 Visit visit) const {
+    std::atomic<bool> unusual{false};
+    const auto work = [&](int worker) {
+      const Index tiles = ceil_div(x.rows, tile_rows), n_workers = workers ? workers->size() : 1;
+      FeatureTile tile(encoding, activation, x);
+      for (Index t = tiles * worker / n_workers; t < tiles * (worker + 1) / n_workers; ++t) {
+        if (workers) workers->checkpoint();
+        tile.move_to(t * tile_rows, std::min(tile_rows, x.rows - t * tile_rows));
+        visit(tile, Mapped<double>(out + tile.first * width, width, tile.count,
+                                   Eigen::OuterStride<>(width)));
+      }
+      if (tile.unusual) unusual = true;
+    };
+    workers ? workers->run([&](int worker) { work(worker); }) : work(0);
+    return unusual;
+  }
+
+  const Encoding encoding;
+  const Activation& activation;
+  const Vector intercept;
+  const Link link;
+  std::vector<std::unique_ptr<Term>> terms = {};  // they refer to `encoding`
+};
+
+// Splits a network's outputs among the columns of X, so that the shares add up. Each term gives its
+// own, and they are then centred on the background rows. docs/algorithms.md has the formulas.
+class Explainer {
+ public:
+  // `background` is raw rows. The network must outlive this.
+  Explainer(const Network& network, const Table& background, ThreadPool& workers);
+
+  Index width() const { return network.encoding.columns * network.outputs(); }
+  // Writes (N, columns, m) in row-major order. Returns whether x held an unusual value.
+  bool explain(const Table& x, double* out, ThreadPool& workers) const;
+
+  const Network& network;
+  Vector base;  // the mean output on the background
 
  private:
-  template <class T>
-  struct Layers {
-    Buffer<T> lifted;  // (L, lifted features), with L padded by nodes of no weight
-    Buffer<T> coef;    // (L, m), over coef_scale_
-    Buffer<T> links;   // likewise
-    Buffer<T> z0;      // for sparse rows
-  };
-  template <class T>
-  Layers<T> make_layers(const ConstBlock<double>& nodes_t, const ConstBlock<double>& coef) const;
-  template <class T, class Use, class Finish>
-  bool sweep(const Layers<T>& layers, const Table& x, Team* team, Use use, Finish finish) const;
-
-  Encoding encoding_;
-  const Activation& activation_;
-  Link link_;
-  Index nodes_, links_;
-  Boxes boxes_;
-  std::optional<SparseEncoding> sparse_;  // if the outputs need only the nodes
-  Vector intercept_, coef_scale_;
-  std::variant<Layers<float>, Layers<double>> layers_;
+  Background background_;
+  std::vector<std::unique_ptr<Attribution>> attributions_;
+  Vector mean_shares_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

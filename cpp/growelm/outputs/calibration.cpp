@@ -61,14 +61,15 @@ std::vector<Index> calibrated_sizes(Index nodes) {
   return sizes;
 }
 
-LeaveOneOut::LeaveOneOut(Factor& factor, const Nodes& nodes, const Rows& sample, Team& team)
+LeaveOneOut::LeaveOneOut(Factor& factor, const Nodes& nodes, const Rows& sample,
+                         ThreadPool& workers)
     : codes(sample.size(), factor.layout.outputs),
       weights(sample.size()),
       leverage(Vector::Zero(sample.size())),
       factor_(factor),
       Q_(sample.size(), factor.size) {
-  const auto S = factor.inverse(team);
-  Tiles<double> tiles(sample, nodes.activation, nodes.size, Hold::one_tile, team);
+  const auto S = factor.inverse(workers);
+  Tiles<double> tiles(sample, nodes.activation, nodes.size, Hold::one_tile, workers);
   tiles.visit(nodes, 0, nodes.size, [&](int, const Tile<double>& tile) {
     const Index rows = tile.basis.rows();
     for (Index first = 0; first < factor.size; first += kPanel) {
@@ -96,14 +97,14 @@ Matrix<double> LeaveOneOut::outputs(const Vector& leverages) const {
 }
 
 void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
-                     std::vector<Sharpness>& estimates, Team& team) {
+                     std::vector<Sharpness>& estimates, ThreadPool& workers) {
   const std::vector<Index> sizes = calibrated_sizes(nodes.size - nodes.links);
   const Index m = factor.layout.outputs, parts = factor.layout.kind == TargetKind::labels ? m : 1;
   estimates.resize(sizes.size() * parts);
   if (sample.size() == 0) return;
-  LeaveOneOut rows(factor, nodes, sample, team);
+  LeaveOneOut rows(factor, nodes, sample, workers);
   for (std::size_t k = 0; k < sizes.size(); ++k) {
-    team.checkpoint();
+    workers.checkpoint();
     rows.grow_to(sizes[k]);
     const Matrix<double> left_out = rows.outputs(rows.leverage);
     for (Index part = 0, width = m / parts; part < parts; ++part) {

@@ -24,7 +24,7 @@ std::vector<Index> calibrated_sizes(Index nodes);
 // The outputs that the rows of `sample` would get if they were not in the factor, size by size.
 class LeaveOneOut {
  public:
-  LeaveOneOut(Factor& factor, const Nodes& nodes, const Rows& sample, Team& team);
+  LeaveOneOut(Factor& factor, const Nodes& nodes, const Rows& sample, ThreadPool& workers);
 
   void grow_to(Index nodes);
   // Left out, a row's residual is 1 / (1 − leverage) times as large. A wild output counts as ±3.
@@ -44,6 +44,6 @@ class LeaveOneOut {
 // whose rows are among those in the factor. Labels have an estimate each, side by side, for each
 // size.
 void calibrate_sizes(Factor& factor, const Nodes& nodes, const Rows& sample,
-                     std::vector<Sharpness>& estimates, Team& team);
+                     std::vector<Sharpness>& estimates, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -96,14 +96,14 @@ void descend(const Matrix<double>& outputs, const Matrix<double>& codes, const P
 }  // namespace
 
 PlattTable platt_scaling(Factor& factor, const Nodes& nodes, const Rows& sample,
-                         double batch_weight, const PlattTable& earlier, Team& team) {
+                         double batch_weight, const PlattTable& earlier, ThreadPool& workers) {
   const std::vector<Index> sizes = calibrated_sizes(nodes.size - nodes.links);
   const Index m = factor.layout.outputs;
   PlattTable table(static_cast<Index>(sizes.size()) * m, 7);
   if (sample.size() == 0 || !factor.layout.intercept ||
       (earlier.rows() > 0 && earlier.rows() != table.rows()))
     throw std::invalid_argument("The calibration does not match the rows or the factor.");
-  LeaveOneOut rows(factor, nodes, sample, team);
+  LeaveOneOut rows(factor, nodes, sample, workers);
   const PerRow weights = rows.weights * (batch_weight / rows.weights.sum());
   const double earlier_weight = std::max(factor.total_weight - batch_weight * (1 + 1e-6), 0.0);
   const double row_weight = weights.minCoeff();
@@ -112,7 +112,7 @@ PlattTable platt_scaling(Factor& factor, const Nodes& nodes, const Rows& sample,
   std::vector<Gaussian> priors(m), fits(m), fallbacks(m);
   std::vector<bool> are_typical(m);
   for (Index k = 0; k < static_cast<Index>(sizes.size()); ++k) {
-    team.checkpoint();
+    workers.checkpoint();
     rows.grow_to(sizes[k]);
     auto part = table.middleRows(k * m, m);
     part.col(5) = rows.codes.cwiseMax(0).transpose() * weights.matrix();

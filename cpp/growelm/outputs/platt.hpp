@@ -16,6 +16,6 @@ using PlattTable = Eigen::Matrix<double, Eigen::Dynamic, 7>;
 // so far do not have the classes in the factor's shares, as in a sorted stream, the lines are those
 // of linear discriminant analysis, which need only the factor.
 PlattTable platt_scaling(Factor& factor, const Nodes& nodes, const Rows& sample,
-                         double batch_weight, const PlattTable& earlier, Team& team);
+                         double batch_weight, const PlattTable& earlier, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -1,7 +1,5 @@
 #include "growelm/outputs/ridge_rules.hpp"
 
-#include "growelm/base/recipe.hpp"
-
 namespace growelm::GROWELM_SIMD {
 namespace {
 
@@ -27,12 +25,12 @@ RidgeRule given_ridge(double ridge) {
   };
 }
 
-RidgeRule cross_validated_ridge(const Factor& grown, CrossValidation how, Team& team) {
-  return [&grown, how, &team](OutputLayer& layer) {
+RidgeRule cross_validated_ridge(const Factor& grown, CrossValidation how, ThreadPool& workers) {
+  return [&grown, how, &workers](OutputLayer& layer) {
     Vector ridges(kRidges);
     for (Index k = 0; k < kRidges; ++k)
       ridges[k] = grown.ridge * std::pow(10.0, 1.0 * k / kRidgesPerDecade);
-    const RidgeProfile profile = ridge_profile(grown, ridges, team);
+    const RidgeProfile profile = ridge_profile(grown, ridges, workers);
     const Vector scores = profile.rss.binaryExpr(profile.freedom, [&](double rss, double freedom) {
       return cautious_gcv(rss, freedom, how);
     });
@@ -50,24 +48,6 @@ RidgeRule cross_validated_ridge(const Factor& grown, CrossValidation how, Team& 
       best = best_below(std::partition_point(ridges.data(), &ridges[best], is_allowed) -
                         ridges.data());
     given_ridge(ridges[best])(layer);
-  };
-}
-
-RidgeRule held_back_ridge(Passes& held) {
-  return [&held, last = recipe::kFirstRidge](OutputLayer& layer) mutable {
-    if (layer.trial_weights().rows() == layer.layout().intercept) return given_ridge(last)(layer);
-    const double highest = 1.01 * std::min(10 * last, recipe::kMostRidge);
-    double least_loss = HUGE_VAL;
-    for (double ridge = std::max(last / 10, recipe::kLeastRidge);
-         ridge < highest || std::isinf(least_loss); ridge *= 10) {
-      if (!std::isfinite(ridge)) throw std::invalid_argument("The rows cannot be solved for.");
-      if (!layer.try_ridge(ridge)) continue;
-      const double loss = layer.score(held, layer.trial_weights()).loss;
-      if (!(loss < least_loss)) continue;
-      least_loss = loss;
-      last = ridge;
-      layer.accept();
-    }
   };
 }
 

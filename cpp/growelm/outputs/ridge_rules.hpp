@@ -17,10 +17,6 @@ struct CrossValidation {
 };
 
 // The ridge of least generalised cross-validation error, from the factor alone.
-RidgeRule cross_validated_ridge(const Factor& grown, CrossValidation how, Team& team);
-
-// The ridge of least loss on held-back rows. It moves by at most a factor of ten a call, unless
-// rounding forces it up.
-RidgeRule held_back_ridge(Passes& held);
+RidgeRule cross_validated_ridge(const Factor& grown, CrossValidation how, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

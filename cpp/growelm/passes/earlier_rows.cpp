@@ -8,11 +8,12 @@ namespace {
 
 class WithEarlierRows final : public ForwardingPasses {
  public:
-  WithEarlierRows(std::unique_ptr<Passes> fresh, const Reduced& earlier, bool intercept, Team& team)
+  WithEarlierRows(std::unique_ptr<Passes> fresh, const Reduced& earlier, bool intercept,
+                  ThreadPool& workers)
       : ForwardingPasses(std::move(fresh)),
         earlier_(earlier),
         intercept_(intercept),
-        team_(team),
+        workers_(workers),
         shifted_(earlier.R.cols(), earlier.Z.cols()),
         scratch_(earlier.R.cols(), earlier.Z.cols()) {}
 
@@ -38,17 +39,12 @@ class WithEarlierRows final : public ForwardingPasses {
     Reduced batch = scratch_.leading(out.R.cols());
     ForwardingPasses::reduce(nodes, count, batch);
     out.assign(leading_part(nodes, count));
-    absorb_reduced(out, batch, team_);
+    absorb_reduced(out, batch, workers_);
   }
 
-  void scores(const Nodes&, Index, const Loss&, const ConstBlock<double>&,
-              const ConstBlock<double>&, Block<double>) override {
+  void errors(const Nodes&, Index, const ConstBlock<double>&, const ConstBlock<double>&,
+              Block<double>) override {
     throw std::logic_error("Rows that are gone cannot be scored.");
-  }
-
-  void descent(const Nodes&, Index, const Loss&, const ConstBlock<double>&, double,
-               Block<double>) override {
-    throw std::logic_error("Rows that are gone can be fitted only by least squares.");
   }
 
   void overlaps(const Nodes&, Index, const ConstBlock<double>&, const ConstBlock<double>&,
@@ -71,17 +67,17 @@ class WithEarlierRows final : public ForwardingPasses {
 
   const Reduced earlier_;
   const bool intercept_;
-  Team& team_;
+  ThreadPool& workers_;
   ReducedBuffer shifted_, scratch_;
 };
 
 }  // namespace
 
-RowSource with_earlier_rows(const RowSource& source, const Reduced& earlier, Team& team) {
+RowSource with_earlier_rows(const RowSource& source, const Reduced& earlier, ThreadPool& workers) {
   return {source.layout, source.total_weight, nullptr,
-          [source, earlier, &team](const PassPlan& plan) -> std::unique_ptr<Passes> {
+          [source, earlier, &workers](const PassPlan& plan) -> std::unique_ptr<Passes> {
             return std::make_unique<WithEarlierRows>(source.open(plan), earlier,
-                                                     source.layout.intercept, team);
+                                                     source.layout.intercept, workers);
           }};
 }
 

@@ -9,22 +9,19 @@ namespace growelm::GROWELM_SIMD {
 template <class T>
 class LocalPasses final : public Passes {
  public:
-  LocalPasses(const Rows& rows, const Activation& activation, const PassPlan& plan, Team& team);
+  LocalPasses(const Rows& rows, const Activation& activation, const PassPlan& plan,
+              ThreadPool& workers);
 
   void products(const Nodes& nodes, Index count, Block<double> out, VectorBlock squares) override;
   void reduce(const Nodes& nodes, Index count, Reduced out) override;
-  void scores(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+  void errors(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
               const ConstBlock<double>& steps, Block<double> out) override;
-  void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
-               double momentum, Block<double> out) override;
   void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
                 const ConstBlock<double>& lifted, Block<double> out) override;
   double extremes(const Nodes& nodes, VectorBlock largest) override;
   void integer_products(const Nodes& nodes, Index count, const ConstBlock<double>& scales,
                         Block<double> out, Block<double> squares) override;
   void keep(Index first, const std::vector<Index>& chosen) override { tiles_.keep(first, chosen); }
-
-  Tiles<T>& tiles() { return tiles_; }
 
  private:
   // Calls visit(worker, tile, Y, sums) with Y = A·weights, and adds the workers' sums to
@@ -38,7 +35,7 @@ class LocalPasses final : public Passes {
   void add_shares(Block<double> out);
 
   const Targets& targets_;
-  Team& team_;
+  ThreadPool& workers_;
   Tiles<T> tiles_;
   Buffer<T> weights_;
   std::vector<Buffer<T>> outputs_;

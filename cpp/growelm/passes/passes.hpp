@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "growelm/linalg/householder.hpp"
-#include "growelm/losses/loss.hpp"
 #include "growelm/model/nodes.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -15,7 +14,6 @@ namespace growelm::GROWELM_SIMD {
 class Passes {
  public:
   static constexpr Index kMostStages = 64, kMostScreened = 1536;
-  enum Sum { kLoss, kError, kWeight, kSums };
 
   virtual ~Passes() = default;
 
@@ -26,17 +24,10 @@ class Passes {
   // The QR reduction of [A | T].
   virtual void reduce(const Nodes& nodes, Index count, Reduced out) = 0;
 
-  // A column of Sums for the outputs Y₀ = A·B, and one for each Yᵢ₊₁ = Yᵢ + A·sᵢ·zᵢ. `weights` is
+  // Targets::error of the outputs Y₀ = A·B, and of each Yᵢ₊₁ = Yᵢ + A·sᵢ·zᵢ. `weights` is
   // [B, s₀, s₁, …], and row i of `steps` is zᵢ.
-  virtual void scores(const Nodes& nodes, Index count, const Loss& loss,
-                      const ConstBlock<double>& weights, const ConstBlock<double>& steps,
-                      Block<double> out) = 0;
-
-  // out += Aᵀ(Y + the loss's shortfall at Y): the right-hand side for a step down the loss. Y is
-  // A·B if `weights` is B, and A·B + momentum·(A·B − A·B′) if it is [B, B′]. B may lack the last
-  // nodes.
-  virtual void descent(const Nodes& nodes, Index count, const Loss& loss,
-                       const ConstBlock<double>& weights, double momentum, Block<double> out) = 0;
+  virtual void errors(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
+                      const ConstBlock<double>& steps, Block<double> out) = 0;
 
   // out = [A, √w·C]ᵀ(T − A·B), where `weights` is B, which may lack the last nodes. C is the values
   // of the `lifted` candidates, with no shift. They are computed in float32, but summed in float64.
@@ -66,13 +57,9 @@ class ForwardingPasses : public Passes {
   void reduce(const Nodes& nodes, Index count, Reduced out) override {
     inner_->reduce(nodes, count, out);
   }
-  void scores(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
+  void errors(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
               const ConstBlock<double>& steps, Block<double> out) override {
-    inner_->scores(nodes, count, loss, weights, steps, out);
-  }
-  void descent(const Nodes& nodes, Index count, const Loss& loss, const ConstBlock<double>& weights,
-               double momentum, Block<double> out) override {
-    inner_->descent(nodes, count, loss, weights, momentum, out);
+    inner_->errors(nodes, count, weights, steps, out);
   }
   void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
                 const ConstBlock<double>& lifted, Block<double> out) override {
@@ -92,9 +79,8 @@ class ForwardingPasses : public Passes {
 };
 
 enum class Hold {
-  one_tile,     // for each worker, who fills it anew
-  all_tiles,    // so that a node's column is computed once
-  roomy_tiles,  // all, with room for far more nodes than are likely to come
+  one_tile,   // for each worker, who fills it anew
+  all_tiles,  // so that a node's column is computed once
 };
 
 // The room that a run of passes needs.
@@ -115,9 +101,9 @@ struct RowSource {
 };
 
 RowSource local_source(const Rows& rows, const Activation& activation, double total_weight,
-                       Team& team);
+                       ThreadPool& workers);
 
 // `source` with the rows of `earlier` added: the reduced form of rows that are gone.
-RowSource with_earlier_rows(const RowSource& source, const Reduced& earlier, Team& team);
+RowSource with_earlier_rows(const RowSource& source, const Reduced& earlier, ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -4,17 +4,16 @@ namespace growelm::GROWELM_SIMD {
 
 template <class T>
 Tiles<T>::Tiles(const Rows& rows, const Activation& activation, Index node_capacity, Hold hold,
-                Team& team)
+                ThreadPool& workers)
     : rows_(rows),
-      team_(team),
+      workers_(workers),
       hold_(hold != Hold::one_tile),
       sparse_(sparse_product<T>(rows, activation, node_capacity)),
       lifted_(sparse_ ? 0 : activation.lifted_size(rows.layout().features), node_capacity),
       first_node_column_(lifted_.rows() + 1 + rows.layout().targets() + rows.layout().intercept),
       slot_width_(first_node_column_ + node_capacity + 1),
       slots_(std::min(kTileRows<T>, rows.size()),
-             slot_width_ * (hold_ ? ceil_div(rows.size(), kTileRows<T>) : team.size()),
-             hold == Hold::roomy_tiles ? Filled::in_parts : Filled::wholly) {}
+             slot_width_ * (hold_ ? ceil_div(rows.size(), kTileRows<T>) : workers.size())) {}
 
 template <class T>
 Tile<T> Tiles<T>::fill(int worker, Index row, const Nodes& nodes, Index first, Index known,
@@ -51,7 +50,7 @@ template <class T>
 void Tiles<T>::keep(Index first, const std::vector<Index>& chosen) {
   held_nodes_ = first + static_cast<Index>(chosen.size());
   if (!hold_) return;
-  team_.for_tiles(rows_.size(), kTileRows<T>, [&](int, Index row, Index count) {
+  workers_.for_tiles(rows_.size(), kTileRows<T>, [&](int, Index row, Index count) {
     gather_columns<T>(slots_.block(0, row / kTileRows<T> * slot_width_, count, slot_width_),
                       first_node_column_ + first, chosen);
   });

@@ -32,7 +32,8 @@ std::unique_ptr<SparseProduct<T>> sparse_product(const Rows& rows, const Activat
 template <class T>
 class Tiles {
  public:
-  Tiles(const Rows& rows, const Activation& activation, Index node_capacity, Hold hold, Team& team);
+  Tiles(const Rows& rows, const Activation& activation, Index node_capacity, Hold hold,
+        ThreadPool& workers);
 
   // Calls visit(worker, tile), where the tile's nodes are [first, first + count).
   template <class Visit>
@@ -43,7 +44,7 @@ class Tiles {
       sparse_->set_nodes(fresh);
     else
       lifted_.middleCols(known, count - known) = fresh.template cast<T>();
-    team_.for_tiles(rows_.size(), kTileRows<T>, [&](int worker, Index row, Index) {
+    workers_.for_tiles(rows_.size(), kTileRows<T>, [&](int worker, Index row, Index) {
       visit(worker, fill(worker, row, nodes, first, known, count));
     });
     held_rows_ = hold_;
@@ -60,7 +61,7 @@ class Tiles {
   Tile<T> fill(int worker, Index row, const Nodes& nodes, Index first, Index known, Index count);
 
   const Rows& rows_;
-  Team& team_;
+  ThreadPool& workers_;
   const bool hold_;
   bool always_reads_inputs_ = hold_, held_rows_ = false;
   Index held_nodes_ = 0;

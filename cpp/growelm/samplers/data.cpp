@@ -67,7 +67,7 @@ class DataSampler final : public Sampler {
       multiply<double>(H, weights_.middleRows(ones + first, H.cols()), residual_, Into::subtract);
     }
     guide_.residual.leftCols(guide_.rows) = residual_.transpose();
-    guide_.learn_relevance(nodes, weights_.middleRows(ones, count));
+    guide_.learn_relevance(nodes.parameters, weights_.middleRows(ones, count));
   }
 
   const Activation& activation_;

@@ -85,15 +85,16 @@ void Guide::draw_radial(Random& random, VectorBlock w, double& b) {
   b = random.log_uniform(0.1, 2) / (distance > 0 ? distance : 1);
 }
 
-void Guide::learn_relevance(const Nodes& nodes, const ConstBlock<double>& output_weights) {
+void Guide::learn_relevance(const ConstBlock<double>& nodes,
+                            const ConstBlock<double>& output_weights) {
   if (activation_.radial) return;  // such a node cannot lean to some features
   constexpr double nudge = 0.05;
   const Index count = std::min(rows, kProbeRows), d = x.rows();
   auto below = probe_.col(0).head(count), above = probe_.col(1).head(count);
   relevance.setConstant(1e-24);
   for (Index node = 0; node < output_weights.rows(); ++node) {
-    const auto w = nodes.parameters.col(node).head(d);
-    below.setConstant(nodes.parameters(d, node) - nudge);
+    const auto w = nodes.col(node).head(d);
+    below.setConstant(nodes(d, node) - nudge);
     add_cross<double>(x.leftCols(count), w, below);
     above = below.array() + 2 * nudge;
     activation_.apply(below.data(), count);

@@ -14,7 +14,7 @@ class Guide {
 
   // A feature's relevance is the root of Σ (weight · slope · output weight)² over the nodes,
   // scaled so that the leading features have about 1. `output_weights` has a row a node.
-  void learn_relevance(const Nodes& nodes, const ConstBlock<double>& output_weights);
+  void learn_relevance(const ConstBlock<double>& nodes, const ConstBlock<double>& output_weights);
 
   // The owner fills the first `rows` columns of these two: a column is a row of the sample.
   Index rows = 0;

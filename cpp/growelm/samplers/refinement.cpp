@@ -6,30 +6,39 @@
 namespace growelm::GROWELM_SIMD {
 
 Refinement::Refinement(const Layout& layout, Index most_rows, Index most_nodes,
-                       Index most_candidates, Team& team)
+                       Index most_candidates, ThreadPool& workers)
     : inputs(most_rows, layout.features + 1),
       residual(most_rows, layout.outputs + 1),
       outputs_(layout.outputs),
-      team_(team),
-      pool_(most_candidates, outputs_, team),
+      workers_(workers),
+      pool_(most_candidates, outputs_, workers),
       no_error_(Vector::Zero(outputs_)),
       lifted_(inputs.cols(), most_candidates),
       hidden_(most_rows, most_nodes),
-      pool_tile_(kTileRows<float>, most_candidates),
       narrow_(most_nodes + 1, outputs_),
-      error_(kTileRows<float>, outputs_ + 1),
-      pull_(kTileRows<float>, most_nodes),
+      workspaces_(
+          make_buffers<float>(workers.size(), kTileRows<float>, most_candidates + outputs_ + 1)),
       halves_(1, most_candidates),
-      gram_(most_candidates, most_candidates),
-      overlaps_(outputs_ + 1, most_candidates),
-      sums_(outputs_ + 1, 1),
+      products_(outputs_ + 1 + most_candidates, 1 + most_candidates),
       weights_(most_nodes, outputs_),
       gradient_(inputs.cols(), most_nodes),
       momentum_(inputs.cols(), most_nodes),
       chosen_(inputs.cols(), most_nodes),
+      sums_(&products_(0, 0), outputs_ + 1, 1, products_.outerStride()),
+      overlaps_(&products_(0, 1), outputs_ + 1, most_candidates, products_.outerStride()),
+      gram_(&products_(outputs_ + 1, 1), most_candidates, most_candidates, products_.outerStride()),
       scale_(inputs.cols()),
       energy_(most_nodes) {
   halves_.setConstant(0.5);
+}
+
+template <class Visit>
+void Refinement::sum_tiles(Block<double> out, Visit visit) {
+  workers_.sum_over(
+      ceil_div(rows, kTileRows<float>), out, [&](int worker, Index tile, Block<double> sum) {
+        const Index row = tile * kTileRows<float>, size = std::min(kTileRows<float>, rows - row);
+        visit(workspaces_[worker].topRows(size), row, size, sum);
+      });
 }
 
 void Refinement::measure(const ConstBlock<double>& nodes, Hold hidden) {
@@ -38,29 +47,28 @@ void Refinement::measure(const ConstBlock<double>& nodes, Hold hidden) {
   auto overlaps = overlaps_.leftCols(count);
   auto lifted = lifted_.topLeftCorner(nodes.rows(), count);
   lifted = nodes.cast<float>();
-  gram.setZero();
-  overlaps.setZero();
-  sums_.setZero();
-  team_.for_tiles(rows, kTileRows<float>, [&](int, Index row, Index size) {
-    auto H = hidden == Hold::all_tiles ? hidden_.block(row, 0, size, count)
-                                       : pool_tile_.block(0, 0, size, count);
+  auto products = products_.topLeftCorner(m + 1 + count, 1 + count);
+  sum_tiles(products, [&](Block<float> workspace, Index row, Index size, Block<double> sum) {
+    Block<float> H = hidden == Hold::all_tiles ? Block<float>(hidden_.block(row, 0, size, count))
+                                               : Block<float>(workspace.leftCols(count));
     const auto E = residual.middleRows(row, size);
     evaluate_nodes<float>(sigmoid_, inputs.block(row, 0, size, nodes.rows()), lifted, &halves_, 0,
                           &residual(row, m), H);
-    add_cross<float>(H, H, gram, 1, 0);
-    add_cross<float>(E, H, overlaps);
-    add_cross<float>(E, E.rightCols(1), sums_);
+    add_cross<float>(H, H, sum.bottomRightCorner(count, count), 1, 0);
+    add_cross<float>(E, H, sum.topRightCorner(m + 1, count));
+    add_cross<float>(E, E.rightCols(1), sum.topLeftCorner(m + 1, 1));
   });
-  const double total = sums_(m, 0), safe_ridge = std::max(ridge, 2e-6 * total);  // for float32
+  const double total = sums_(m, 0);
+  ridge = std::max(ridge, 2e-6 * total);  // for float32
   for (Index j = 0; j < count; ++j) {
     const double mean = overlaps(m, j) / total;
     gram.col(j).head(j + 1) -= mean * overlaps.row(m).head(j + 1).transpose();
-    gram(j, j) += safe_ridge;
+    gram(j, j) += ridge;
     overlaps.col(j).head(m) -= mean * sums_.col(0).head(m);
   }
 }
 
-void Refinement::choose(Block<double> candidates, Index count) {
+Index Refinement::choose(Block<double> candidates, Index count) {
   const Index size = candidates.cols();
   measure(candidates, Hold::one_tile);
   pool_.reset(gram_.topLeftCorner(size, size), overlaps_.topLeftCorner(outputs_, size), no_error_);
@@ -68,7 +76,7 @@ void Refinement::choose(Block<double> candidates, Index count) {
     Index best = -1;
     double best_gain = -1;
     for (Index j = 0; j < size; ++j) {
-      if (pool_.remaining(j) < 1e-3) continue;  // taken already
+      if (!(pool_.remaining(j) > ridge + 1e-6)) continue;
       const double gain = pool_.overlap(j, outputs_) / pool_.remaining(j);
       if (gain > best_gain) best = j, best_gain = gain;
     }
@@ -77,6 +85,7 @@ void Refinement::choose(Block<double> candidates, Index count) {
     pool_.take_out_of_turn(best);
   }
   candidates.leftCols(pool_.n_taken()) = chosen_.topLeftCorner(candidates.rows(), pool_.n_taken());
+  return pool_.n_taken();
 }
 
 bool Refinement::fit(const ConstBlock<double>& nodes) {
@@ -110,21 +119,20 @@ void Refinement::deduct(const ConstBlock<double>& nodes) {
 void Refinement::find_gradient(Block<double> gradient) {
   const Index m = outputs_, count = gradient.cols();
   const auto B = narrow_.topRows(count);
-  gradient.setZero();
-  team_.for_tiles(rows, kTileRows<float>, [&](int, Index row, Index size) {
+  sum_tiles(gradient, [&](Block<float> workspace, Index row, Index size, Block<double> sum) {
     const auto root = residual.col(m).segment(row, size);
-    auto E = error_.topLeftCorner(size, m);
-    auto over_root = error_.col(m).head(size);
+    auto E = workspace.leftCols(m);
+    auto over_root = workspace.col(m);
     over_root = root.cwiseInverse();
     E = residual.block(row, 0, size, m);
     subtract_fit(row, count, E);
-    auto pull = pull_.topLeftCorner(size, count);
+    auto pull = workspace.middleCols(m + 1, count);
     multiply<float>(E, B, pull, Into::assign, Second::transposed);
     for (Index j = 0; j < count; ++j) {
       const auto h = hidden_.col(j).segment(row, size).array();
       pull.col(j).array() *= 0.25f * root.array() - h.square() * over_root.array();
     }
-    add_cross<float>(inputs.block(row, 0, size, gradient.rows()), pull, gradient);
+    add_cross<float>(inputs.block(row, 0, size, gradient.rows()), pull, sum);
   });
 }
 

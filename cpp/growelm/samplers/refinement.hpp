@@ -9,10 +9,11 @@ namespace growelm::GROWELM_SIMD {
 class Refinement {
  public:
   Refinement(const Layout& layout, Index most_rows, Index most_nodes, Index most_candidates,
-             Team& team);
+             ThreadPool& workers);
 
-  // Moves the `count` best of the candidates to the front, chosen greedily by gain.
-  void choose(Block<double> candidates, Index count);
+  // Moves the `count` best of the candidates to the front, chosen greedily by gain. Returns how
+  // many it found: a node that is constant, or repeats the others, is not taken.
+  Index choose(Block<double> candidates, Index count);
   // Adam on the error that the nodes leave, with their output weights solved for at each step.
   // It moves as if feature j were scaled by the root of its relevance.
   void descend(Block<double> nodes, const Vector& relevance, int steps);
@@ -28,6 +29,9 @@ class Refinement {
   Buffer<float> residual;  // √w·[E, 1]
 
  private:
+  // Calls visit(workspace, first row, rows, sum) for each tile, as ThreadPool::sum_over does.
+  template <class Visit>
+  void sum_tiles(Block<double> out, Visit visit);
   // Fills gram_ with the nodes' centred Gram matrix plus a ridge, and overlaps_ with EᵀH.
   void measure(const ConstBlock<double>& nodes, Hold hidden);
   // Solves for the nodes' output weights. False if rounding prevents it.
@@ -38,11 +42,13 @@ class Refinement {
 
   const Index outputs_;
   const Activation& sigmoid_ = find_named(activations(), "sigmoid");
-  Team& team_;
+  ThreadPool& workers_;
   GramPool pool_;
   const Vector no_error_;
-  Buffer<float> lifted_, hidden_, pool_tile_, narrow_, error_, pull_;
-  Buffer<double> halves_, gram_, overlaps_, sums_, weights_, gradient_, momentum_, chosen_;
+  Buffer<float> lifted_, hidden_, narrow_;
+  std::vector<Buffer<float>> workspaces_;  // a tile for each worker
+  Buffer<double> halves_, products_, weights_, gradient_, momentum_, chosen_;
+  Mapped<double> sums_, overlaps_, gram_;  // parts of products_, which is [E, 1, H]ᵀ[1, H]
   Vector scale_, energy_;
 };
 

@@ -15,7 +15,7 @@ class CholeskySolver final : public Solver {
   explicit CholeskySolver(const SolverSetup& setup)
       : Solver(setup),
         targets_(factor_.layout.targets()),
-        pool_(setup.pool, targets_, setup.team),
+        pool_(setup.pool, targets_, setup.workers),
         products_(targets_ + 1 + setup.nodes.parameters.cols(), setup.pool),
         squares_(targets_),
         offered_diagonal_(setup.pool),
@@ -60,7 +60,7 @@ class CholeskySolver final : public Solver {
     setup_.nodes.keep(pool_.taken());
     extend_factor();
     if (std::isinf(setup_.most_inflation)) return;
-    const auto S = factor_.inverse(setup_.team);
+    const auto S = factor_.inverse(setup_.workers);
     for (Index j = first == factor_.layout.intercept ? 0 : first; j < factor_.size; ++j)
       inverse_diagonal_.head(j + 1) += S.col(j).head(j + 1).cwiseAbs2();
     for (Index i = 0; i < factor_.size; ++i)
@@ -85,10 +85,10 @@ class CholeskySolver final : public Solver {
     auto above = products_.block(targets_, 0, size, count);
     auto gram = products_.block(targets_ + size, 0, count, count);
     const Index part = count > 4 * kPanel ? 2 * kPanel : (count > kPanel ? kPanel : kPanel / 2);
-    setup_.team.for_parts(count, part, 0.5 * size * size * count, [&](Index first, Index width) {
+    setup_.workers.for_parts(count, part, 0.5 * size * size * count, [&](Index first, Index width) {
       solve_upper_transposed(factor_.R.topLeftCorner(size, size), above.middleCols(first, width));
     });
-    setup_.team.for_parts(
+    setup_.workers.for_parts(
         count, 4 * kPanel, 0.5 * size * count * count, [&](Index first, Index width) {
           add_cross<double>(above.middleCols(first, width), above.rightCols(count - first),
                             gram.block(first, first, width, count - first), -1, 0);

@@ -21,14 +21,14 @@ class Greville : public Projection<T> {
 
   // The branch for c = 0, which the paper leaves out. It appends the first candidate on offer,
   // which must also stand in next_columns(1).
-  void append_dependent(Team& team);
+  void append_dependent(ThreadPool& workers);
 
  protected:
   Buffer<T>& dual() override { return pinv_t_; }
-  bool extend(Block<T> h, Block<double> R, Team& team) override;
+  bool extend(Block<T> h, Block<double> R, ThreadPool& workers) override;
   // gᵀ = c·R⁻ᵀ, the transposed pseudoinverse of c·R for an orthonormal c.
   void set_to_pseudoinverse(Block<T> g, const ConstBlock<T>& c, const ConstBlock<double>& R,
-                            Team& team);
+                            ThreadPool& workers);
 
   Buffer<T> pinv_t_;  // H†ᵀ, so that it too grows by columns
   const Projector projector_;

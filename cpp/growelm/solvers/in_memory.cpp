@@ -6,14 +6,15 @@ template <class T>
 InMemorySolver<T>::InMemorySolver(const SolverSetup& setup, std::unique_ptr<Projection<T>> basis)
     : Solver(setup),
       basis_(std::move(basis)),
-      tiles_(*setup.source.local, setup.nodes.activation, setup.pool, Hold::one_tile, setup.team) {
+      tiles_(*setup.source.local, setup.nodes.activation, setup.pool, Hold::one_tile,
+             setup.workers) {
   const Index ones = factor_.layout.intercept;
   tiles_.visit(setup.nodes, 0, 0, [&](int, const Tile<T>& tile) {
     basis_->residual().middleRows(tile.first_row, tile.targets.rows()) = tile.targets;
     basis_->candidates(ones).middleRows(tile.first_row, tile.targets.rows()) = tile.basis;
   });
   basis_->next_columns(ones) = basis_->candidates(ones);
-  basis_->offer(ones, 0, setup.team);
+  basis_->offer(ones, 0, setup.workers);
   if (ones == 1) basis_->pool().take(0);
   extend_factor();
 }
@@ -29,7 +30,7 @@ template <class T>
 void InMemorySolver<T>::offer(Index count) {
   auto candidates = basis_->candidates(count);
   write_nodes(setup_.nodes.size, candidates);
-  basis_->offer(count, setup_.ridge, setup_.team);
+  basis_->offer(count, setup_.ridge, setup_.workers);
   // Σw·h is R₀₀ times the candidate's entry in the intercept's row of R.
   const Index size = factor_.size;
   const auto D = basis_->coefficients(size, count);
@@ -58,7 +59,7 @@ void InMemorySolver<T>::extend_factor() {
   const Index size = factor_.size, count = pool().n_taken();
   const Reduced own{factor_.R.block(size, size, count, count), factor_.Z.middleRows(size, count),
                     factor_.rss};
-  if (!basis_->commit(own, setup_.team)) throw LostDigits{};
+  if (!basis_->commit(own, setup_.workers)) throw LostDigits{};
   // With H = QR, coefficients on H become coefficients on Q through R.
   auto above = factor_.R.block(0, size, size, count);
   if (basis_->keeps_columns())

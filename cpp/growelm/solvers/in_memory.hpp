@@ -31,7 +31,7 @@ std::unique_ptr<Solver> make_in_memory(const SolverSetup& setup) {
                               setup.source.layout.targets(),
                               setup.pool,
                               setup.ridge > 0,
-                              setup.team.size()};
+                              setup.workers.size()};
   if (setup.precision == Precision::float32)
     return std::make_unique<InMemorySolver<float>>(setup, std::make_unique<Basis<float>>(shape));
   return std::make_unique<InMemorySolver<double>>(setup, std::make_unique<Basis<double>>(shape));

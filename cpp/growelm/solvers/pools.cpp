@@ -5,9 +5,9 @@
 
 namespace growelm::GROWELM_SIMD {
 
-GramPool::GramPool(Index capacity, Index targets, Team& team)
+GramPool::GramPool(Index capacity, Index targets, ThreadPool& workers)
     : Pool(capacity),
-      team_(team),
+      workers_(workers),
       gram_(nullptr, 0, 0, Eigen::OuterStride<>(0)),
       overlaps_(capacity, targets),
       remaining_(capacity),
@@ -50,7 +50,7 @@ void GramPool::take(Index j) {
   if (n_taken() - folded_ < kPanel) return;
   const Index rest = gram_.cols() - j - 1;
   const auto rows = rows_.block(j + 1, folded_, rest, kPanel);
-  update_lower(rows, rows, gram_.bottomRightCorner(rest, rest), Into::subtract, team_);
+  update_lower(rows, rows, gram_.bottomRightCorner(rest, rest), Into::subtract, workers_);
   folded_ = n_taken();
 }
 

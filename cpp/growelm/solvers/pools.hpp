@@ -33,7 +33,7 @@ class Pool {
 // From the candidates' Gram matrix, by Cholesky steps: cheap, but it squares the condition number.
 class GramPool final : public Pool {
  public:
-  GramPool(Index capacity, Index targets, Team& team);
+  GramPool(Index capacity, Index targets, ThreadPool& workers);
 
   // `gram` is CᵀC (upper half) and `overlaps` is EᵀC. The pool works in the first, in place.
   void reset(Block<double> gram, const ConstBlock<double>& overlaps, const Vector& rss);
@@ -50,7 +50,7 @@ class GramPool final : public Pool {
  private:
   void eliminate(Index j, Index first);
 
-  Team& team_;
+  ThreadPool& workers_;
   Mapped<double> gram_;
   Buffer<double> overlaps_;  // CᵀE
   Vector remaining_, rss_;

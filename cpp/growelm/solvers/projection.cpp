@@ -9,9 +9,9 @@ namespace {
 
 // The rows of one product. Given several tiles, it fetches the next while it works on one.
 template <class T>
-Index tiles_at_once(Index rows, const Team& team) {
+Index tiles_at_once(Index rows, const ThreadPool& workers) {
   const Index tiles = ceil_div(rows, kTileRows<T>);
-  return kTileRows<T> * ceil_div(tiles, round_up(ceil_div(tiles, 16), team.size()));
+  return kTileRows<T> * ceil_div(tiles, round_up(ceil_div(tiles, 16), workers.size()));
 }
 
 }  // namespace
@@ -39,40 +39,42 @@ Projection<T>::Projection(const ProjectionShape& shape)
 
 template <class T>
 void Projection<T>::set_to_cross(Block<double> out, const ConstBlock<T>& A, const ConstBlock<T>& B,
-                                 Team& team) {
+                                 ThreadPool& workers) {
   const auto share = [&](int worker) {
     return partial_sums_[worker].topLeftCorner(out.rows(), out.cols());
   };
-  for (int worker = 0; worker < team.size(); ++worker) share(worker).setZero();
-  team.for_tiles(A.rows(), tiles_at_once<T>(A.rows(), team),
-                 [&](int worker, Index row, Index count) {
-                   add_cross<T>(A.middleRows(row, count), B.middleRows(row, count), share(worker));
-                 });
+  for (int worker = 0; worker < workers.size(); ++worker) share(worker).setZero();
+  workers.for_tiles(
+      A.rows(), tiles_at_once<T>(A.rows(), workers), [&](int worker, Index row, Index count) {
+        add_cross<T>(A.middleRows(row, count), B.middleRows(row, count), share(worker));
+      });
   out = share(0);
-  for (int worker = 1; worker < team.size(); ++worker) out += share(worker);
+  for (int worker = 1; worker < workers.size(); ++worker) out += share(worker);
 }
 
 template <class T>
 void Projection<T>::product(Block<T> C, Into into, const ConstBlock<T>& A,
-                            const ConstBlock<double>& B, Second second, Team& team) {
+                            const ConstBlock<double>& B, Second second, ThreadPool& workers) {
   auto narrow = narrow_.topLeftCorner(B.rows(), B.cols());
   narrow = B.cast<T>();
-  team.for_tiles(C.rows(), tiles_at_once<T>(C.rows(), team), [&](int, Index row, Index count) {
-    multiply<T>(A.middleRows(row, count), narrow, C.middleRows(row, count), into, second);
-  });
+  workers.for_tiles(
+      C.rows(), tiles_at_once<T>(C.rows(), workers), [&](int, Index row, Index count) {
+        multiply<T>(A.middleRows(row, count), narrow, C.middleRows(row, count), into, second);
+      });
 }
 
 template <class T>
-void Projection<T>::divide_from_right(Block<T> c, const ConstBlock<double>& R, Team& team) {
+void Projection<T>::divide_from_right(Block<T> c, const ConstBlock<double>& R,
+                                      ThreadPool& workers) {
   auto narrow = narrow_.topLeftCorner(R.rows(), R.cols());
   narrow = R.cast<T>();
-  team.for_tiles(c.rows(), kTileRows<T>, [&](int, Index row, Index count) {
+  workers.for_tiles(c.rows(), kTileRows<T>, [&](int, Index row, Index count) {
     solve_upper_from_right<T>(narrow, c.middleRows(row, count));
   });
 }
 
 template <class T>
-void Projection<T>::offer(Index count, double ridge, Team& team) {
+void Projection<T>::offer(Index count, double ridge, ThreadPool& workers) {
   ridge_ = ridge;
   rows_ = shape_.rows + shape_.has_ridge * size_;
   auto C = work_.topLeftCorner(rows_, count);
@@ -84,8 +86,8 @@ void Projection<T>::offer(Index count, double ridge, Team& team) {
   coefficients(size_, count).setZero();
   for (int round = 0; round < 2 && size_ > 0; ++round) {
     const auto d = correction(count);
-    set_to_cross(d, held(dual()), C, team);     // d = H†h
-    subtract_product(C, held(span_), d, team);  // c = h − Hd
+    set_to_cross(d, held(dual()), C, workers);     // d = H†h
+    subtract_product(C, held(span_), d, workers);  // c = h − Hd
     coefficients(size_, count) += d;
     bool cancelled = false;
     for (Index j = 0; j < count && round == 0; ++j)
@@ -94,8 +96,8 @@ void Projection<T>::offer(Index count, double ridge, Team& team) {
   }
 
   const auto share = [&](int worker) { return partial_reductions_[worker].leading(count); };
-  for (int worker = 0; worker < team.size(); ++worker) share(worker).clear();
-  team.for_tiles(rows_, kTileRows<T>, [&](int worker, Index row, Index rows) {
+  for (int worker = 0; worker < workers.size(); ++worker) share(worker).clear();
+  workers.for_tiles(rows_, kTileRows<T>, [&](int worker, Index row, Index rows) {
     auto copy = tile_copies_[worker].topLeftCorner(rows, count + shape_.targets);
     copy.leftCols(count) = C.middleRows(row, rows);
     copy.rightCols(shape_.targets) = residual_.middleRows(row, rows);
@@ -105,17 +107,18 @@ void Projection<T>::offer(Index count, double ridge, Team& team) {
   Reduced reduced = pool_.reset(count);
   reduced.clear();
   reduced.R.diagonal().setConstant(std::sqrt(ridge));
-  for (int worker = 0; worker < team.size(); ++worker) absorb_reduced(reduced, share(worker), team);
+  for (int worker = 0; worker < workers.size(); ++worker)
+    absorb_reduced(reduced, share(worker), workers);
 }
 
 template <class T>
-bool Projection<T>::orthonormalise(Block<T> c, Block<double> R, Team& team) {
+bool Projection<T>::orthonormalise(Block<T> c, Block<double> R, ThreadPool& workers) {
   const Index count = c.cols();
   auto second_R = small_.topLeftCorner(count, count);
-  set_to_cross(second_R, c, c, team);
+  set_to_cross(second_R, c, c, workers);
   if (!cholesky_in_place(second_R, 0.1)) return false;
   second_R.template triangularView<Eigen::StrictlyLower>().setZero();
-  divide_from_right(c, second_R, team);
+  divide_from_right(c, second_R, workers);
   multiply<double>(correction(count), R, coefficients(size_, count), Into::add);
   auto first_R = other_small_.topLeftCorner(count, count);
   first_R = R;
@@ -124,7 +127,7 @@ bool Projection<T>::orthonormalise(Block<T> c, Block<double> R, Team& team) {
 }
 
 template <class T>
-bool Projection<T>::commit(Reduced out, Team& team) {
+bool Projection<T>::commit(Reduced out, ThreadPool& workers) {
   const Index count = pool_.n_taken();
   pool_.write(out);
   if (count == 0) return true;
@@ -139,13 +142,13 @@ bool Projection<T>::commit(Reduced out, Team& team) {
       work_(old + t, t) = span_(old + t, size_ + t) = static_cast<T>(std::sqrt(ridge_));
   }
   auto c = work_.topLeftCorner(rows_, count);
-  divide_from_right(c, out.R, team);
-  if (!extend(c, out.R, team)) return false;
+  divide_from_right(c, out.R, workers);
+  if (!extend(c, out.R, workers)) return false;
   size_ += count;
 
   auto residual = residual_.topRows(rows_);
-  set_to_cross(out.Z, c, residual, team);
-  subtract_product(residual, c, out.Z, team);
+  set_to_cross(out.Z, c, residual, workers);
+  subtract_product(residual, c, out.Z, workers);
   for (Index j = 0; j < shape_.targets; ++j)
     out.rss[j] = residual.col(j).template cast<double>().squaredNorm();
   return true;

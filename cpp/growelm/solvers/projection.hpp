@@ -30,7 +30,7 @@ class Projection {
   Block<T> candidates(Index count) { return work_.topLeftCorner(shape_.rows, count); }
 
   // Projects the candidates, and reduces them into pool().
-  void offer(Index count, double ridge, Team& team);
+  void offer(Index count, double ridge, ThreadPool& workers);
   QrPool& pool() { return pool_; }
   // ‖h‖² of the offered candidates.
   const Vector& norms() const { return norms_; }
@@ -43,12 +43,12 @@ class Projection {
 
   // Appends the taken candidates, and writes their own block of R, rows of Z and the new error.
   // False, with nothing changed, if rounding has swamped them.
-  bool commit(Reduced out, Team& team);
+  bool commit(Reduced out, ThreadPool& workers);
 
  protected:
   // Projects c a second time, and appends it to span and dual. c arrives as the taken candidates'
   // parts outside the span times R⁻¹, so nearly orthonormal.
-  virtual bool extend(Block<T> c, Block<double> R, Team& team) = 0;
+  virtual bool extend(Block<T> c, Block<double> R, ThreadPool& workers) = 0;
   virtual Buffer<T>& dual() = 0;
 
   // The parts of `extend`.
@@ -56,18 +56,20 @@ class Projection {
   Block<T> fresh(Buffer<T>& tall, Index count) { return tall.block(0, size_, rows_, count); }
   Block<double> correction(Index count) { return correction_.topLeftCorner(size_, count); }
   // out = AᵀB, C ⊕= AB, C −= AB and C −= ABᵀ, shared out by rows.
-  void set_to_cross(Block<double> out, const ConstBlock<T>& A, const ConstBlock<T>& B, Team& team);
+  void set_to_cross(Block<double> out, const ConstBlock<T>& A, const ConstBlock<T>& B,
+                    ThreadPool& workers);
   void product(Block<T> C, Into into, const ConstBlock<T>& A, const ConstBlock<double>& B,
-               Second second, Team& team);
+               Second second, ThreadPool& workers);
   void subtract_product(Block<T> C, const ConstBlock<T>& A, const ConstBlock<double>& B,
-                        Team& team) {
-    product(C, Into::subtract, A, B, Second::as_is, team);
+                        ThreadPool& workers) {
+    product(C, Into::subtract, A, B, Second::as_is, workers);
   }
-  void subtract_outer(Block<T> C, const ConstBlock<T>& A, const ConstBlock<double>& B, Team& team) {
-    product(C, Into::subtract, A, B, Second::transposed, team);
+  void subtract_outer(Block<T> C, const ConstBlock<T>& A, const ConstBlock<double>& B,
+                      ThreadPool& workers) {
+    product(C, Into::subtract, A, B, Second::transposed, workers);
   }
   // Makes c orthonormal, and folds that and the correction into R and the coefficients.
-  bool orthonormalise(Block<T> c, Block<double> R, Team& team);
+  bool orthonormalise(Block<T> c, Block<double> R, ThreadPool& workers);
 
   const ProjectionShape shape_;
   Index size_ = 0;
@@ -76,7 +78,7 @@ class Projection {
   Buffer<double> small_, other_small_;  // (pool, pool)
 
  private:
-  void divide_from_right(Block<T> c, const ConstBlock<double>& R, Team& team);
+  void divide_from_right(Block<T> c, const ConstBlock<double>& R, ThreadPool& workers);
 
   double ridge_ = 0;
   Buffer<T> work_, residual_, narrow_;

@@ -10,10 +10,10 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 // Squares of a column must neither overflow nor vanish.
-void check_magnitudes(const Table& table, const char* name, Team& team) {
+void check_magnitudes(const Table& table, const char* name, ThreadPool& workers) {
   double values[kTileRows<double>];
   for (Index j = 0; j < table.cols; ++j) {
-    team.checkpoint();
+    workers.checkpoint();
     double largest = 0;
     for (Index row = 0; row < table.rows; row += kTileRows<double>) {
       const Index count = std::min(kTileRows<double>, table.rows - row);
@@ -39,7 +39,7 @@ ProjectionShape checked_shape(const Table& targets, Index capacity, Index pool, 
       8.0 * static_cast<double>(targets.rows) * (2.0 * static_cast<double>(capacity) + pool),
       "H and its pseudoinverse take 16 bytes for each row and column. Use a smaller "
       "capacity, or ELMRegressor(solver=\"cholesky\"), which keeps neither.");
-  Team alone(1);
+  ThreadPool alone(1);
   check_magnitudes(targets, "targets", alone);
   return {targets.rows, capacity, targets.cols, pool, false, threads};
 }
@@ -66,7 +66,7 @@ void Pseudoinverse::check(const Table& columns, Index room_needed,
     throw std::invalid_argument("Cannot append " + to_string(room_needed) + " to " +
                                 to_string(basis_.size()) + " columns: the capacity is " +
                                 to_string(coef_.rows()) + ".");
-  Team alone(1, poll);
+  ThreadPool alone(1, poll);
   check_magnitudes(columns, "columns", alone);
 }
 
@@ -76,9 +76,9 @@ int Pseudoinverse::threads_for(const Table& columns) const {
                                            (4.0 * static_cast<double>(basis_.size()) + width));
 }
 
-void Pseudoinverse::offer(const Table& columns, Index first, Index count, Team& team) {
+void Pseudoinverse::offer(const Table& columns, Index first, Index count, ThreadPool& workers) {
   copy_columns(columns, first, basis_.candidates(count));
-  basis_.offer(count, 0, team);
+  basis_.offer(count, 0, workers);
   const Index size = basis_.size();
   basis_.pool().track(size, basis_.norms()) =
       lengths_.head(size).asDiagonal() * basis_.coefficients(size, count);
@@ -89,11 +89,11 @@ bool Pseudoinverse::is_independent(Index j) {
 }
 
 // B ← [B − d·b; b], where b = gT.
-bool Pseudoinverse::commit(const Table& columns, Index first, Team& team) {
+bool Pseudoinverse::commit(const Table& columns, Index first, ThreadPool& workers) {
   const Index size = basis_.size(), count = basis_.pool().n_taken();
   copy_columns(columns, first, basis_.next_columns(count));
   const Reduced own = block_.leading(count);
-  if (!basis_.commit(own, team)) return false;
+  if (!basis_.commit(own, workers)) return false;
   lengths_.segment(size, count) = basis_.norms().head(count).cwiseSqrt();
   auto b = coef_.middleRows(size, count);
   b = own.Z;
@@ -102,10 +102,10 @@ bool Pseudoinverse::commit(const Table& columns, Index first, Team& team) {
   return true;
 }
 
-void Pseudoinverse::append_dependent(const Table& columns, Index column, Team& team) {
+void Pseudoinverse::append_dependent(const Table& columns, Index column, ThreadPool& workers) {
   const Index size = basis_.size();
   copy_columns(columns, column, basis_.next_columns(1));
-  basis_.append_dependent(team);
+  basis_.append_dependent(workers);
   lengths_[size] = std::sqrt(basis_.norms()[0]);
   const auto d = basis_.coefficients(size, 1);
   for (Index j = 0; j < coef_.cols(); ++j) {
@@ -117,31 +117,31 @@ void Pseudoinverse::append_dependent(const Table& columns, Index column, Team& t
 
 void Pseudoinverse::append(const Table& columns, const std::function<void()>& poll) {
   check(columns, columns.cols, poll);
-  Team team(threads_for(columns));
+  ThreadPool workers(threads_for(columns));
   // Trouble narrows the block to one column, and each success doubles it again.
   for (Index done = 0, width = kBlock; done < columns.cols;) {
     if (done > 0) poll();
     const Index count = std::min(width, columns.cols - done);
-    offer(columns, done, count, team);
+    offer(columns, done, count, workers);
     Index taken = 0;
     while (taken < count && is_independent(taken)) basis_.pool().take(taken++);
-    if (taken > 0 && commit(columns, done, team)) {
+    if (taken > 0 && commit(columns, done, workers)) {
       done += taken;
       width = std::min(2 * taken, kBlock);
       continue;
     }
-    if (taken <= 1) append_dependent(columns, done++, team);
+    if (taken <= 1) append_dependent(columns, done++, workers);
     width = 1;
   }
 }
 
 Vector Pseudoinverse::gains(const Table& candidates, const std::function<void()>& poll) {
   check(candidates, 0, poll);
-  Team team(threads_for(candidates), poll);
+  ThreadPool workers(threads_for(candidates), poll);
   Vector gains = Vector::Zero(candidates.cols);
   for (Index first = 0; first < candidates.cols; first += kBlock) {
     const Index count = std::min(kBlock, candidates.cols - first);
-    offer(candidates, first, count, team);
+    offer(candidates, first, count, workers);
     for (Index j = 0; j < count; ++j)
       if (is_independent(j))
         gains[first + j] = basis_.pool().overlap(j, coef_.cols()) / basis_.pool().remaining(j);

@@ -27,10 +27,10 @@ class Pseudoinverse {
 
   void check(const Table& columns, Index room_needed, const std::function<void()>& poll) const;
   int threads_for(const Table& columns) const;
-  void offer(const Table& columns, Index first, Index count, Team& team);
+  void offer(const Table& columns, Index first, Index count, ThreadPool& workers);
   bool is_independent(Index j);
-  bool commit(const Table& columns, Index first, Team& team);
-  void append_dependent(const Table& columns, Index column, Team& team);
+  bool commit(const Table& columns, Index first, ThreadPool& workers);
+  void append_dependent(const Table& columns, Index column, ThreadPool& workers);
 
   const int threads_;
   Greville<double> basis_;

@@ -13,12 +13,12 @@ class GramSchmidt final : public Projection<T> {
  private:
   Buffer<T>& dual() override { return this->span_; }
 
-  bool extend(Block<T> c, Block<double> R, Team& team) override {
+  bool extend(Block<T> c, Block<double> R, ThreadPool& workers) override {
     const auto Q = this->held(this->span_);
     const auto r = this->correction(c.cols());
-    this->set_to_cross(r, Q, c, team);      // r = Qᵀh
-    this->subtract_product(c, Q, r, team);  // c = h − Qr
-    if (!this->orthonormalise(c, R, team)) return false;
+    this->set_to_cross(r, Q, c, workers);      // r = Qᵀh
+    this->subtract_product(c, Q, r, workers);  // c = h − Qr
+    if (!this->orthonormalise(c, R, workers)) return false;
     this->fresh(this->span_, c.cols()) = c;  // Q ← [Q, c / ‖c‖]
     return true;
   }

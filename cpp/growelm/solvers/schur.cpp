@@ -17,24 +17,24 @@ class Schur final : public Greville<T> {
   using Greville<T>::Greville;
 
  private:
-  bool extend(Block<T> c, Block<double> R, Team& team) override {
+  bool extend(Block<T> c, Block<double> R, ThreadPool& workers) override {
     const Index count = c.cols();
     const auto H = this->held(this->span_), new_H = this->fresh(this->span_, count);
     const auto U = this->held(this->pinv_t_), D = this->fresh(this->pinv_t_, count);
     const auto on_H = this->correction(count);
 
-    this->set_to_cross(on_H, U, c, team);
-    this->subtract_product(c, H, on_H, team);
-    if (!this->orthonormalise(c, R, team)) return false;
+    this->set_to_cross(on_H, U, c, workers);
+    this->subtract_product(c, H, on_H, workers);
+    if (!this->orthonormalise(c, R, workers)) return false;
 
     auto complement = this->small_.topLeftCorner(count, count);
-    this->set_to_cross(complement, c, new_H, team);  // triangular, like R
+    this->set_to_cross(complement, c, new_H, workers);  // triangular, like R
     // The two are equal in exact arithmetic, so their gap shows what H† has lost.
     constexpr double most_gap = sizeof(T) == sizeof(float) ? 1e-2 : 1e-6;
     for (Index j = 0; j < count; ++j)
       if (!(std::abs(complement(j, j) / R(j, j) - 1) <= most_gap)) return false;
-    this->set_to_pseudoinverse(D, c, complement, team);
-    this->subtract_outer(U, D, this->coefficients(this->size_, count), team);
+    this->set_to_pseudoinverse(D, c, complement, workers);
+    this->subtract_outer(U, D, this->coefficients(this->size_, count), workers);
     return true;
   }
 };

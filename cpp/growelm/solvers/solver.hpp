@@ -30,7 +30,7 @@ struct SolverSetup {
   const RowSource& source;
   Passes& passes;
   Nodes& nodes;
-  Team& team;
+  ThreadPool& workers;
   Index max_nodes;
   Index pool;    // the most candidates in one offer
   double ridge;  // what the solver adds to the source's rows

@@ -24,7 +24,7 @@ class StreamedQrSolver final : public Solver {
       measure(j, all.R.col(size + j).squaredNorm(), all.R(0, 0) * all.R(0, size + j));
     if (setup_.ridge > 0)
       absorb_ridge(all, setup_.ridge, factor_.layout.intercept, scratch_.leading(size + count),
-                   setup_.team);
+                   setup_.workers);
     pool_.reset(count).assign(
         {all.R.bottomRightCorner(count, count), all.Z.bottomRows(count), all.rss});
     track_coefficients(pool_, all.R.topLeftCorner(size, size), all.R.topRightCorner(size, count),

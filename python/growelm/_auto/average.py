@@ -9,12 +9,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from growelm._auto import recipe
-from growelm._auto.calibration import FEW_ROWS, HeldBack, calibrate
+from growelm._auto.calibration import FEW_ROWS, ValidationRows, calibrate
 from growelm._auto.folds import Fold, folds_of_all
-from growelm._auto.networks import Fit, Job, Run, averaged, grow_networks
+from growelm._auto.networks import Fit, Job, Recipe, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
-from growelm._core import core
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Validation
@@ -26,14 +25,14 @@ from growelm._targets.losses import Loss
 
 
 class Held(NamedTuple):
-    """Some of the held-back rows, each as the network that held it back saw it."""
+    """Some of the validation rows, each as the network that held it back saw it."""
 
-    judged: HeldBack
+    judged: ValidationRows
     rows: Array | None  # in the table; None for rows of their own, which no network trained on
     features: Array
     read: list[int]  # the places of those among the encoded features
     parts: Array
-    units: int  # of all held-back rows, how many are independent
+    units: int  # of all validation rows, how many are independent
     n_folds: int
 
 
@@ -70,7 +69,7 @@ class Plan:
     loss: Loss
     problem: Problem
     budgets: list[tuple[int, int]]
-    read: list[int]  # the features that are kept of the held-back rows
+    read: list[int]  # the features that are kept of the validation rows
     folds: list[Fold]
 
     @classmethod
@@ -98,7 +97,7 @@ class Plan:
 
     @property
     def quota(self) -> int:
-        """Of one network's held-back rows, for the intervals."""
+        """Of one network's validation rows, for the intervals."""
         return recipe.MOST_ROWS_FOR_INTERVALS // (1 if self.validation else len(self.folds))
 
     def grow(self, networks: range, run: Run) -> list[Grown | None]:
@@ -111,25 +110,26 @@ class Plan:
             held_features[index] = held.X[: self.quota, self.read]
             most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
             units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
-            sides = problem.rows(training), problem.rows(validation or held)
-            more = problem.rows(others[0]) if others else None
-            return *sides, more, not validation, units, most_sigmoids, most_nodes
+            parts = list(map(problem.rows, [training, validation or held, *others]))
+            return Job(index, parts, not validation, units, most_sigmoids, most_nodes)
 
-        # Calibration passes over all held-back outputs a few dozen times.
+        # Calibration passes over all validation outputs a few dozen times.
         folds = [self.folds[index] for index in networks]
         n_held = sum(len(validation.y if validation else np.r_[fold.held]) for fold in folds)
         n_outputs = n_held * problem.targets.n_outputs
         run = run.shortened(n_outputs * recipe.SECONDS_TO_CALIBRATE_AN_OUTPUT)
         at_once = run.threads if table.is_long else len(networks)
-        fits = grow_networks(self._options(), job, networks, at_once, run, problem.error_unit)
+        fits = grow_networks(self._recipe(), job, networks, at_once, run, problem.error_unit)
         return [fit and Grown(fit, held_features[i]) for i, fit in zip(networks, fits, strict=True)]
 
-    def _options(self) -> core.FitOptions:
-        names: dict[str, Any] = {"loss": "squared_hinge", "final_loss": "log_loss"}
+    def _recipe(self) -> Recipe:
+        y, names = self.table.y, dict[str, Any](first_loss="squared_hinge", loss="log_loss")
+        if not isinstance(self.problem.targets, Classes):
+            names = self.loss.options(y, self.table.weights)
         are_few = sum(most for _, most in self.budgets) <= 2 * recipe.SMALL_NETWORK
-        return core.FitOptions(
-            **names if isinstance(self.problem.targets, Classes) else self.loss.options(),
-            plain_features=self.table.plain_features if np.ptp(self.table.y, axis=0).any() else [],
+        return Recipe(
+            **names,
+            plain_features=self.table.plain_features if np.ptp(y, axis=0).any() else [],
             effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
             n_networks=len(self.budgets),
         )
@@ -147,17 +147,19 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
     offset, scale = loss.output_units(plan.problem.target_offset, plan.problem.target_scale)
     results = [each and each.fit for each in grown]
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
-    outputs = {index: fit.held_outputs * scale + offset for index, fit in fits.items()}
+    outputs = {index: fit.validation_outputs * scale + offset for index, fit in fits.items()}
     stacked = np.vstack(list(outputs.values()))
     if validation:  # all networks met the same rows, so the average itself can be calibrated
         y, weights = validation.y, np.asarray(validation.weights)
-        judged, units = HeldBack(np.mean(list(outputs.values()), axis=0), y, weights), len(y)
-        single = HeldBack(stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights)))
+        judged, units = ValidationRows(np.mean(list(outputs.values()), axis=0), y, weights), len(y)
+        single = ValidationRows(
+            stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights))
+        )
         some = np.arange(len(y))[:quota]
         features, parts, own = validation.X[:quota, read], some, None
     else:
         rows = np.r_[tuple(plan.folds[index].held for index in fits)]
-        judged = single = HeldBack(stacked, y[rows], table.weights[rows])
+        judged = single = ValidationRows(stacked, y[rows], table.weights[rows])
         units = table.ties.units(rows, len(y))
         some = np.flatnonzero(
             np.concatenate([np.arange(len(each)) for each in outputs.values()]) < quota
@@ -166,22 +168,16 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(targets, loss, judged, units, training)
-    nodes, boxes, coef, intercept = averaged(list(fits.values()), offset, scale)
-    layers = Layers(
-        table.encoding,
-        "sigmoid",
-        nodes,
-        coef * found.trust,
-        found.applied(intercept),
-        boxes=boxes,
-        link=loss.link,
-        background=table.background,
+    layers = averaged(list(fits.values()), table.encoding, offset, scale)
+    layers = layers.scaled(found.scale, found.shift).changed(
+        link=loss.link, background=table.background
     )
     if loss.link == "log":
-        outputs_of = partial(on_features(layers).run, "predict", n_threads=run.threads)
-        found = replace(found, shift=found.shift + balance(table, outputs_of))
-        layers = layers.changed(intercept=found.applied(intercept))
-    judged = HeldBack(found.applied(judged.outputs[some]), judged.y[some], judged.weights[some])
+        shift = balance(table, partial(on_features(layers).run, "predict", n_threads=run.threads))
+        found, layers = replace(found, shift=found.shift + shift), layers.scaled(1, shift)
+    judged = ValidationRows(
+        found.applied(judged.outputs[some]), judged.y[some], judged.weights[some]
+    )
     held = Held(judged, own, features, read, parts, units, 1 if validation else len(fits))
     return Average(
         layers, found.head, loss, _record(results, unit, *found.scores(single, loss)), held
@@ -201,7 +197,7 @@ def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> Floa
 def _record(fits: list[Fit | None], unit: float, error: float, loss: float) -> Validation:
     stops = {fit.stop if fit else "time_limit" for fit in fits}
     rounds = [
-        (index, size, training * unit, held * unit, size == len(fit.weights) - 1)
+        (index, size, training * unit, held * unit, size == fit.n_nodes)
         for index, fit in enumerate(fits)
         if fit
         for size, training, held in fit.rounds

@@ -78,7 +78,7 @@ class AutoELM(Predictor):
             validation = Given(*dask.together(X_val=validation.X, y_val=validation.y))
         prepared = self._prepare(rows, validation, run)
         prepared.notices.tell()
-        with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
+        with progress_bar(bool(self.verbose), self.max_nodes, "validation error") as report:
             run = run._replace(report=report)
             growth, plans = run.share(prepared.share_of_networks), prepared.plans
             grown = (
@@ -113,7 +113,7 @@ class AutoELM(Predictor):
             judges = validation and dask.as_task(
                 Given(*dask.together(X_val=validation.X, y_val=validation.y))
             )
-        with progress_bar(bool(self.verbose), self.max_nodes, "held-back error") as report:
+        with progress_bar(bool(self.verbose), self.max_nodes, "validation error") as report:
             prepare = bare._prepare  # noqa: SLF001
             return cluster.fit_on_workers(
                 prepare, task, judges, run._replace(report=report), seconds
@@ -140,7 +140,15 @@ class AutoELM(Predictor):
         rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
         columns = decide_columns(raw, self.column_kinds, skipped, rows, counts[rows], notices)
         table = prepare_table(
-            columns, names, y[rows], weights, counts[rows], ties.take(rows), seed, notices
+            columns,
+            names,
+            y[rows],
+            weights,
+            counts[rows],
+            ties.take(rows),
+            seed,
+            notices,
+            run.threads,
         )
         validation = None
         if judges:

@@ -1,6 +1,6 @@
-"""What all networks' held-back rows say together: how far to trust the outputs, and the head."""
+"""What all networks' validation rows say together: how far to trust the outputs, and the head."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from growelm._model.head import ClassHead, Head, ValueHead
 from growelm._targets import Classes, Targets, Values
 from growelm._targets.losses import Loss
 
-# Each network chose its size and ridges on its held-back rows, so even on pure noise the outputs
+# Each network chose its size and ridges on its validation rows, so even on pure noise the outputs
 # follow the targets there. These are t statistics: up to the first is chance, from the second not.
 _CHANCE, _SURE = 2.5, 5.5
 FEW_ROWS = 50
@@ -22,7 +22,7 @@ _LEAST_TRUST = 0.05  # it keeps the order of the rows
 _PRIOR_ROWS = 2.0  # for a sharpness of 1 and biases of 0
 
 
-class HeldBack(NamedTuple):
+class ValidationRows(NamedTuple):
     outputs: Floats
     y: Array  # (N, m) values, or class indices
     weights: Floats
@@ -30,31 +30,35 @@ class HeldBack(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """The outputs become trust · outputs + shift."""
+    """The outputs become scale · outputs + shift. For classes, those are the logits."""
 
-    trust: Floats
+    scale: Floats
     shift: Floats
     head: Head
+    # Shrinkage changes no predicted class, so the error is drawn towards that of guessing instead.
+    shrinkage: float = 0.0
+    error_of_guessing: float = 0.0
 
     def applied(self, outputs: Floats) -> Floats:
-        return outputs * self.trust + self.shift
+        return outputs * self.scale + self.shift
 
-    def scores(self, held: HeldBack, loss: Loss) -> tuple[float, float]:
+    def scores(self, held: ValidationRows, loss: Loss) -> tuple[float, float]:
         """The error and the loss."""
         outputs, targets = self.applied(held.outputs), self.head.targets
         if not isinstance(self.head, ClassHead):
             given = loss.predictions(outputs), held.y, held.weights
             return targets.error(*given), loss.value(*given)
-        logs = log_softmax(self.head.sharpness * self.head.targets.logits(outputs), axis=1)
+        logs = log_softmax(self.head.targets.logits(outputs), axis=1)
         log_loss = -np.average(logs[np.arange(len(logs)), held.y], weights=held.weights)
         error = targets.error(outputs, self.head.targets.labels[held.y], held.weights)
+        error += self.shrinkage * max(self.error_of_guessing - error, 0)
         return error, float(log_loss) + 0.0
 
 
 def calibrate(
-    targets: Targets, loss: Loss, held: HeldBack, units: int, training: Chunk
+    targets: Targets, loss: Loss, held: ValidationRows, units: int, training: Chunk
 ) -> Calibration:
-    """`units` counts the independent held-back rows.
+    """`units` counts the independent validation rows.
 
     `training` is all rows, which give the constant that doubt falls back on. Its features are
     read only if there are `FEW_ROWS`.
@@ -82,24 +86,22 @@ def calibrate(
     logits = targets.logits(held.outputs * trust + shift)
     sharpness, biases = _sharpness_and_biases(logits, is_class, held.weights, trust == 1)
     biases = biases[1:] - biases[0] if m == 1 else biases
-    return Calibration(np.full(m, trust), shift + biases / sharpness, ClassHead(targets, sharpness))
+    scale, shift = np.full(m, trust * sharpness), sharpness * shift + biases
+    guessing = 1 - np.bincount(y, weights).max() / weights.sum()
+    return Calibration(scale, shift, ClassHead(targets, 1.0), 1 - trust, guessing)
 
 
-def recalibrate(head: Head, loss: Loss, held: HeldBack) -> Calibration:
-    """For a student. It keeps its teacher's trust, since its rounded weights must not move."""
+def recalibrate(head: Head, loss: Loss, held: ValidationRows) -> Calibration:
+    """For a student, which keeps its teacher's shrinkage."""
     ones = np.ones(held.outputs.shape[1])
     if not isinstance(head, ClassHead):
         return Calibration(ones, loss.correction(*held), head)
     if len(head.targets.labels) == 1:
         return Calibration(ones, 0 * ones, head)
     is_class = held.y[:, None] == np.arange(len(head.targets.labels))
-    logits = head.sharpness * head.targets.logits(held.outputs)
+    logits = head.targets.logits(held.outputs)
     factor, biases = _sharpness_and_biases(logits, is_class, held.weights, may_sharpen=False)
-    biases, sharpness = (
-        biases[1:] - biases[0] if len(ones) == 1 else biases,
-        factor * head.sharpness,
-    )
-    return Calibration(ones, biases / sharpness, replace(head, sharpness=sharpness))
+    return Calibration(factor * ones, biases[1:] - biases[0] if len(ones) == 1 else biases, head)
 
 
 def _standardised(values: Array, weights: Floats) -> Floats:
@@ -112,7 +114,7 @@ def _standardised(values: Array, weights: Floats) -> Floats:
 
 
 def _follows_a_feature(features: Array, y: Floats, weights: Floats, units: int) -> Array:
-    """For each output. A few held-back rows prove little, but a plain correlation still can."""
+    """For each output. A few validation rows prove little, but a plain correlation still can."""
     if not 3 < units <= len(y) <= FEW_ROWS:
         return np.zeros(y.shape[1], bool)
     closest = np.square(_standardised(features, weights).T @ _standardised(y, weights)).max(axis=0)

@@ -232,7 +232,7 @@ def _grow(marked: _Marked, mark: str, plan: int, network: int, *run: Any) -> Gro
 
 
 def _count_nodes(grown: Grown | None) -> int:
-    return len(grown.fit.weights) - 1 if grown else 0
+    return grown.fit.n_nodes if grown else 0
 
 
 def _finish(marked: _Marked, mark: str, seed: int, seconds: float, *grown: Grown | None) -> Fitted:

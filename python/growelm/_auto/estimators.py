@@ -23,7 +23,7 @@ _PARAMETERS = """
     Parameters
     ----------
     n_networks : int, default=None
-        How many networks are averaged, each with its own held-back rows. None takes six, or fewer
+        How many networks are averaged, each with its own validation rows. None takes six, or fewer
         if `max_nodes` would leave each less than 64 nodes.
     max_nodes : int, default=None
         A cap on the nodes of all networks together.
@@ -39,7 +39,7 @@ _PARAMETERS = """
         From a column's name or position to "number", "category", "time" or "ignore". The other
         columns' kinds are inferred.
     cv : scikit-learn splitter, int or list of splits, default=None
-        Each split gives one network its training and its held-back rows.
+        Each split gives one network its training and its validation rows.
     max_bytes : int, default=None
         Gives the best model whose `export.to_c(..., dtype="int16")` fits in this much flash on a
         Cortex-M4 at -Os. The average is distilled into one small network with rounded weights, so
@@ -56,7 +56,7 @@ _ATTRIBUTES = """
         How each column was read. It prints as a table.
     stop_reason_ : {"validation", "max_nodes", "time_limit", "rank"}
     validation_error_ : float
-        The single networks' error on their held-back rows: RMSE, or the share misclassified.
+        The single networks' error on their validation rows: RMSE, or the share misclassified.
         Their average usually does better.
     validation_loss_ : float
         Likewise their loss: RMSE, mean absolute error, mean Poisson deviance, mean pinball loss

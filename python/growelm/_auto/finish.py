@@ -79,7 +79,7 @@ def with_intervals(average: Average, table: TrainingTable, run: Run) -> Fitted:
 
 
 def within_budget(average: Average, table: TrainingTable, budget: Budget, run: Run) -> Average:
-    """The student, with all that the held-back rows say of it in place of the teacher."""
+    """The student, with all that the validation rows say of it in place of the teacher."""
     student, held = distilled(average.layers, average.head, table, budget, run), average.held
     teacher, small = on_features(average.layers), on_features(student.layers)
 
@@ -96,7 +96,9 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         both = (each.changed(link="identity") for each in (student.layers, average.layers))
         fresh = [each.run("predict", student.fresh_rows, run.threads) for each in both]
         own, taught = map(np.vstack, zip(*pairs, strict=True))
-        n_weights = sum(map(np.count_nonzero, (student.layers.nodes, student.layers.coef)))
+        n_weights = sum(
+            map(np.count_nonzero, (student.layers.nodes.parameters, student.layers.coef))
+        )
         outputs = _as_if_held_back(average, own, taught, fresh, n_weights)
     judged = held.judged._replace(outputs=outputs)
     found = recalibrate(average.head, average.loss, judged)
@@ -104,7 +106,7 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         found = replace(found, shift=balance(table, of_student))
     error, loss = found.scores(judged, average.loss)
     return average._replace(
-        layers=student.layers.changed(intercept=student.layers.intercept + found.shift),
+        layers=student.scaled(found.scale, found.shift),
         head=found.head,
         record=replace(average.record, error=error, loss=loss),
         held=held._replace(

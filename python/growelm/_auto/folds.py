@@ -118,7 +118,7 @@ def _run(start: int, size: int, n_rows: int) -> slice | Array:
 
 
 def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
-    """The rows are in random order. Those for training follow the held-back ones."""
+    """The rows are in random order. Those for training follow the validation ones."""
     n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
     for fold in (network % n_folds for network in range(count)):
         start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds

@@ -1,13 +1,12 @@
-"""Learns intervals from the errors on held-back rows."""
+"""Learns intervals from the errors on validation rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.networks import Job, Run, averaged, grow_networks
+from growelm._auto.networks import Job, Recipe, Run, averaged, grow_networks
 from growelm._base.types import Array, Floats
-from growelm._core import core
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
 from growelm._features.rounding import MANY_ROWS, rounded
@@ -24,7 +23,7 @@ from growelm._model.problem import Problem
 from growelm._targets import Values
 from growelm._targets.losses import Loss, Poisson, weighted_quantile
 
-# Each network chose its size and ridges on its held-back rows, so the errors there are too small,
+# Each network chose its size and ridges on its validation rows, so the errors there are too small,
 # by about a share of so many over a fold's rows.
 _CHOICES = 2
 _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
@@ -108,9 +107,10 @@ def _learn_spread(held: Errors, scores: Floats, run: Run) -> tuple[Layers, Float
     rows = [problem.rows(Chunk(X[half], squares[half], weights[half])) for half in halves]
 
     def job(index: int) -> Job:
-        return rows[1 - index], rows[index], None, True, len(halves[index]), *recipe.SPREAD_BUDGET
+        parts = [rows[1 - index], rows[index]]
+        return Job(index, parts, True, len(halves[index]), *recipe.SPREAD_BUDGET)
 
-    options = core.FitOptions(**loss.options(), plain_features=range(X.shape[1]), n_networks=2)
+    options = Recipe("poisson", "poisson", plain_features=range(X.shape[1]), n_networks=2)
     fits = [
         fit for fit in grow_networks(options, job, range(2), 2, run._replace(report=None)) if fit
     ]
@@ -118,6 +118,5 @@ def _learn_spread(held: Errors, scores: Floats, run: Run) -> tuple[Layers, Float
         return None
     logs, root = np.empty_like(scores), np.full(scores.shape[1], 0.5)
     for half, fit in zip(halves, fits, strict=True):
-        logs[half] = fit.held_outputs * root
-    nodes, boxes, coef, intercept = averaged(fits, np.zeros(len(root)), root)
-    return Layers(encoding, "sigmoid", nodes, coef, intercept, boxes=boxes), logs
+        logs[half] = fit.validation_outputs * root
+    return averaged(fits, encoding, np.zeros(len(root)), root), logs

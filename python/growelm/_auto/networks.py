@@ -1,8 +1,7 @@
 """Hands the folds to the core, and joins the networks that come back."""
 
 import time
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,42 @@ from sklearn.utils import gen_batches
 
 from growelm._base.types import Floats
 from growelm._core import core
-from growelm._model.problem import output_layer
+from growelm._features.encoding import Encoding
+from growelm._model.layers import Layers
+from growelm._model.terms import KINDS
 
-# The fields of a Fold in cpp/growelm/growth/fit.hpp.
-Job = tuple[core.Rows, core.Rows, core.Rows | None, bool, float, int, int]
+
+class Recipe(NamedTuple):
+    """`AutomaticOptions` of cpp/growelm/growth/automatic_fit.hpp."""
+
+    first_loss: str
+    loss: str
+    plain_features: Sequence[int]
+    n_networks: int
+    quantile: float = 0.5
+    dispersion: float = 1.0
+    effort: float = 1.0
+    cache_bytes: float = 2.0**30
+
+
+class Job(NamedTuple):
+    """Its `Fold`."""
+
+    network: int
+    parts: list[core.Rows]
+    refits_on_all: bool
+    validation_units: float
+    max_smooth_nodes: int
+    max_nodes: int
 
 
 class Fit(NamedTuple):
-    """A `core.AutomaticFit` in a form that can pass between processes."""
+    """Its `AutomaticFit`."""
 
-    nodes: Floats
-    weights: Floats
-    boxes: Floats
-    held_outputs: Floats
+    terms: dict[str, dict[str, Floats]]
+    intercept: Floats
+    n_nodes: int
+    validation_outputs: Floats
     rounds: list[list[float]]
     stop: str
 
@@ -48,7 +70,7 @@ class Run(NamedTuple):
 
 
 def grow_networks(
-    options: core.FitOptions,
+    recipe: Recipe,
     job: Callable[[int], Job],
     networks: range,
     at_once: int,
@@ -60,30 +82,33 @@ def grow_networks(
 
     def relay(nodes: int, error: float) -> None:
         if run.report:
-            run.report(nodes + sum(len(fit.weights) - 1 for fit in fits if fit), error * error_unit)
+            run.report(nodes + sum(fit.n_nodes for fit in fits if fit), error * error_unit)
 
-    options.seed, count = run.seed, len(networks)
+    count = len(networks)
     for some in gen_batches(count, at_once):
         if fits and run.seconds < 0:
             break
         jobs = list(map(job, networks[some]))
-        options.first_network = networks[some.start]
-        if run.deadline < np.inf:
-            options.seconds = run.seconds * len(jobs) / (count - some.start)
-        found = core.fit_automatic(options, jobs, report=run.report and relay, threads=run.threads)
-        fits += [Fit(*attrgetter(*Fit._fields)(fit)) if fit else None for fit in found]
+        seconds = run.seconds * len(jobs) / (count - some.start)
+        found = core.fit_automatic(
+            recipe,
+            jobs,
+            seed=run.seed,
+            seconds=seconds if seconds < np.inf else None,
+            report=run.report and relay,
+            threads=run.threads,
+        )
+        fits += [Fit(*fit) if fit else None for fit in found]
         del jobs
     return fits + [None] * (count - len(fits))
 
 
-def averaged(
-    fits: list[Fit], offset: Floats, scale: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The nodes, boxes, coef and intercept of one hidden layer, with outputs in these units."""
-    layers = [output_layer(fit.weights, offset, scale, intercept=True) for fit in fits]
-    coefs, intercepts = zip(*layers, strict=True)
-    parts = [np.split(coef, [fit.nodes.shape[1]]) for coef, fit in zip(coefs, fits, strict=True)]
-    coef = np.vstack([part for kind in zip(*parts, strict=True) for part in kind]) / len(fits)
-    intercept = intercepts[0] + np.mean(np.subtract(intercepts, intercepts[0]), axis=0)
-    nodes, boxes = np.hstack([fit.nodes for fit in fits]), np.vstack([fit.boxes for fit in fits])
-    return nodes, boxes, coef, intercept
+def averaged(fits: list[Fit], encoding: Encoding, offset: Floats, scale: Floats) -> Layers:
+    """Their mean as one sum of terms, with outputs in these units."""
+    terms = [kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in KINDS]
+    total = Layers(encoding, terms, np.sum([fit.intercept for fit in fits], axis=0))
+    with np.errstate(over="ignore"):
+        mean = total.scaled(scale / len(fits), offset)
+    if not np.isfinite(mean.coef).all():
+        raise ValueError("The output weights overflow: y is too large; rescale it.")
+    return mean

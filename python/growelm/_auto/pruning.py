@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._features import ranges
 from growelm._features.encoding import Kind
-from growelm._firmware.essentials import with_features
+from growelm._firmware.essentials import features_read, with_features
 from growelm._model.layers import Layers
 
 
@@ -15,9 +15,7 @@ def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
 
     `reason` is given for the columns that `had_features`, and are left with none.
     """
-    speaks = layers.coef[: len(layers.biases)].any(axis=1)
-    is_read = np.asarray(layers.weights[:, speaks].any(axis=1))
-    is_read[layers.boxes[:, 2].astype(np.intp)] = True
+    is_read = features_read(layers.terms, layers.n_features)
     features = np.where(is_read[:, None], layers.encoding.features, [Kind.LINEAR, 0, 0, 1, 0, 0])
     encoding = with_features(replace(layers.encoding, features=features), np.arange(len(features)))
     used, readings = encoding.used_columns(), list(encoding.readings or ())

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from growelm._base.types import Array, Floats
+from growelm._core.threads import map_in_threads
 
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
 _MOST_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
@@ -57,7 +58,13 @@ def _is_table_of_counts(
 
 
 def training_rows(
-    columns: list[Floats], is_text: list[bool], y: Array, weights: Floats, counts: Floats, seed: int
+    columns: list[Floats],
+    is_text: list[bool],
+    y: Array,
+    weights: Floats,
+    counts: Floats,
+    seed: int,
+    threads: int,
 ) -> tuple[Array, Floats]:
     """The distinct rows in random order, and their weights, which have a mean of 1.
 
@@ -65,11 +72,12 @@ def training_rows(
     """
     outputs = y.reshape(len(y), -1).astype(np.float64)
     start = np.full(len(y), seed + 1, np.uint64)
-    cells = _row_hashes(columns, start)
+    sides = columns, map(unit_free, [*columns, *outputs.T])
+    cells, places = map_in_threads(lambda each: _row_hashes(each, start), sides, threads)
     exact = _row_hashes(outputs.T, cells)
     _, rows, group = np.unique(exact, return_index=True, return_inverse=True)
     totals = np.bincount(group, weights)
-    places = _row_hashes((unit_free(c[rows]) for c in [*columns, *outputs.T]), start[: len(rows)])
+    places = places[rows]
 
     seen = np.bincount(group, counts)
     if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[rows]):

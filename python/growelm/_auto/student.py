@@ -11,13 +11,16 @@ from growelm._auto.blends import blended_rows
 from growelm._auto.budget import Budget
 from growelm._auto.networks import Run
 from growelm._auto.table import TrainingTable
+from growelm._base.fixed_point import largest
 from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._firmware import prices
-from growelm._firmware.fixed_point import BIAS_BITS, in_fixed_point, largest
+from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.program import Program
 from growelm._model.head import ClassHead, Head
-from growelm._model.layers import NO_BOXES, Layers, batches, encode, on_features
+from growelm._model.layers import Layers, batches, encode, on_features
+from growelm._model.terms import Nodes
+from growelm._model.terms.nodes_in_c import BIAS_BITS
 
 _TEMPERATURE = 2  # softer probabilities tell the student how the losing classes rank
 _ROWS_TO_ROUND_ON, _FRESH_ROWS = 4096, 1024
@@ -28,6 +31,16 @@ class Student(NamedTuple):
     places: Array  # of its features among the teacher's
     converted: Callable[[Array], Array]  # from those of the teacher to its own
     fresh_rows: Floats  # which it did not learn from
+    bits: tuple[int, ...] = ()  # of its weights, as `in_fixed_point` takes them
+
+    def scaled(self, factors: Floats, shifts: Floats) -> Layers:
+        """With factors · outputs + shifts, and still in integers."""
+        layers = self.layers.scaled(factors, shifts)
+        return (
+            layers
+            if (factors == 1).all()
+            else in_fixed_point(layers, self.fresh_rows, *self.bits)[0]
+        )
 
 
 class _Lesson(NamedTuple):
@@ -42,9 +55,9 @@ class _Lesson(NamedTuple):
     def of(cls, outputs: Floats, head: Head, link: str) -> "_Lesson":
         offset, ones = outputs.mean(axis=0), np.ones(outputs.shape[1])
         if isinstance(head, ClassHead):
-            logits = outputs * head.sharpness / _TEMPERATURE
+            logits = outputs / _TEMPERATURE
             means = expit(logits) if len(ones) == 1 else softmax(logits, axis=1)
-            return cls("log_loss", means, 0 * ones, ones * _TEMPERATURE / head.sharpness)
+            return cls("log_loss", means, 0 * ones, ones * _TEMPERATURE)
         if link == "log":
             rates = np.exp(outputs - outputs.max(axis=0))
             mean = rates.mean(axis=0)
@@ -108,37 +121,37 @@ def distilled(
     economy = economy.only(np.array(kept))
     student = teacher.changed(
         encoding=economy.encoding,
-        activation="relu",
-        nodes=nodes / sizes,
-        coef=coef * sizes[:, None] * lesson.scale,
+        terms=[Nodes(coef * sizes[:, None] * lesson.scale, nodes / sizes, "relu")],
         intercept=lesson.offset + lesson.scale * intercept[:, 0],
-        boxes=NO_BOXES,
     )
-    student = in_fixed_point(student, rows[:_ROWS_TO_ROUND_ON], 8, budget.coef_bits).network
-    return Student(student, offered[kept], economy.converted, fresh)
+    bits = 8, budget.coef_bits
+    student = in_fixed_point(student, rows[:_ROWS_TO_ROUND_ON], *bits)[0]
+    return Student(student, offered[kept], economy.converted, fresh, bits)
 
 
 def _rounded_if_it_fits(teacher: Layers, table: TrainingTable, budget: Budget) -> Student | None:
-    if np.count_nonzero(teacher.weights) + teacher.coef.size > budget.max_bytes / 2:
+    if sum(map(np.count_nonzero, (teacher.nodes.weights, teacher.coef))) > budget.max_bytes / 2:
         return None
     rows = table.numbers[:_ROWS_TO_ROUND_ON]
-    rounded = in_fixed_point(teacher, rows).network
+    rounded = in_fixed_point(teacher, rows)[0]
     if Program(rounded, "int16", "", lambda: rows).flash > budget.max_bytes:
         return None
-    return Student(rounded, np.arange(len(teacher.weights)), np.asarray, rows)
+    return Student(rounded, np.arange(teacher.n_features), np.asarray, rows)
 
 
 def _importances(teacher: Layers) -> Floats:
-    """Roughly, for each feature. A sigmoid's slope is at most 1/4."""
-    sizes = np.square(teacher.coef / np.maximum(np.abs(teacher.coef).max(0, initial=0), 1e-300))
-    smooth, boxes = np.split(sizes.sum(axis=1), [len(teacher.biases)])
-    tested = np.bincount(teacher.boxes[:, 2].astype(np.intp), boxes, len(teacher.weights))
-    return np.asarray(np.square(teacher.weights / 4) @ smooth + tested / 4)
+    """Roughly, for each feature."""
+    unit = np.maximum(np.abs(teacher.coef).max(0, initial=0), 1e-300)
+    each = [
+        term.importances(np.square(term.coef / unit).sum(axis=1), teacher.n_features)
+        for term in teacher.terms
+    ]
+    return np.asarray(np.sum(each, axis=0))
 
 
 def _effort(teacher: Layers, n_rows: int, max_bytes: int) -> float:
     """Multiplications that take about as long as the teacher did. A clock would not repeat."""
-    (n_features, n_nodes), n_outputs = teacher.weights.shape, len(teacher.intercept)
-    size = n_nodes * (n_features + 100) + 10 * len(teacher.boxes)
+    n_smooth, n_outputs = len(teacher.nodes), len(teacher.intercept)
+    size = n_smooth * (teacher.n_features + 100) + 10 * (teacher.n_nodes - n_smooth)
     effort = recipe.EFFORT_OF_STUDENT * (n_rows + 3000) * size * n_outputs**0.2
     return float(np.clip(effort, recipe.LEAST_EFFORT, recipe.MOST_EFFORT_A_BYTE * max_bytes))

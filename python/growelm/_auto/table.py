@@ -1,6 +1,8 @@
 """Makes a user's table into the rows that the automatic networks train on."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from growelm._auto import recipe
 from growelm._auto.folds import Fold, Ties
 from growelm._auto.rows import spread_classes_evenly, training_rows, unit_free
 from growelm._base.types import Array, Floats
+from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
@@ -24,7 +27,7 @@ from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
 _MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
-_ROWS_FOR_BACKGROUND = 1024
+_ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
 _FEW_VALUES, _FEW_ROWS = 64, 200
 
 
@@ -56,7 +59,7 @@ class TrainingTable:
     def split(self, fold: Fold) -> list[Chunk]:
         """One network's rows: for training, held back and, if the fold has them, the others.
 
-        Mean targets are learned anew without the held-back rows. Were those only left out of their
+        Mean targets are learned anew without the validation rows. Were those only left out of their
         own means, the network could still read their targets off the other rows' means.
         """
         training, is_lacking = fold.training, fold.informs.copy()
@@ -160,13 +163,15 @@ def prepare_table(
     ties: Ties,
     seed: int,
     notices: Notices,
+    threads: int,
 ) -> TrainingTable:
     """`y` is (N, m) values or (N,) class indices, and `weights` are positive."""
+    threads = threads if len(y) > _MIN_ROWS_FOR_THREADS else 1
     read = [each.column for each in columns if each.reading.kind != "ignore"]
     tags = ties.tags()
     is_text = [isinstance(column, Text) for column in read] + [True] * len(tags)
     rows, weights = training_rows(
-        [*map(_as_floats, read), *tags], is_text, y, weights, counts, seed
+        [*map(_as_floats, read), *tags], is_text, y, weights, counts, seed, threads
     )
     if y.ndim == 1:
         order = spread_classes_evenly(y[rows])
@@ -175,11 +180,14 @@ def prepare_table(
     features = FeatureList(
         len(columns), weights, _target_columns(y), ties.parts(len(rows), seed), not tags
     )
-    encoding, numbers = learn_encoding(columns, names, rows, ties.groups, features, notices)
+    encoding, numbers = learn_encoding(
+        columns, names, rows, ties.groups, features, notices, threads
+    )
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
-    encoded = None if is_long else encode(encoding, numbers, None)
-    background = _background(numbers, weights, encoding)
+    encoded = None if is_long else encode(encoding, numbers, None, threads)
+    steps = partial(_background, numbers, weights, encoding), partial(_rare_rows, numbers, encoding)
+    background, rare_rows = map_in_threads(operator.call, steps, threads)
     return TrainingTable(
         encoding,
         numbers,
@@ -191,5 +199,5 @@ def prepare_table(
         features.parts,
         plain,
         background,
-        _rare_rows(numbers, encoding),
+        rare_rows,
     )

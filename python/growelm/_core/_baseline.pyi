@@ -1,6 +1,7 @@
 # Every SIMD build has this interface. The headers under cpp/growelm say what each call does.
 import enum
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from growelm._base.types import Array, Floats
 
@@ -64,17 +65,7 @@ class Link(enum.Enum):
 
 class Explainer:
     base: Floats
-    def __init__(
-        self,
-        encoding: Encoding,
-        activation: str,
-        nodes: Floats,
-        boxes: Floats,
-        coef: Floats,
-        intercept: Floats,
-        background: Floats,
-        /,
-    ) -> None: ...
+    def __init__(self, network: Network, background: Floats, /) -> None: ...
     def explain(self, x: Array, mapped: bool, threads: int, /) -> tuple[Floats, bool]: ...
 
 class Network:
@@ -82,9 +73,7 @@ class Network:
         self,
         encoding: Encoding,
         activation: str,
-        nodes: Floats,
-        boxes: Floats,
-        coef: Floats,
+        terms: Sequence[tuple[str, dict[str, Floats]]],
         intercept: Floats,
         link: Link,
         precision: Precision,
@@ -136,8 +125,6 @@ class FitOptions:
     ridge: float | None
     target_error: float | None
     error_units: Floats
-    first_network: int
-    seconds: float | None
     def __init__(self, **fields: object) -> None: ...  # those of cpp/growelm/growth/options.hpp
     def growing_ridge(self, total_weight: float, /) -> float: ...
     def far_sample_size(self, problem: Problem, rows: int, /) -> int: ...
@@ -173,11 +160,6 @@ class PlainFit(Fit):
     def take_nodes(self) -> Floats:
         """`nodes`, moved into a read-only array."""
 
-class AutomaticFit(Fit):
-    boxes: Floats
-    held_outputs: Floats
-    rounds: list[list[float]]
-
 def fit_plain(
     options: FitOptions,
     *,
@@ -189,12 +171,14 @@ def fit_plain(
     threads: int,
 ) -> PlainFit: ...
 def fit_automatic(
-    options: FitOptions,
-    folds: Sequence[tuple[Rows, Rows, Rows | None, bool, float, int, int]],
+    recipe: object,
+    jobs: Sequence[object],
     *,
+    seed: int,
+    seconds: float | None,
     report: Callable[[int, float], None] | None,
     threads: int,
-) -> list[AutomaticFit | None]: ...
+) -> list[tuple[Any, ...] | None]: ...
 
 class Prices:
     def __init__(

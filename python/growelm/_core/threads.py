@@ -2,6 +2,8 @@
 
 import functools
 import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import joblib
@@ -28,3 +30,11 @@ def thread_count(n_threads: int | None = None) -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()).isdecimal():
         limits.append(int(asked))
     return max(1, min(limits))
+
+
+def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
+    """For work in NumPy or the core, which release the GIL. No thread outlives the call."""
+    if threads == 1:
+        return list(map(function, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))

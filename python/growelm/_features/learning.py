@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from growelm._base.types import Array, Floats
+from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices, Say, shown
@@ -47,30 +48,31 @@ def learn_encoding(
     groups: Array | None,
     features: mixed.FeatureList,
     notices: Notices,
+    threads: int,
 ) -> tuple[Encoding, Numbers]:
     """From these `rows`, whose `groups` are given."""
     numbers = Numbers([None] * len(columns), {}, rows)
-    bounds, readings = np.tile(ranges.UNWATCHED, (len(columns), 1)), []
-    n_numeric = sum(each.reading.kind in ("number", "time") for each in columns)
+    bounds = np.tile(ranges.UNWATCHED, (len(columns), 1))
+    readings = [each.reading for each in columns]
+    n_numeric = sum(each.kind in ("number", "time") for each in readings)
     for j, (reading, column, was_asked) in enumerate(columns):
-        if reading.kind == "ignore":
-            pass  # no feature reads its numbers
-        elif isinstance(column, Text):
-            label = names[j] if names else j
-            text = Text(column.values, column.index[rows])
-            reading, numbers.codes[j] = _remembered(
+        if isinstance(column, Text):
+            label, text = names[j] if names else j, Text(column.values, column.index[rows])
+            readings[j], numbers.codes[j] = _remembered(
                 reading, text, groups, label, notices.about(label), may_drop=not was_asked
             )
-            numbers.columns[j], codes = column.index, numbers.codes[j][text.index]
+        if reading.kind != "ignore":
+            numbers.columns[j] = column.index if isinstance(column, Text) else column
+
+    def features_of(j: int) -> mixed.FeatureList:
+        own, reading, x = features.blank(), readings[j], numbers.column(j)
+        if reading.kind == "category":
             for add in mixed.add_one_hot, mixed.add_count, by_target.add_target_means:
-                add(features, j, codes, len(reading.categories or ()))
-        else:
-            numbers.columns[j], n_before = column, len(features.rows)
-            x = numbers.column(j)
-            present = x[~np.isnan(x)]
-            is_time = reading.kind == "time"
-            (dials.add_time if is_time else mixed.add_numeric)(features, j, x, n_numeric)
-            if len(features.rows) > n_before:
+                add(own, j, x, len(reading.categories or ()))
+        elif reading.kind != "ignore":
+            present, is_time = x[~np.isnan(x)], reading.kind == "time"
+            (dials.add_time if is_time else mixed.add_numeric)(own, j, x, n_numeric)
+            if own.rows:
                 moments = ColumnMoments.of(present, None, "X", 1)
                 bounds[j] = (
                     ranges.of_times(moments)
@@ -79,18 +81,18 @@ def learn_encoding(
                 )
             elif not reading.unused:
                 reason = "it has only one value" if len(present) else "every cell is missing"
-                reading = replace(reading, unused=reason)
-        readings.append(reading)
+                readings[j] = replace(reading, unused=reason)
+        return own
+
+    for own in map_in_threads(features_of, range(len(columns)), threads):
+        features.extend(own)
 
     many_valued = [
         j for j, each in enumerate(readings) if len(each.categories or ()) > mixed.MOST_ONE_HOT
     ]
     numeric = [j for j, each in enumerate(readings) if each.kind == "number" and not each.unused]
-    along = [
-        by_target.standardised(numbers.column(j))
-        for j in numeric[: by_target.MOST_NUMBERS]
-        if many_valued
-    ]
+    numeric = numeric[: by_target.MOST_NUMBERS * bool(many_valued)]
+    along = map_in_threads(lambda j: by_target.standardised(numbers.column(j)), numeric, threads)
     for j in many_valued:
         by_target.add_target_slopes(
             features, j, numbers.column(j), len(readings[j].categories or ()), along

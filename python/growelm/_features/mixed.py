@@ -1,6 +1,6 @@
 """Chooses the features of a table as users hold it: text, gaps, heavy tails and all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,6 +35,21 @@ class FeatureList:
     dials: list[tuple[float, ...]] = field(default_factory=list)
     means: list[CategoryMeans] = field(default_factory=list)
     reshaped: set[int] = field(default_factory=set)  # those that rise and fall with an earlier one
+
+    def blank(self) -> "FeatureList":
+        return FeatureList(
+            self.n_columns, self.weights, self.targets, self.parts, self.are_independent
+        )
+
+    def extend(self, other: "FeatureList") -> None:
+        first, start = len(self.rows), sum(map(len, self.lookup))
+        for kind, column, center, *rest in other.rows:
+            column += len(self.dials) * (column >= self.n_columns)
+            self.rows.append((kind, column, center + start * (kind == Kind.LOOKUP), *rest))
+        self.lookup += other.lookup
+        self.dials += other.dials
+        self.means += [replace(each, feature=first + each.feature) for each in other.means]
+        self.reshaped |= {first + place for place in other.reshaped}
 
     def add_dial(self, column: int, origin: float, step: float, slots: int, *, wraps: bool) -> int:
         """Gives the number under which features read it."""

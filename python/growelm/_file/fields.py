@@ -52,6 +52,10 @@ class Fields:
         """Takes the field only if it is null."""
         return self._unread.get(name, 0) is None and self.take(name) is None
 
+    def has(self, name: str) -> bool:
+        """For a field that may be null or absent."""
+        return name in self._unread and not self.is_null(name)
+
     def within(self, name: str, values: Any) -> "Fields":
         self._children.append(Fields(values, self._data, f"{self._place}.{name}"))
         return self._children[-1]

@@ -50,7 +50,7 @@ def describe(growth: Growth) -> dict[str, Any]:
 
 
 def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
-    n_nodes, n_outputs = len(layers.biases), targets.n_outputs
+    n_nodes, n_outputs = layers.n_nodes, targets.n_outputs
     scale = np.full(n_outputs, fields.number("target_scale", positive=True))
     if not fields.is_null("own_scales"):
         scale = fields.array("own_scales", n_outputs, least=5e-324)
@@ -61,7 +61,7 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         target_scale=scale,
         intercept=fields.flag("has_intercept"),
         weight_unit=fields.number("weight_unit", positive=True),
-        links=len(layers.links) > 0,
+        links=len(layers.coef) > n_nodes,
     )
     n_sizes = len(core.calibrated_sizes(n_nodes))
     platt = None if fields.is_null("platt") else fields.array("platt", n_sizes * n_outputs, 7)

@@ -86,10 +86,10 @@ def restore(fields: Fields) -> Any:
     encoding = layers.encoding
     if layers.link != "identity" and kind is not AutoELMRegressor:
         raise ValueError(f"an {kind.__name__} has no link.")
-    if len(layers.links) and kind not in (ELMRegressor, ELMClassifier):
+    if len(layers.coef) > layers.n_nodes and kind is ELMTransformer:
         raise ValueError(f"an {kind.__name__} has no direct links.")
     if isinstance(model, PlainELM):
-        if not encoding.is_plain or len(layers.boxes):
+        if not layers.is_plain:
             raise ValueError(
                 f"an {kind.__name__} has one feature a column, and no categories or boxes."
             )

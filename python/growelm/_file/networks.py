@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from growelm._base.types import Floats
-from growelm._core import core
 from growelm._features.encoding import Encoding, Kind
 from growelm._file import columns
 from growelm._file.fields import Fields
 from growelm._model.background import MOST_ROWS
-from growelm._model.layers import NO_BOXES, Layers
+from growelm._model.layers import Layers
+from growelm._model.terms import KINDS
 
 _KINDS = {
     "linear": Kind.LINEAR,
@@ -39,13 +39,9 @@ def describe(network: Layers) -> dict[str, Any]:
             "dials": encoding.dials if len(encoding.dials) else None,
             "limit": encoding.limit if np.isfinite(encoding.limit) else None,
         },
-        "activation": network.activation,
         "dtype": network.dtype,
-        "weights": network.weights,
-        "biases": network.biases,
-        "boxes": network.boxes if len(network.boxes) else None,
-        "links": network.links if len(network.links) else None,
-        "coef": network.coef,
+        **{name: value for term in network.terms for name, value in term.describe().items()},
+        "coef": np.vstack([term.coef for term in network.terms if term.are_nodes]),
         "intercept": network.intercept,
         "link": network.link,
         "background": None if network.background is None else _describe_rows(network.background),
@@ -70,25 +66,19 @@ def _restore_rows(fields: Fields, encoding: Encoding) -> Floats:
 
 def restore(fields: Fields) -> Layers:
     encoding = _restore_encoding(fields.section("columns"), fields.section("features"))
-    activation = fields.choice("activation", core.ACTIVATIONS)
-    biases = fields.array("biases", None, least=0 if activation == "gaussian" else -np.inf)
-    weights = fields.array("weights", len(encoding.features), len(biases))
     intercept = fields.array("intercept", None)
     fields.require(len(intercept) > 0, "intercept", "at least one long")
-    boxes = NO_BOXES if fields.is_null("boxes") else fields.array("boxes", None, 5)
-    are_whole = (boxes[:, :3] % 1 == 0).all() and np.isin(boxes[:, 4], [0, 1]).all()
-    fields.require(are_whole, "boxes", "whole numbers, but for the thresholds")
-    fields.require(activation == "sigmoid" or len(boxes) == 0, "boxes", "null")
-    coef = fields.array("coef", len(biases) + len(boxes), len(intercept))
+    coef, terms = fields.array("coef", None, len(intercept)), []
+    for kind in KINDS:
+        if (term := kind.restore(fields, coef, len(encoding.features))) is not None:
+            terms.append(term)
+            coef = coef[len(term) * term.are_nodes :]
+    fields.require(len(coef) == 0, "coef", "of shape [nodes, outputs]")
     dtype = fields.choice("dtype", ("float64", "float32"))
-    nodes = np.vstack([weights, biases])
     link, background = fields.choice("link", ("identity", "log")), None
     if not fields.is_null("background"):
         background = _restore_rows(fields.section("background"), encoding)
-    links = None if fields.is_null("links") else fields.array("links", len(weights), len(intercept))
-    return Layers(
-        encoding, activation, nodes, coef, intercept, dtype, boxes, link, background, links
-    )
+    return Layers(encoding, terms, intercept, dtype, link, background)
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:

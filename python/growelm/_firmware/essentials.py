@@ -1,5 +1,6 @@
 """A network without the nodes, features and tables that change no output."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -7,33 +8,34 @@ import numpy as np
 from growelm._base.types import Array
 from growelm._features.encoding import Encoding, Kind
 from growelm._model.layers import Layers
+from growelm._model.terms import Term
 
 
 def essentials(network: Layers) -> Layers:
     """It has a feature even if nothing reads one, since the core needs that."""
-    n_smooth, is_radial = len(network.biases), network.activation == "gaussian"
-    speaks = network.coef[:n_smooth].any(axis=1)
-    varies = network.biases != 0 if is_radial else network.weights.any(axis=0)
-    intercept = network.intercept
-    if (constant := np.flatnonzero(speaks & ~varies)).size:
-        values = network.run("hidden", network.made_up_rows(1))[0, len(network.links) :]
-        intercept = intercept + values[constant] @ network.coef[constant]
-
-    nodes, boxes = network.nodes[:, speaks & varies], network.boxes.copy()
-    is_read = np.asarray(nodes[:-1].any(axis=1) | (is_radial and nodes.size > 0))
-    is_read[boxes[:, 2].astype(np.intp)] = True
-    links = network.links if network.links.any() else None
-    is_read |= links is not None and links.any(axis=1)
-    is_read[:1] |= not is_read.any()
-    boxes[:, 2] = (np.cumsum(is_read) - 1)[boxes[:, 2].astype(np.intp)]
+    nodes, intercept = network.nodes, network.intercept
+    factors = nodes.biases[None] if nodes.activation == "gaussian" else nodes.weights
+    varies = np.asarray(factors.any(axis=0))
+    if not varies.all():
+        constant = network.changed(terms=[nodes.only(~varies)], link="identity")
+        intercept = constant.run("predict", network.made_up_rows(1))[0]
+    terms = [
+        nodes.only(varies & nodes.coef.any(axis=1)) if term is nodes else term
+        for term in network.terms
+        if term is nodes or term.coef.any()
+    ]
+    is_read = features_read(terms, network.n_features)
+    places = np.flatnonzero(is_read) if is_read.any() else np.arange(1)
+    terms = [term.on_features(places, np.ones(len(places))) for term in terms]
     return network.changed(
-        encoding=with_features(network.encoding, np.flatnonzero(is_read)),
-        nodes=nodes[np.append(is_read, True)],
-        coef=network.coef[np.append(speaks & varies, np.ones(len(boxes), bool))],
-        intercept=intercept,
-        boxes=boxes,
-        links=None if links is None else links[is_read],
+        encoding=with_features(network.encoding, places), terms=terms, intercept=intercept
     )
+
+
+def features_read(terms: Iterable[Term], n_features: int) -> Array:
+    """A mask."""
+    each = [term.importances(np.ones(len(term)), n_features) for term in terms]
+    return np.asarray(np.any(each, axis=0))
 
 
 def with_features(encoding: Encoding, places: Array) -> Encoding:

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from growelm._base.fixed_point import unsigned
 from growelm._features.encoding import Encoding, Kind
-from growelm._firmware.fragment import Fragment, whole_numbers
+from growelm._firmware.fragment import Fragment
 from growelm._firmware.maths import ASINH
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def fragment(program: "Program", encoding: Encoding) -> Fragment:
         "fine_centers": (np.abs(rest) > _FINE * width).any(),
     }
     c.fields["factor"] = c.literal(1 / program.feature_unit)
-    c.index("i", kind=whole_numbers(kind), column=whole_numbers(column), offset=offset, gain=gain)
+    c.index("i", kind=unsigned(kind), column=unsigned(column), offset=offset, gain=gain)
     if (kind != Kind.MISSING).any():
         c.index("i", center=center)
     if c.has["numbers"] or c.has["lookup"]:
@@ -127,7 +128,7 @@ def fragment(program: "Program", encoding: Encoding) -> Fragment:
         column, origin, step, slots, wraps = encoding.dials.T
         c.index(
             "dial",
-            dial_column=whole_numbers(column),
+            dial_column=unsigned(column),
             dial_origin=np.where(wraps, origin % (step * slots), origin),
             dial_step=step,
             dial_slots=slots,

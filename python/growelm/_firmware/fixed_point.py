@@ -1,159 +1,114 @@
 """A network in integers.
 
 Only the weights are coarse. Features and nodes have 30 bits and sums 64, so the integers compute an
-ordinary network to about float32's precision. Every scale is a power of two, so a network that was
-rounded once is found to be exact, and is never rounded again.
+ordinary network to about float32's precision.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import cho_solve, cholesky
+from sklearn.utils import gen_batches
 
-from growelm._base.types import Array, Floats
+from growelm._base.fixed_point import largest, power_above
+from growelm._base.types import Floats
 from growelm._features import ranges
-from growelm._firmware.output_weights import with_outputs_solved
-from growelm._model.layers import NO_BOXES, Layers
+from growelm._model.layers import Layers
+from growelm._model.terms.term import Grid, Quantised
 
-FEATURE_BITS = 29  # a feature saturates at ±2²⁹
-INPUT_BITS, NODE_BITS = 22, 30  # after the point, in an activation's argument and in its value
-SQUARE_SHIFT, FACTOR_BITS = 14, 24  # of a radial node's squares, and after the point in its b
-BIAS_BITS = 3  # by which a bias is finer than its node's weights
 # Of 16-bit weights on 31-bit values, so many cannot overflow 64 bits.
-MOST_TERMS = 2**16 - 1
-_REACH = 64, 2**14  # the least and the most at which a feature saturates, in its usual sizes
-
-
-def largest(bits: int) -> int:
-    return int(2 ** (bits - 1) - 1)
-
-
-def power_above(values: Array | float) -> Floats:
-    """The least power of two that is not below; 1 for 0."""
-    fractions, exponents = np.frexp(values)
-    return np.asarray(np.ldexp(1.0, exponents - (fractions == 0.5)))
-
-
-def step_for(values: Floats, bits: int) -> Floats:
-    """For each column: the finest grid on which it fits these bits."""
-    return power_above(np.abs(values).max(axis=0, initial=0) / largest(bits))
-
-
-def fewest_bits(values: Floats) -> int:
-    return 16 if (values % step_for(values, 8)).any() else 8
-
-
-@dataclass(frozen=True)
-class FixedPoint:
-    network: Layers  # what the integers compute. Its features saturate at its encoding's limit
-    weights: Array
-    biases: Array
-    shifts: Array  # from each node's sum to its activation's argument
-    coef: Array
-    scales: Floats  # of each output's sum
-    centre_step: float  # of radial nodes' weights
-    links: Array
-    link_scales: Floats  # the links have a sum of their own, since features have another unit
-
-    @property
-    def feature_unit(self) -> float:
-        return self.network.encoding.limit / 2.0**FEATURE_BITS
+_MAX_ADDENDS = 2**16 - 1
+_REACH = 64, 2**14  # the min and the max at which a feature saturates, in its usual sizes
+_CLOSE_ENOUGH = 5e-4  # of an output's deviation: plain rounding will do
+_NODES_AT_ONCE, _RIDGE = 1024, 1e-4
 
 
 def in_fixed_point(
     network: Layers, rows: Floats, weight_bits: int | None = None, coef_bits: int | None = None
-) -> FixedPoint:
-    """`rows` are typical ones. By default, weights get 8 bits if that loses nothing, or else 16."""
-    if max(len(network.weights), len(network.coef)) > MOST_TERMS:
+) -> tuple[Layers, list[Quantised]]:
+    """What the integers compute, and each term's. `rows` are typical ones."""
+    if max(network.n_features, network.n_nodes) > _MAX_ADDENDS:
         raise ValueError(
-            f"dtype='int16' takes at most {MOST_TERMS} nodes and as many features, so that no sum "
-            "can overflow. Export this model in float32."
+            f"dtype='int16' takes at most {_MAX_ADDENDS} nodes and as many features, so that no "
+            "sum can overflow. Export this model in float32."
         )
     network = _saturating(network, rows).changed(dtype="float64")
-    point = FEATURE_BITS - int(np.log2(network.encoding.limit))
-    centre_step = 0.0
-    if network.activation == "gaussian":
-        nodes, weights, biases, shifts, centre_step = _radial_nodes(network, point)
-        units = np.full(len(biases), 2.0**-NODE_BITS)
-    else:
-        nodes, weights, biases, shifts, units = _nodes(network, rows, point, weight_bits)
-    units = np.append(units, np.full(len(network.boxes), 2.0**-NODE_BITS))[:, None]
-
-    coef_bits = coef_bits or fewest_bits(network.coef * units)
-    scales = step_for(network.coef * units, coef_bits)
-    link_steps = step_for(network.links, 16)
-    links = _whole(network.links / link_steps, 16)
-    rounded = with_outputs_solved(
-        network, nodes, links * link_steps, rows, scales / units, largest(coef_bits)
+    grid = Grid(
+        network.encoding.limit, network.run("encode", rows, 1).mean(axis=0), weight_bits, coef_bits
     )
-    coef = np.rint(rounded.coef * units / scales).astype(f"int{coef_bits}")
-    link_scales = link_steps * 2.0**-point
-    return FixedPoint(
-        rounded, weights, biases, shifts, coef, scales, centre_step, links, link_scales
-    )
-
-
-def _features(network: Layers, rows: Floats) -> Floats:
-    bare = network.changed(nodes=network.nodes[:, :0], coef=network.coef[:0], boxes=NO_BOXES)
-    return bare.run("encode", rows, 1)
+    quantised = [term.quantised(grid) for term in network.terms]
+    rounded = _refitted(network, quantised, rows)
+    return rounded, [
+        each._replace(term=term) for each, term in zip(quantised, rounded.terms, strict=True)
+    ]
 
 
 def _saturating(network: Layers, rows: Floats) -> Layers:
     """With features of about unit size, and a limit for them well beyond all that training saw."""
-    encoding, nodes = network.encoding, network.nodes.copy()
+    encoding, units = network.encoding, np.ones(network.n_features)
     if np.isfinite(encoding.limit):
         return network
-    units = np.ones(len(encoding.features))
     if not encoding.takes_missing:  # it may have been fitted with scale_inputs=False
-        units = power_above(np.abs(_features(network, network.typical_rows)).mean(axis=0))
-    if network.activation == "gaussian":
+        units = power_above(np.abs(network.run("encode", network.typical_rows, 1)).mean(axis=0))
+    if network.nodes.activation == "gaussian":
         units[:] = units.max()
-        nodes *= np.append(1 / units, units[0] ** 2)[:, None]
-    else:
-        nodes[:-1] *= units[:, None]
     if encoding.bounds is not None:
         seen = encoding.bounds[:, ranges.SEEN].T
         rows = np.vstack([rows, np.where(np.abs(seen) < np.finfo(float).max, seen, rows[0])])
-    farthest = np.abs(_features(network, rows) / units).max()
+    farthest = np.abs(network.run("encode", rows, 1) / units).max()
     features = encoding.features.copy()
     features[:, 5] /= units
     limit = float(np.clip(power_above(4 * farthest), *_REACH))
-    encoding = replace(encoding, features=features, limit=limit)
-    links = network.links * units[: len(network.links), None]
-    return network.changed(encoding=encoding, nodes=nodes, links=links)
+    terms = [term.on_features(np.arange(len(units)), units) for term in network.terms]
+    return network.changed(encoding=replace(encoding, features=features, limit=limit), terms=terms)
 
 
-def _nodes(
-    network: Layers, rows: Floats, point: int, bits: int | None
-) -> tuple[Floats, Array, Array, Array, Floats]:
-    """The rounded nodes, their weights, biases and shifts, and the units of their values."""
-    bits = bits or fewest_bits(network.weights)
-    for_biases = step_for(network.biases[None] * 2**BIAS_BITS, 2 * bits) * (network.biases != 0)
-    steps = np.maximum(step_for(network.weights, bits), for_biases)
-    if network.activation != "relu":  # so that the shift is from 0 to 62
-        steps = steps.clip(2.0 ** (point - INPUT_BITS - 62), 2.0 ** (point - INPUT_BITS))
-    weights = _whole(network.weights / steps, bits)
-    means = _features(network, rows).mean(axis=0)
-    biases = network.biases + means @ (network.weights - weights * steps)
-    biases = _whole(biases / steps * 2**BIAS_BITS, 2 * bits)
-    nodes = np.vstack([weights, biases / 2**BIAS_BITS]) * steps
-    if network.activation != "relu":
-        shifts = point - INPUT_BITS - np.log2(steps)
-        return nodes, weights, biases, shifts, np.full(len(steps), 2.0**-NODE_BITS)
-    sums = np.abs(nodes[:-1]).sum(axis=0) * network.encoding.limit + np.abs(nodes[-1])
-    shift = max(np.frexp((sums / steps).max(initial=0))[1] + point - 31, 0)
-    return nodes, weights, biases, np.full(len(steps), shift), steps * 2.0 ** (shift - point)
+def _refitted(exact: Layers, quantised: list[Quantised], rows: Floats) -> Layers:
+    """The smooth nodes' output weights and the intercept make up for the rounding, on `rows`."""
+
+    def outputs(network: Layers, rows: Floats) -> Floats:
+        return network.changed(link="identity").run("predict", rows, 1)
+
+    def centred(network: Layers) -> Layers:
+        shift = (wanted - outputs(network, rows)).mean(axis=0)
+        return network.changed(intercept=network.intercept + shift)
+
+    def typical_error(network: Layers) -> float:
+        errors = outputs(network, exact.typical_rows) - outputs(exact, exact.typical_rows)
+        return float(np.square(errors / unit).sum())
+
+    rounded, wanted = exact.changed(terms=[each.term for each in quantised]), outputs(exact, rows)
+    unit = np.maximum(np.abs(wanted).max(axis=0), np.finfo(float).tiny)
+    missed = ((wanted - outputs(rounded, rows)) / unit).std(axis=0)
+    if (
+        len(exact.nodes) == 0
+        or (missed <= _CLOSE_ENOUGH * (wanted / unit).std(axis=0) + 1e-12).all()
+    ):
+        return centred(rounded)
+    nodes, coef = quantised[exact.terms.index(exact.nodes)], exact.nodes.coef.copy()
+    steps = nodes.steps  # each is one factor for its node times one for its output
+    for some in gen_batches(len(coef), _NODES_AT_ONCE):
+        part = rounded.changed(terms=[rounded.nodes.only(some)])
+        hidden = part.run("hidden", rows, 1) * (steps[some, 0] / steps[0, 0])
+        residual = (wanted - outputs(rounded.with_nodes(coef=coef), rows)) / steps[0]
+        coef[some] = (
+            _nearest(hidden, residual, coef[some] / steps[some], largest(nodes.bits)) * steps[some]
+        )
+    # Synthetic rows may lie elsewhere than the data, and then mislead the solve.
+    return min(centred(rounded.with_nodes(coef=coef)), centred(rounded), key=typical_error)
 
 
-def _radial_nodes(network: Layers, point: int) -> tuple[Floats, Array, Array, Array, float]:
-    limit = network.encoding.limit
-    step = float(np.clip(step_for(network.weights.ravel(), 16), 2.0**-point, limit / 2**15))
-    weights = _whole(network.weights / step, 16)
-    headroom = 2 * point - SQUARE_SHIFT - INPUT_BITS
-    shifts = np.clip(headroom - np.log2(power_above(network.biases)), 0, 62)
-    units = 2.0 ** (headroom - shifts - FACTOR_BITS)
-    factors = _whole(network.biases / units, 32)
-    return np.vstack([weights * step, factors * units]), weights, factors, shifts, step
+def _nearest(hidden: Floats, residual: Floats, start: Floats, limit: int) -> Floats:
+    """Least squares from `start`, and then Babai's nearest plane.
 
-
-def _whole(values: Floats, bits: int) -> Array:
-    return np.asarray(np.rint(values).clip(-largest(bits), largest(bits)), f"int{bits}")
+    The weights are rounded in turn, and those still free make up for each error.
+    """
+    hidden = hidden - hidden.mean(axis=0)
+    gram = hidden.T @ hidden
+    R = cholesky(gram + np.diag(_RIDGE * (gram.diagonal() + gram.diagonal().mean()) + 1e-30))
+    best = start + cho_solve((R, False), hidden.T @ residual)
+    whole = np.empty_like(best)
+    for k in reversed(range(len(R))):
+        owed = R[k, k + 1 :] @ (whole[k + 1 :] - best[k + 1 :]) / R[k, k]
+        whole[k] = np.rint(best[k] - owed).clip(-limit, limit)
+    return np.asarray(whole)

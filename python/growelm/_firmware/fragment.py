@@ -7,18 +7,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from growelm._base.fixed_point import fewest_bits, step_for
 from growelm._base.types import Array
 from growelm._firmware import footprint
-from growelm._firmware.fixed_point import fewest_bits, step_for
 
 _WORTH_SCALING = 4  # values: the code that scales them takes bytes too
 _JINJA = jinja2.Environment(line_statement_prefix="%", undefined=jinja2.StrictUndefined)
 _compiled = cache(_JINJA.from_string)
-
-
-def whole_numbers(values: Array) -> Array:
-    """Of values that are not negative."""
-    return values.astype(np.min_scalar_type(int(values.max(initial=0))))
 
 
 class Fragment:

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from growelm._base.fixed_point import NODE_BITS
 from growelm._base.types import Array, Floats
-from growelm._firmware.fixed_point import NODE_BITS
 
 # On [0, 1]. Polynomials of degree 7 follow them to about 1e-6.
 _CURVES: dict[str, Callable[[Floats], Floats]] = {

@@ -9,6 +9,7 @@ from growelm._features.encoding import Encoding, Kind
 from growelm._firmware.essentials import with_features
 from growelm._firmware.program import Program
 from growelm._model.layers import Layers
+from growelm._model.terms import Nodes
 
 MOST_FEATURES = 255  # so that a place and a count take a byte each
 WEIGHT, PLACED_WEIGHT = 1, 2
@@ -84,7 +85,9 @@ class Prices:
         nodes[1:, 1] = 0
         # Values that differ this much cannot be stored in any shorter way.
         uneven = np.sqrt(2) * 1000.0 ** (np.arange(n_outputs) % 2)
-        sample = Layers(encoding, "relu", nodes, np.outer([1, 1], uneven), uneven, link=link)
+        sample = Layers(
+            encoding, [Nodes(np.outer([1, 1], uneven), nodes, "relu")], uneven, link=link
+        )
         program = Program(sample, "int16", "", lambda: sample.made_up_rows(2))
         arrays = program.arrays
         varying = set(arrays) & {*_ARRAYS_OF_NODES, *_ARRAYS_OF_FEATURES, "lookup"}

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from growelm._base.fixed_point import FEATURE_BITS
 from growelm._base.types import Array, Floats
 from growelm._firmware import features, footprint, maths
 from growelm._firmware.essentials import essentials
-from growelm._firmware.fixed_point import FixedPoint, in_fixed_point
+from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.fragment import Fragment
-from growelm._firmware.terms import linear, nodes, trees
 from growelm._model.layers import Layers
 
 _CODE = {
@@ -95,17 +95,19 @@ class Program:
     """`network` is what it computes, to float rounding. `rows` guide the rounding to integers."""
 
     def __init__(self, network: Layers, dtype: str, name: str, rows: Callable[[], Floats]) -> None:
-        network = essentials(network)
-        fixed = in_fixed_point(network, rows()) if dtype == "int16" else None
-        self.network = network = fixed.network if fixed else network
-        self.name, self.dtype, self.feature_unit = name, dtype, fixed.feature_unit if fixed else 1.0
+        network, quantised = essentials(network), None
+        if dtype == "int16":
+            network, quantised = in_fixed_point(network, rows())
+        self.network, self.name, self.dtype, encoding = network, name, dtype, network.encoding
+        self.feature_unit = encoding.limit / 2.0**FEATURE_BITS if quantised else 1.0
         self._curves: dict[str, str] = {}
-        encoding, terms = network.encoding, self._terms(fixed)
-        # Each term's integer sums have a scale of their own. The code takes them in units of 2³².
-        self.terms = [
-            (c, None if scales is None else c.indexed(f"scale{k}", scales * 2.0**32, "i"))
-            for k, (c, scales) in enumerate(terms)
-        ]
+        self.terms = terms = list[tuple[Fragment, str | None]]()
+        for k, term in enumerate(network.terms):
+            if len(term):
+                c = term.to_c(self, integers := quantised[k] if quantised else None)
+                # Each term's integer sums have a scale of their own, in units of 2³².
+                scale = c.indexed(f"scale{k}", integers.scales * 2.0**32, "i") if integers else None
+                terms.append((c, scale))
         self.main = c = self.fragment(_CODE, _FILE, maths.HELPERS)
         self.fragments = [c, *(term for term, _ in terms)]
         if terms:
@@ -116,32 +118,17 @@ class Program:
         c.has |= {"log": network.link == "log", "more_terms": len(terms[1:])}
         c.fields["inverse_link"] = ""
         if c.has["log"]:
-            exp = f"{name}_exp" if fixed else f"exp{c.fields['f']}"
+            exp = f"{name}_exp" if quantised else f"exp{c.fields['f']}"
             c.fields |= self.curves("halving") | {"inverse_link": exp}
         c.has["curves"] = bool(self._curves)
         if self._curves:
             c.walk("curves", np.concatenate([maths.polynomial(each) for each in self._curves]))
         c.index("i", intercept=network.intercept)
 
-    def _terms(self, fixed: FixedPoint | None) -> list[tuple[Fragment, Floats | None]]:
-        """Each with the unit of its sums, if they are integers."""
-        network, source, terms = self.network, fixed or self.network, []
-        coef, box_coef = np.split(source.coef, [len(network.biases)])
-        scales, link_scales = (fixed.scales, fixed.link_scales) if fixed else (None, None)
-        if len(network.links):
-            terms.append((linear.fragment(self, source.links), link_scales))
-        if len(coef):
-            arrays = source.weights, source.biases, coef
-            steps = (fixed.shifts, fixed.centre_step) if fixed else ()
-            terms.append((nodes.fragment(self, network.activation, *arrays, *steps), scales))
-        if len(box_coef):
-            terms.append((trees.fragment(self, network.boxes, box_coef), scales))
-        return terms
-
     def fragment(self, code: footprint.Table, block: str, helpers: str = "") -> Fragment:
         """An empty one, whose templates know the network's sizes."""
         c, network = Fragment(self.name, self.dtype, code, block, helpers), self.network
-        c.fields |= {"n_columns": network.encoding.n_columns, "n_features": len(network.weights)}
+        c.fields |= {"n_columns": network.encoding.n_columns, "n_features": network.n_features}
         c.fields["n_outputs"], c.has["outputs"] = len(network.intercept), len(network.intercept) > 1
         return c
 
@@ -169,7 +156,7 @@ class Program:
     def _locals(self) -> int:
         real = self.main.real.itemsize
         a_sum = 8 if self.dtype == "int16" else real
-        return len(self.network.weights) * real + len(self.network.intercept) * a_sum
+        return self.network.n_features * real + len(self.network.intercept) * a_sum
 
     @property
     def stack(self) -> int:

@@ -95,22 +95,17 @@ class DevicePasses:
         whole = whole * np.where(whole.diagonal() < 0, -1, 1)[:, None]
         return whole[:size, :size], whole[:size, size:], np.square(whole[size:, size:]).sum(axis=0)
 
-    def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts:
-        import torch
-
-        assert loss == "squared_error"
+    def errors(self, nodes: Nodes, weights: Floats, steps: Floats, /) -> Parts:
         m, B, Z = self._problem.targets.n_outputs, self._X.placed(weights.T), self._X.placed(steps)
-        sums = B.new_zeros((3, len(steps) + 1))
+        sums = B.new_zeros(len(steps) + 1)
         for tile in self._tiles(nodes, len(B)):
             Y, T = B @ tile.basis[: len(weights)].double(), tile.targets[:m].double()
             w = tile.root.double().square()
             for stage in range(len(steps) + 1):
                 if stage > 0:
                     Y[:m] += Z[stage - 1, :, None] * Y[m + stage - 1]
-                squares = (Y[:m] - T).square().sum()
                 is_wrong = self._are_wrong(Y[:m], T)
-                error = squares if is_wrong is None else (w * is_wrong).sum()
-                sums[:, stage] += torch.stack([squares, error, w.sum()])
+                sums[stage] += ((Y[:m] - T).square() if is_wrong is None else w * is_wrong).sum()
         return (on_host(sums),)
 
     def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts:

@@ -18,15 +18,14 @@ from growelm._model.problem import Problem
 class Passes(Protocol):
     """What a source of rows gives to `core.fit_plain`.
 
-    Only int16 also asks for `extremes` and `integer_products`, and only another loss than the
-    squared error for `descent`.
+    Only int16 also asks for `extremes` and `integer_products`.
     """
 
     def products(self, nodes: Nodes, n_columns: int, /) -> Parts: ...
 
     def reduce(self, nodes: Nodes, /) -> Parts: ...
 
-    def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts: ...
+    def errors(self, nodes: Nodes, weights: Floats, steps: Floats, /) -> Parts: ...
 
     def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts: ...
 
@@ -53,11 +52,8 @@ class ChunkPasses:
     def reduce(self, nodes: Nodes, /) -> Parts:
         return self._run(partial(_stack, self.problem), "reduce", nodes)
 
-    def scores(self, nodes: Nodes, loss: str, weights: Floats, steps: Floats, /) -> Parts:
-        return self._run(_add, "scores", nodes, loss, weights, steps)
-
-    def descent(self, nodes: Nodes, loss: str, weights: Floats, momentum: float, /) -> Parts:
-        return self._run(_add, "descent", nodes, loss, weights, momentum)
+    def errors(self, nodes: Nodes, weights: Floats, steps: Floats, /) -> Parts:
+        return self._run(_add, "errors", nodes, weights, steps)
 
     def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts:
         return self._run(_add, "overlaps", nodes, weights, lifted)

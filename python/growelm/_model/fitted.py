@@ -71,12 +71,12 @@ class Growth(Record):
 
 @dataclass(frozen=True, eq=False)
 class Validation(Record):
-    """What an automatic estimator saw on its held-back rows."""
+    """What an automatic estimator saw on its validation rows."""
 
     stop_reason: str
     error: float
     loss: float | None  # None for a classifier from a file of format 1
-    rounds: Floats  # network, nodes, training error, held-back error, whether this size was kept
+    rounds: Floats  # network, nodes, training error, validation error, whether this size was kept
 
     def attributes(self) -> dict[str, Any]:
         return {
@@ -127,7 +127,7 @@ class Fitted:
         assert self.history is not None
         shown = {
             "network_": network_from(self.layers),
-            "n_nodes_": len(self.layers.coef),
+            "n_nodes_": self.layers.n_nodes,
             "n_features_in_": self.layers.encoding.n_columns,
             "stop_reason_": self.history.stop_reason,
         }

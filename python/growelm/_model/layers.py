@@ -1,6 +1,7 @@
 """A network as the package sees it. `Network` is the face that users see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from sklearn.utils import gen_batches
 
 from growelm._base.types import Array, Floats
 from growelm._core import core
-from growelm._core.threads import thread_count
+from growelm._core.threads import map_in_threads, thread_count
 from growelm._data.arrays import is_mapped
 from growelm._data.containers import Rows, like, with_columns
 from growelm._data.notices import Notices
@@ -19,61 +20,55 @@ from growelm._model.background import MOST_ROWS
 from growelm._model.explanation import Explanation
 from growelm._model.made_up import made_up_rows
 from growelm._model.on_device import run_network
+from growelm._model.terms import Linear, Nodes, Term
+from growelm._model.terms.term import frozen
 
 What = Literal["predict", "hidden", "encode"]
 
-# A row a box: place, parent, feature, threshold, above. See cpp/growelm/model/boxes.hpp.
-NO_BOXES = np.empty((0, 5))
 _CELLS_AT_ONCE = 2**21
-_PARTS = (
-    *("encoding", "activation", "nodes", "coef", "intercept"),
-    *("dtype", "boxes", "link", "background", "links"),
-)
-
-
-def frozen(values: Floats) -> Floats:
-    """A copy on a bytes object, whose flag cannot be set back to writeable.
-
-    Nor can that of a read-only array which the core has given away, so it needs no copy.
-    """
-    if type(values.base).__name__ == "PyCapsule" and not values.flags.writeable:
-        return values
-    return np.frombuffer(np.asarray(values, np.float64).tobytes()).reshape(values.shape)
+_PARTS = "encoding", "terms", "intercept", "dtype", "link", "background"
 
 
 class Layers:
+    """outputs = intercept + the sum of the terms on the encoded features."""
+
     def __init__(
         self,
         encoding: Encoding,
-        activation: str,
-        nodes: Floats,
-        coef: Floats,
+        terms: Iterable[Term],
         intercept: Floats,
         dtype: str = "float64",
-        boxes: Floats = NO_BOXES,
         link: str = "identity",
         background: Floats | None = None,
-        links: Floats | None = None,
     ) -> None:
-        """`nodes` is [weights; biases] of the smooth nodes. In `coef` the boxes follow them.
-
-        `links` is the output weights of the features themselves, (features, m).
-        """
-        self.encoding, self.activation, self.dtype, self.link = encoding, activation, dtype, link
-        self.nodes, self.boxes, self.coef, self.intercept = map(
-            frozen, (nodes, boxes, coef, intercept)
+        """`terms` are in the order of `KINDS`. Empty ones are left out, but for `Nodes`."""
+        self.encoding, self.intercept, self.dtype, self.link = (
+            encoding,
+            frozen(intercept),
+            dtype,
+            link,
         )
+        self.terms = tuple(term for term in terms if len(term) or isinstance(term, Nodes))
+        self.nodes = next(term for term in self.terms if isinstance(term, Nodes))
         self.background = None if background is None else frozen(background)
-        self.links = frozen(coef[:0] if links is None or len(links) == 0 else links)
-        self.all_coef = frozen(np.vstack([self.links, coef])) if len(self.links) else self.coef
-        self.weights, self.biases = self.nodes[:-1], self.nodes[-1]
+        self.n_features = len(encoding.features)
+        self.n_nodes = sum(len(term) for term in self.terms if term.are_nodes)
+        self.coef = frozen(np.vstack([term.coef for term in self.terms]))
         self.compiled = core.Network(
-            *self._for_core(), getattr(core.Link, link), getattr(core.Precision, dtype)
+            encoding.to_core(),
+            self.nodes.activation,
+            [(term.kind, term.arrays) for term in self.terms],
+            self.intercept,
+            getattr(core.Link, link),
+            getattr(core.Precision, dtype),
         )
 
-    def _for_core(self) -> tuple[core.Encoding, str, Floats, Floats, Floats, Floats]:
-        arrays = self.nodes, self.boxes, self.all_coef, self.intercept
-        return self.encoding.to_core(), self.activation, *arrays
+    @property
+    def is_plain(self) -> bool:
+        """Whether a plain estimator could have made it."""
+        return (
+            self.encoding.is_plain and self.n_nodes == len(self.nodes) and self.link == "identity"
+        )
 
     def run(
         self,
@@ -96,15 +91,14 @@ class Layers:
         """As `run`, and then converted. A tensor gets a tensor."""
         if numbers.shape[1] == self.encoding.n_filled < self.encoding.n_columns:  # made-up rows
             return self.compact.answer(what, numbers, n_threads, None, convert)
-        is_tensor = isinstance(numbers, TensorRows) and self.encoding.is_plain
-        if is_tensor and len(self.boxes) == 0 and self.link == "identity":
+        if isinstance(numbers, TensorRows) and self.is_plain:
             result = self._run_on_device(what, numbers, notices)
         else:
             result = self._run(getattr(self.compiled, what), numbers, n_threads, notices)
         return like(numbers, convert(on_host(result)) if convert else result)
 
     def _run_on_device(self, what: What, X: TensorRows, notices: Notices | None) -> Any:
-        parts = self.activation, self.nodes, self.all_coef, self.intercept, self.dtype
+        parts = self.nodes.activation, self.nodes.parameters, self.coef, self.intercept, self.dtype
         result, is_unusable = run_network(what, X, self.encoding, *parts)
         if is_unusable.any():  # the core words the refusal
             self.run(what, on_host(X.tensor[is_unusable][:1]))
@@ -158,37 +152,55 @@ class Layers:
 
     @cached_property
     def _explainer(self) -> core.Explainer:
-        return core.Explainer(*self._for_core(), self.typical_rows)
+        return core.Explainer(self.compiled, self.typical_rows)
 
     def made_up_rows(self, n_rows: int, spread: float = 1.0) -> Floats:
-        return made_up_rows(self.encoding.compact(), self.activation, self.nodes, n_rows, spread)
+        return made_up_rows(
+            self.encoding.compact(), self.nodes.activation, self.nodes.parameters, n_rows, spread
+        )
 
     def summary(self) -> str:
-        boxes = f" and {len(self.boxes)} boxes" if len(self.boxes) else ""
-        links = " with direct links" * (len(self.links) > 0)
-        return f"{len(self.biases)} {self.activation} nodes{boxes}{links}"
+        return ", ".join(term.summary() for term in self.terms)
 
     def changed(self, **parts: Any) -> "Layers":
         return Layers(**{name: getattr(self, name) for name in _PARTS} | parts)
+
+    def with_nodes(self, **arrays: Any) -> "Layers":
+        nodes = replace(self.nodes, **arrays)
+        return self.changed(terms=[nodes if term is self.nodes else term for term in self.terms])
+
+    def scaled(self, factors: Floats | float, shifts: Floats | float) -> "Layers":
+        """With factors · outputs + shifts."""
+        terms = [replace(term, coef=term.coef * factors) for term in self.terms]
+        return self.changed(terms=terms, intercept=self.intercept * factors + shifts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
         return Layers, tuple(getattr(self, name) for name in _PARTS)
 
 
+def plain_terms(activation: str, parameters: Floats, coef: Floats) -> list[Term]:
+    """The rows of `coef` that the nodes leave are those of direct links, and come first."""
+    links, own = np.split(coef, [len(coef) - parameters.shape[1]])
+    return [Linear(links), Nodes(own, parameters, activation)]
+
+
 def encode(encoding: Encoding, numbers: Any, notices: Notices | None, threads: int = 1) -> Array:
     """The features in float32. `numbers` needs only a length and slices."""
     width = len(encoding.features)
-    encoder = Layers(encoding, "sigmoid", np.empty((width + 1, 0)), np.empty((0, 1)), np.zeros(1))
+    encoder = Layers(encoding, [Nodes(np.empty((0, 1)), np.empty((width + 1, 0)))], np.zeros(1))
     encoded = np.empty((len(numbers), width), np.float32)
-    for part in batches(len(numbers), width):
-        encoded[part] = encoder.run("encode", numbers[part], threads, notices)
+
+    def fill(part: slice) -> None:
+        encoded[part] = encoder.run("encode", numbers[part], 1, notices)
+
+    map_in_threads(fill, batches(len(numbers), 4 * width), threads)
     return encoded
 
 
 def on_features(network: Layers, dtype: str = "float64") -> Layers:
     """From encoded features to the outputs before the link."""
-    given = Encoding.as_given(len(network.weights))
+    given = Encoding.as_given(network.n_features)
     return network.changed(encoding=given, dtype=dtype, link="identity", background=None)
 
 

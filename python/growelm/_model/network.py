@@ -4,14 +4,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from growelm._base.types import Floats
 from growelm._data.notices import Notices
 from growelm._model.explanation import Explanation
-from growelm._model.layers import Layers, What, frozen
-
-_SATURATED = 40  # its sigmoid is 1, to rounding
+from growelm._model.layers import Layers, What
 
 
 class Network:
@@ -19,17 +16,15 @@ class Network:
 
     X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
     classifier these are the decision scores. Under the link "log", `predict` is exp of that sum.
-    A box is one more encoded feature, 1 inside it and 0 outside, under a saturated sigmoid of its
-    own.
+    `encode`, `weights` and `biases` describe the features and the smooth nodes.
 
     Attributes
     ----------
-    weights : array of shape (encoded features, L)
+    weights : array of shape (encoded features, smooth nodes)
         For "gaussian" nodes, their centres.
-    biases : array of shape (L,)
+    biases : array of shape (smooth nodes,)
         For "gaussian" nodes, the b of exp(-b * ||x - w||**2).
-    coef : array of shape (L, m)
-        With direct links it is (d + L, m), and `hidden` starts with the d features.
+    coef : array of shape (columns of `hidden`, m)
     intercept : array of shape (m,)
     activation : str
     link : {"identity", "log"}
@@ -51,11 +46,7 @@ class Network:
 
     @property
     def weights(self) -> Floats:
-        """With boxes it is large and mostly zero, so it is built only when asked for."""
-        layers = self._layers
-        if len(layers.boxes) == 0:
-            return layers.weights
-        return frozen(block_diag(layers.weights, 2 * _SATURATED * np.eye(len(layers.boxes))))
+        return self._layers.nodes.weights
 
     def predict(self, X: Any) -> Any:
         """The outputs, (N, m). X may also be a dict by column name, or a list of such.
@@ -80,7 +71,7 @@ class Network:
             return self._layers.explain(numbers, None, notices)
 
     def hidden(self, X: Any) -> Any:
-        """The nodes' values, (N, L)."""
+        """The features if they are linked to the outputs, then the smooth nodes, then the boxes."""
         return self._run("hidden", X)
 
     def encode(self, X: Any) -> Any:
@@ -123,12 +114,10 @@ class Network:
 
 def network_from(layers: Layers) -> Network:
     network = object.__new__(Network)
-    biases = frozen(np.append(layers.biases, np.full(len(layers.boxes), -_SATURATED)))
-    public = "intercept", "activation", "link", "dtype"
     vars(network).update(
-        {name: getattr(layers, name) for name in public},
-        biases=biases,
-        coef=layers.all_coef,
+        {name: getattr(layers, name) for name in ("coef", "intercept", "link", "dtype")},
+        biases=layers.nodes.biases,
+        activation=layers.nodes.activation,
         _layers=layers,
         # Otherwise numbers may be the names of categories, which must be looked up first.
         _predict_few=layers.compiled.predict_few

@@ -10,18 +10,8 @@ from growelm._core import core
 from growelm._data.arrays import is_mapped
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, plain_terms
 from growelm._targets import Targets
-
-
-def output_layer(
-    solution: Floats, offset: Floats, scale: Floats, *, intercept: bool
-) -> tuple[Floats, Floats]:
-    """`coef` and `intercept` in the outputs' units, from the core's weights."""
-    weights = solution * scale
-    if not np.isfinite(weights).all():
-        raise ValueError("The output weights overflow: y is too large; rescale it.")
-    return weights[int(intercept) :], offset + (weights[0] if intercept else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +67,12 @@ class Problem(Record):
         units: tuple[Floats, Floats],
     ) -> Layers:
         """The network that has the core's weights, times the scales and plus the offsets."""
-        weights, intercept = output_layer(solution, *units, intercept=self.intercept)
-        links, coef = np.split(weights, [self.n_links])
-        return Layers(
-            self.encoding,
-            activation,
-            nodes,
-            coef,
-            intercept,
-            dtype,
-            background=background,
-            links=links,
-        )
+        weights = solution * units[1]
+        if not np.isfinite(weights).all():
+            raise ValueError("The output weights overflow: y is too large; rescale it.")
+        terms = plain_terms(activation, nodes, weights[int(self.intercept) :])
+        intercept = units[0] + (weights[0] if self.intercept else 0)
+        return Layers(self.encoding, terms, intercept, dtype, background=background)
 
     def error_path(self, factor: core.Factor) -> Floats:
         """The training RMSE with 1, 2, … nodes."""

@@ -9,7 +9,7 @@ from growelm._base.types import Floats
 from growelm._core import core
 from growelm._data.containers import Rows
 from growelm._model.fitted import Fitted
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, plain_terms
 
 _MOST_VALUES = 2**24  # held at once
 
@@ -24,13 +24,13 @@ def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
         draws_used=whole.draws_used[:n_nodes].copy(),
         sharpness=whole.sharpness[: n_sizes * targets.n_sharpnesses].copy(),
         platt=None if whole.platt is None else whole.platt[: n_sizes * targets.n_outputs].copy(),
-        stop_reason="max_nodes" if n_nodes < len(layers.biases) else whole.stop_reason,
+        stop_reason="max_nodes" if n_nodes < layers.n_nodes else whole.stop_reason,
         provisional_rows=None,
     )
-    nodes, solution = layers.nodes[:, :n_nodes], growth.final_factor().solve()
+    nodes, solution = layers.nodes.parameters[:, :n_nodes], growth.final_factor().solve()
     units = growth.output_units(n_nodes)
     layers = problem.layers(
-        layers.activation, nodes, solution, layers.dtype, layers.background, units
+        layers.nodes.activation, nodes, solution, layers.dtype, layers.background, units
     )
     return Fitted(layers, growth.head(), growth, fitted.feature_names)
 
@@ -50,15 +50,9 @@ def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[F
     for first in range(0, len(steps), run):
         last = min(first + run, len(steps))
         weights = inverse[: max(last, fixed), first:last]
-        nodes, links = layers.nodes[:, : len(weights) - fixed], weights[ones:fixed]
-        part = Layers(
-            layers.encoding,
-            layers.activation,
-            nodes,
-            weights[fixed:],
-            weights[0] * ones,
-            links=links,
-        )
+        nodes = layers.nodes.parameters[:, : len(weights) - fixed]
+        terms = plain_terms(layers.nodes.activation, nodes, weights[ones:])
+        part = Layers(layers.encoding, terms, weights[0] * ones)
         for column, q in enumerate(part.run("predict", X, n_threads).T.copy(), first):
             outputs = outputs + q[:, None] * steps[column]
             if column >= fixed:

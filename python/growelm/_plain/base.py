@@ -122,7 +122,7 @@ class PlainELM(Estimator):
             settings = self._check_parameters()
             kept = getattr(self, "_fitted", None) if self.warm_start else None
             if kept:
-                n_kept = len(kept.layers.biases)
+                n_kept = kept.layers.n_nodes
                 check_activation(settings, kept, "warm_start")
                 if self.max_nodes < n_kept:
                     raise ValueError(
@@ -153,7 +153,7 @@ class PlainELM(Estimator):
         It keeps `alpha_`, and needs no data.
         """
         fitted = fitted_of(self)
-        checks.check_count(n_nodes, "n_nodes", 0, len(fitted.layers.biases))
+        checks.check_count(n_nodes, "n_nodes", 0, fitted.layers.n_nodes)
         smaller = copy.deepcopy(self, {id(fitted): None, id(self.network_): None})
         smaller.max_nodes = max(int(n_nodes), 1)
         adopt(smaller, truncated(fitted, int(n_nodes)))

@@ -88,7 +88,7 @@ def grow(
         kept = with_late_columns(kept, moments, settings.scale_inputs)
         encoding, nodes, draws_used = (
             kept.layers.encoding,
-            kept.layers.nodes,
+            kept.layers.nodes.parameters,
             kept.growth.draws_used.tolist(),
         )
         with Notices() as notices:
@@ -175,7 +175,10 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     # The calibration rests on about the last sketch's worth of rows.
     sharpness = sharpness * [1, settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE)]
     start = core.Start(
-        earlier.layers.nodes, growth.draws_used.tolist(), sharpness, factor.to_core(problem)
+        earlier.layers.nodes.parameters,
+        growth.draws_used.tolist(),
+        sharpness,
+        factor.to_core(problem),
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
     seen = growth.unforgotten_weight + weight

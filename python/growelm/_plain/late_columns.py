@@ -9,6 +9,7 @@ import numpy as np
 
 from growelm._data.sources import ColumnMoments, Moments
 from growelm._model.fitted import Fitted
+from growelm._model.layers import plain_terms
 from growelm._plain.scaling import bounds_of, late_features
 
 
@@ -34,20 +35,19 @@ def with_late_columns(fitted: Fitted, moments: Moments, scale_inputs: bool | str
     )
 
     # Each node takes weights as large as those that it has. A radial node's centre stays at 0.
-    weights = np.zeros((len(late), len(layers.biases)))
-    if layers.activation != "gaussian":
-        sizes = np.sqrt(np.einsum("ij,ij->j", layers.weights, layers.weights) / len(layers.weights))
+    nodes, weights = layers.nodes, np.zeros((len(late), layers.n_nodes))
+    if nodes.activation != "gaussian":
+        sizes = np.sqrt(np.einsum("ij,ij->j", nodes.weights, nodes.weights) / layers.n_features)
         for row, column in zip(weights, late.tolist(), strict=True):
             row[:] = sizes * np.random.default_rng([growth.seed, column]).standard_normal(len(row))
-    factor, links = growth.factor, layers.links
+    factor, coef = growth.factor, layers.coef
     if growth.problem.links:
         factor = factor.with_zero_columns(places + growth.problem.intercept)
-        links = np.insert(links, places, 0, axis=0)
+        coef = np.insert(coef, places, 0, axis=0)
     layers = layers.changed(
         encoding=encoding,
-        nodes=np.insert(layers.nodes, places, weights, axis=0),
+        terms=plain_terms(nodes.activation, np.insert(nodes.parameters, places, weights, 0), coef),
         background=np.insert(layers.typical_rows, places, 0, axis=1),
-        links=links,
     )
     growth = replace(growth, problem=replace(growth.problem, encoding=encoding), factor=factor)
     return replace(fitted, layers=layers, history=growth)

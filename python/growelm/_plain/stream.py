@@ -22,7 +22,7 @@ _SPARE_ERROR = 0.1  # new rows are misclassified more often than training rows
 
 
 def check_activation(settings: Settings, earlier: Fitted, how: str) -> None:
-    if settings.options.activation != (activation := earlier.layers.activation):
+    if settings.options.activation != (activation := earlier.layers.nodes.activation):
         raise ValueError(f"{how} keeps the nodes, so activation must stay {activation!r}.")
 
 
@@ -95,7 +95,7 @@ def _tell_if_outgrown(settings: Settings, batch: Chunk, earlier: Fitted, fitted:
     if is_short:
         warn(
             f"y has changed since the first rows, on which target_error fixed the stream at "
-            f"{len(fitted.layers.biases)} nodes. It cannot add more, and may now miss that target. "
+            f"{fitted.layers.n_nodes} nodes. It cannot add more, and may now miss that target. "
             "Shuffle the batches, or leave target_error unset."
         )
 
@@ -107,9 +107,9 @@ def _era(n_rows: int) -> int:
 
 def _suits(settings: Settings, earlier: Fitted) -> bool:
     """Whether provisional nodes can serve under the parameters as they are now."""
-    spare = settings.options.max_nodes - len(earlier.layers.biases)
+    spare = settings.options.max_nodes - earlier.layers.n_nodes
     return (
-        settings.options.activation == earlier.layers.activation
+        settings.options.activation == earlier.layers.nodes.activation
         and settings.fit_intercept == earlier.growth.problem.intercept
         and settings.direct_links == earlier.growth.problem.links
         and (spare == 0 if earlier.growth.stop_reason == "max_nodes" else spare >= 0)
@@ -123,7 +123,7 @@ def _as_settings_ask(settings: Settings, earlier: Fitted) -> Fitted:
         raise ValueError(f"For partial_fit, fit_intercept must stay {intercept}.")
     if settings.direct_links != (links := earlier.growth.problem.links):
         raise ValueError(f"For partial_fit, direct_links must stay {links}.")
-    n_nodes, max_nodes = len(earlier.layers.biases), settings.options.max_nodes
+    n_nodes, max_nodes = earlier.layers.n_nodes, settings.options.max_nodes
     if max_nodes > max(n_nodes, 1) and earlier.growth.stop_reason == "max_nodes":
         raise ValueError(
             f"partial_fit cannot add nodes, since the earlier rows are gone: max_nodes must stay "

@@ -10,7 +10,7 @@ from growelm._data.containers import Rows
 from growelm._data.sources import Chunk, Source
 from growelm._features.encoding import Encoding
 from growelm._fit.estimator import Coding, fitted_of
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, plain_terms
 from growelm._model.network import network_from
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._targets import Reconstruction, Targets
@@ -74,8 +74,8 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         names = tuple(self.get_feature_names_out()) if hasattr(X, "columns") else None
         is_named = names and set(names) & set(map(str, X.columns))
         encoding = Encoding.as_given(width, names if is_named else None)
-        no_nodes = np.empty((width + 1, 0)), layers.coef[:0], layers.intercept
-        decoder = Layers(encoding, layers.activation, *no_nodes, links=layers.coef)
+        terms = plain_terms("sigmoid", np.empty((width + 1, 0)), layers.coef)
+        decoder = Layers(encoding, terms, layers.intercept)
         return network_from(decoder).predict(X)
 
     @property

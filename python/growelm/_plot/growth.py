@@ -22,7 +22,7 @@ from growelm._targets.values import check_values, rmse
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TRAINING, _TEST, _HELD_BACK, _KEPT = "C0", "C1", "C2", "0.3"
+_TRAINING, _TEST, _VALIDATION, _KEPT = "C0", "C1", "C2", "0.3"
 
 
 def plot_growth(
@@ -32,7 +32,7 @@ def plot_growth(
 
     For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
     codes, and the share of test rows misclassified gets an axis of its own. For an automatic
-    estimator, each network has a training and a held-back curve, and the test error is that of
+    estimator, each network has a training and a validation curve, and the test error is that of
     their average. For an `ELMTransformer`, give `X_test` alone.
     """
     fitted = fitted_of(model)
@@ -131,16 +131,16 @@ def _draw_path(ax: "Axes", fitted: Fitted, test: Floats | None) -> "Axes":
 def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: float | None) -> None:
     # The error with no nodes at all would flatten the rest.
     shown = (all_rounds[:, 1] > 0) | (all_rounds[:, 4] > 0)
-    network, nodes, training, held_back, is_kept = all_rounds[shown].T
+    network, nodes, training, validation, is_kept = all_rounds[shown].T
     for place, index in enumerate(np.unique(network)):
         rounds, hidden = network == index, "_" * (place > 0)  # one legend entry for all networks
         for errors, color, label in (
             (training, _TRAINING, "training"),
-            (held_back, _HELD_BACK, "held back"),
+            (validation, _VALIDATION, "validation"),
         ):
             ax.plot(nodes[rounds], errors[rounds], color=color, alpha=0.6, label=hidden + label)
-    kept = f"kept: {len(fitted.layers.coef)} nodes in all"
-    ax.plot(nodes[is_kept > 0], held_back[is_kept > 0], "o", color=_KEPT, label=kept)
+    kept = f"kept: {fitted.layers.n_nodes} nodes in all"
+    ax.plot(nodes[is_kept > 0], validation[is_kept > 0], "o", color=_KEPT, label=kept)
     if test_error is not None:
         ax.axhline(test_error, color=_TEST, label="test, of the final model")
     measure = "share misclassified" if isinstance(fitted.head, ClassHead) else "RMSE"

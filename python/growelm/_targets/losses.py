@@ -31,9 +31,9 @@ class Loss:
 
     link = "identity"
 
-    def options(self) -> dict[str, Any]:
+    def options(self, y: Floats, weights: Floats) -> dict[str, Any]:
         """For the core."""
-        return {"loss": "squared_error", "final_loss": "squared_error"}
+        return {"first_loss": "squared_error", "loss": "squared_error"}
 
     def variants(self, y: Floats, weights: Floats) -> list["Loss"]:
         """The ways of fitting this loss that are worth a try on this y."""
@@ -73,8 +73,11 @@ class Loss:
 class Poisson(Loss):
     link = "log"
 
-    def options(self) -> dict[str, Any]:
-        return {"loss": "poisson", "final_loss": "poisson"}
+    def options(self, y: Floats, weights: Floats) -> dict[str, Any]:
+        """As in a quasi-Poisson model, the noise is measured, in units of the mean."""
+        relative = y / self.units(y, weights)[1]
+        dispersion = np.average(np.square(relative - 1).mean(axis=1), weights=weights)
+        return {"first_loss": "poisson", "loss": "poisson", "dispersion": max(dispersion, 1)}
 
     def check(self, y: Floats, weights: Floats, *, is_training: bool = True) -> None:
         if (is_negative := (y < 0).any(axis=1) & (weights > 0)).any():
@@ -110,10 +113,10 @@ class Pinball(Loss):
     factor: float = 1  # 2 makes the median's loss the absolute error
     starts_from_mean: bool = False
 
-    def options(self) -> dict[str, Any]:
-        first = "squared_error" if self.starts_from_mean else "pinball"
+    def options(self, y: Floats, weights: Floats) -> dict[str, Any]:
+        first = "squared_error" if self.starts_from_mean else "blurred_pinball"
         level = min(max(self.quantile, _LEAST_LEVEL), 1 - _LEAST_LEVEL)
-        return {"loss": first, "final_loss": "pinball", "quantile": level}
+        return {"first_loss": first, "loss": "pinball", "quantile": level}
 
     def variants(self, y: Floats, weights: Floats) -> list[Loss]:
         """Bounded steps ignore far rows. That is right only if X cannot foretell them."""

@@ -73,10 +73,10 @@ def _simulated(program: Program, rows: Array) -> Array:
     network, is_real = program.network, program.dtype != "int16"
     if any(each.overflows for each in program.fragments) or np.isinf(rows).any():
         return np.full((len(rows), len(network.intercept)), np.inf)
-    if not is_real or len(network.all_coef) == 0:
+    if not is_real or len(network.coef) == 0:
         return network.run("predict", rows).astype(np.float32)
     hidden = network.changed(dtype="float32").run("hidden", rows).astype(np.float32)
-    coefs = network.all_coef.T.astype(np.float32)
+    coefs = network.coef.T.astype(np.float32)
     sums = [np.cumsum(hidden * coef, axis=1)[:, -1] for coef in coefs]
     outputs = np.column_stack(sums) + network.intercept.astype(np.float32)
     return np.asarray(np.exp(outputs) if network.link == "log" else outputs)

@@ -6,12 +6,10 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from growelm._base.types import Array, Floats
-from growelm._features.encoding import Kind
+from growelm._features.encoding import Encoding, Kind
 from growelm._model.layers import Layers
-from growelm.export._layers import Padded
 
 _OPSET, _IR_VERSION = 17, 8
-_ACTIVATIONS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "sine": "Sin"}
 
 
 class Graph:
@@ -55,28 +53,18 @@ class Graph:
 
 def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
-    layers = Padded.of(network)
-    features = _encode(graph, layers, network.encoding.takes_missing)
+    features = _encode(graph, network.encoding)
     # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
-    alarm = graph("Gemm", graph("Sub", features, features), np.ones((len(layers.features), 1)))
+    alarm = graph("Gemm", graph("Sub", features, features), np.ones((network.n_features, 1)))
     if np.isfinite(limit := network.encoding.limit):
         features = graph("Min", graph("Max", features, -limit), limit)
-    if network.activation == "gaussian":
-        hidden = _radial_nodes(graph, features, layers)
-    else:
-        inputs = graph("Gemm", features, layers.weights, layers.biases)
-        hidden = graph(_ACTIVATIONS[network.activation], inputs)
-    # The nodes' means move into the intercept, which is added last: smaller sums round less.
-    means = np.zeros(len(layers.biases), graph.dtype)
-    typical = network.run("hidden", network.made_up_rows(64))[:, len(network.links) :]
-    typical = typical[:, : len(network.biases)]
-    means[: typical.shape[1]] = typical.mean(axis=0)
-    sums = graph("Gemm", graph("Sub", hidden, means), layers.coef)
-    if len(layers.links):
-        sums = graph("Gemm", features, layers.links, sums)
-    if len(layers.boxes):
-        sums = graph("Gemm", _boxes(graph, features, layers.boxes), layers.box_coef, sums)
-    total = graph("Add", graph("Add", sums, alarm), layers.intercept + means @ layers.coef)
+    # The columns' means move into the intercept, which is added last: smaller sums round less.
+    means = graph.rounded(network.run("hidden", network.made_up_rows(64)).mean(axis=0))
+    sums, ends = alarm, np.cumsum(list(map(len, network.terms)))
+    for term, own in zip(network.terms, np.split(means, ends[:-1]), strict=True):
+        if len(term):
+            sums = graph("Gemm", graph("Sub", term.to_onnx(graph, features), own), term.coef, sums)
+    total = graph("Add", sums, network.intercept + means @ network.coef)
     graph({"identity": "Identity", "log": "Exp"}[network.link], total, output="scores")
 
 
@@ -94,52 +82,28 @@ def add_labels(graph: Graph, sharpness: Floats) -> None:
     graph("Sigmoid", graph("Mul", "scores", sharpness), output="probabilities")
 
 
-def _boxes(graph: Graph, features: str, boxes: Floats) -> str:
-    """A box's test is reached by one outcome of one earlier test, and that one likewise."""
-    n = len(boxes)
-    feature, threshold, above = boxes[:, 2].astype(np.int64), boxes[:, 3], boxes[:, 4] > 0
-    earlier, outcome = np.arange(n), np.zeros(n, bool)  # a first test is its own earlier one
-    last: dict[int, tuple[int, bool]] = {}  # for each part of the tree: the test, and if it passed
-    for box, (place, parent) in enumerate(boxes[:, :2].astype(int).tolist()):
-        if place > 1:
-            earlier[box], outcome[box] = last[parent]
-        last[parent], last[place] = (box, False), (box, True)
-    is_above = graph("Greater", graph("Gather", features, feature, axis=1), threshold)
-    passes = graph("Xor", is_above, ~above)
-    follows = graph("Xor", graph("Gather", passes, earlier, axis=1), ~outcome)
-    reached = graph("Or", follows, boxes[:, 0] == 1)
-    while (earlier[earlier] != earlier).any():  # each step doubles the stretch that is checked
-        reached = graph("And", reached, graph("Gather", reached, earlier, axis=1))
-        earlier = earlier[earlier]
-    return graph("Cast", graph("And", reached, passes), to=graph.real_type)
-
-
-def _radial_nodes(graph: Graph, features: str, layers: Padded) -> str:
-    """−b·‖x − w‖² = 2b·w·x − b·‖w‖² − b·‖x‖², about the mean of the w: less cancels there."""
-    origin = graph.rounded(layers.weights.mean(axis=1))
-    x, w, b = graph("Sub", features, origin), layers.weights - origin[:, None], layers.biases
-    square = graph("Gemm", graph("Mul", x, x), np.ones((len(w), 1)))
-    linear = graph("Gemm", x, 2 * b * w, -b * np.square(w).sum(axis=0))
-    return graph("Exp", graph("Min", graph("Sub", linear, graph("Mul", square, b)), 0.0))
-
-
-def _encode(graph: Graph, layers: Padded, takes_missing: bool) -> str:
-    kinds, _, _, _, offset, gain = layers.features.T
-    parts, table = [], _with_dials(graph, layers.dials) if len(layers.dials) else "X"
+def _encode(graph: Graph, encoding: Encoding) -> str:
+    """The features are computed kind by kind, and then put in their order."""
+    kinds, _, _, _, offset, gain = encoding.features.T
+    parts, table = [], _with_dials(graph, encoding.dials) if len(encoding.dials) else "X"
     for kind in np.unique(kinds):
-        _, column, center, width, _, _ = layers.features[kinds == kind].T
+        _, column, center, width, _, _ = encoding.features[kinds == kind].T
         x = graph("Gather", table, column.astype(np.int64), axis=1)
         if kind == Kind.MISSING:
             parts.append(graph("Where", graph("Equal", x, x), 0.0, 1.0))
         elif kind == Kind.EQUALS:
             parts.append(graph("Where", graph("Equal", x, center), 1.0, 0.0))
         elif kind == Kind.LOOKUP:
-            parts.append(_look_up(graph, x, center, width, layers.lookup))
+            parts.append(_look_up(graph, x, center, width, encoding.lookup))
         else:
             g = graph("Div", _centred(graph, x, center), width)
             g = _asinh(graph, g) if kind == Kind.ASINH else g
-            parts.append(graph("Where", graph("Equal", x, x), g, 0.0) if takes_missing else g)
+            parts.append(
+                graph("Where", graph("Equal", x, x), g, 0.0) if encoding.takes_missing else g
+            )
     features = graph("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+    if (np.diff(kinds) < 0).any():
+        features = graph("Gather", features, np.argsort(np.argsort(kinds, kind="stable")), axis=1)
     if offset.any() or (gain != 1).any():
         return graph("Mul", graph("Sub", features, offset), gain)
     return features

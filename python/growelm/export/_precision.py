@@ -109,7 +109,7 @@ def _target_ranges(fitted: Fitted) -> Floats | None:
     if isinstance(fitted.head, ClassHead | LabelHead):
         scales = np.ones(len(fitted.layers.intercept))
         if isinstance(fitted.history, Growth):
-            scales = fitted.history.output_units(len(fitted.layers.biases))[1]
+            scales = fitted.history.output_units(fitted.layers.n_nodes)[1]
         return 2 * scales  # the codes are ±1
     if not isinstance(fitted.history, Growth):
         return None
@@ -152,9 +152,9 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
     exact = network.run("predict", rows)
     if np.abs(exact.astype(np.float32) - exact).max() > error / (4 * _MARGIN):
         return "The outputs lie too far from zero for their spread: subtract an offset from y"
-    if len(network.boxes):
+    if network.n_nodes > len(network.nodes):
         return "Rounding can move a row across the edge of a box: accept that for a few rows"
     if network.encoding.is_unscaled and not 0.1 < np.abs(rows).mean() < 10:
         return "Its inputs are far from unit size: fit with scale_inputs=True"
-    largest = np.abs(network.all_coef).max(initial=0)
+    largest = np.abs(network.coef).max(initial=0)
     return f"Its output weights reach {largest:.2g} and cancel: fit with a larger alpha"

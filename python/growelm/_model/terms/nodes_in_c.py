@@ -1,15 +1,23 @@
-"""Hidden nodes in C: sums += activation(features · weights + biases) · coef, or radial ones."""
+"""Smooth nodes in C, and their rounding to integers for "int16"."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from growelm._base.types import Array
-from growelm._firmware.fixed_point import BIAS_BITS, FACTOR_BITS, SQUARE_SHIFT
-from growelm._firmware.fragment import Fragment, whole_numbers
+from growelm._base.fixed_point import (
+    NODE_BITS,
+    fewest_bits,
+    power_above,
+    signed,
+    step_for,
+    unsigned,
+)
+from growelm._base.types import Array, Floats
+from growelm._model.terms.term import Grid
 
-if TYPE_CHECKING:
-    from growelm._firmware.program import Program
+INPUT_BITS = 22  # after the point, in an activation's argument
+SQUARE_SHIFT, FACTOR_BITS = 14, 24  # of a radial node's squares, and after the point in its b
+BIAS_BITS = 3  # by which a bias is finer than its node's weights
 
 _CODE = {
     "base": (29, 51, 53),
@@ -117,19 +125,52 @@ for (long node = 0; node < {{n_nodes}}; ++node) {
 """
 
 
+def rounded(
+    activation: str, w: Floats, b: Floats, grid: Grid
+) -> tuple[Floats, Floats, dict[str, Any]]:
+    """The rounded [w; b], the units of the nodes' values, and the integers for `fragment`.
+
+    A node's sum is shifted right by its entry of `shifts`, to its activation's argument.
+    """
+    point, units = -int(np.log2(grid.unit)), np.full(len(b), 2.0**-NODE_BITS)
+    if activation == "gaussian":
+        step = float(np.clip(step_for(w.ravel(), 16), grid.unit, grid.limit / 2**15))
+        headroom = 2 * point - SQUARE_SHIFT - INPUT_BITS
+        shifts = np.clip(headroom - np.log2(power_above(b)), 0, 62)
+        steps = 2.0 ** (headroom - shifts - FACTOR_BITS)
+        weights, biases = signed(w / step, 16), signed(b / steps, 32)
+        parameters = np.vstack([weights * step, biases * steps])
+        return (
+            parameters,
+            units,
+            {"weights": weights, "biases": biases, "shifts": shifts, "centre_step": step},
+        )
+    bits = grid.weight_bits or fewest_bits(w)
+    steps = np.maximum(step_for(w, bits), step_for(b[None] * 2**BIAS_BITS, 2 * bits) * (b != 0))
+    if activation != "relu":  # so that the shift is from 0 to 62
+        steps = steps.clip(2.0 ** (point - INPUT_BITS - 62), 2.0 ** (point - INPUT_BITS))
+    weights, shifts = signed(w / steps, bits), point - INPUT_BITS - np.log2(steps)
+    biases = signed((b + grid.means @ (w - weights * steps)) / steps * 2**BIAS_BITS, 2 * bits)
+    parameters = np.vstack([weights, biases / 2**BIAS_BITS]) * steps
+    if activation == "relu":
+        sums = np.abs(parameters[:-1]).sum(axis=0) * grid.limit + np.abs(parameters[-1])
+        shifts[:] = max(np.frexp((sums / steps).max(initial=0))[1] + point - 31, 0)
+        units = steps * 2.0 ** (shifts - point)
+    return parameters, units, {"weights": weights, "biases": biases, "shifts": shifts}
+
+
 def fragment(
-    program: "Program",
+    program: Any,
     activation: str,
+    coef: Array,
     weights: Array,
     biases: Array,
-    coef: Array,
     shifts: Array | None = None,
     centre_step: float = 0,
-) -> Fragment:
-    """`weights` is (features, L), and `coef` (L, m). The last two are those of `FixedPoint`."""
+) -> Any:
     c = program.fragment(_CODE, _BLOCK, _REAL_HELPERS if shifts is None else _INTEGER_HELPERS)
     weights = c.reals(weights.T) if shifts is None else weights.T
-    places = np.broadcast_to(whole_numbers(np.arange(weights.shape[1])), weights.shape)
+    places = np.broadcast_to(unsigned(np.arange(weights.shape[1])), weights.shape)
     is_kept = weights != 0
     is_kept[:, 0] |= ~is_kept.any(axis=1)
     # A node keeps its few zeros if the places of the rest would take more room.
@@ -144,9 +185,9 @@ def fragment(
     c.walk("weights", weights[is_kept])
     if c.has["sparse"]:
         c.walk("places", places[is_kept & ~is_dense[:, None]])
-    c.index("node", count=whole_numbers(is_kept.sum(axis=1)), bias=biases)
+    c.index("node", count=unsigned(is_kept.sum(axis=1)), bias=biases)
     if shifts is not None:
-        c.index("node", shift=whole_numbers(shifts))
+        c.index("node", shift=unsigned(shifts))
         c.fields |= program.curves(*_CURVES.get(activation, ())) | {
             "bias_factor": int(2.0**-BIAS_BITS / program.feature_unit),
             "centre_factor": int(centre_step / program.feature_unit),

@@ -1,4 +1,4 @@
-#include "growelm/base/team.hpp"
+#include "growelm/base/thread_pool.hpp"
 
 #include <utility>
 
@@ -20,20 +20,22 @@ int threads_worth_using(int allowed, double multiplications) {
   return static_cast<int>(std::clamp(multiplications / 8e6, 1.0, 1.0 * std::max(allowed, 1)));
 }
 
-Team::Team(int size, std::function<void()> poll, std::chrono::milliseconds poll_interval)
+ThreadPool::ThreadPool(int size, std::function<void()> poll,
+                       std::chrono::milliseconds poll_interval)
     : size_(size), poll_(std::move(poll)), poll_interval_(poll_interval) {
   packing_room();
   try {
-    for (int worker = 1; worker < size; ++worker) threads_.emplace_back(&Team::serve, this, worker);
+    for (int worker = 1; worker < size; ++worker)
+      threads_.emplace_back(&ThreadPool::serve, this, worker);
   } catch (...) {
     dismiss();
     throw;
   }
 }
 
-Team::~Team() { dismiss(); }
+ThreadPool::~ThreadPool() { dismiss(); }
 
-void Team::dismiss() {
+void ThreadPool::dismiss() {
   if (threads_.empty()) return;
   {
     std::lock_guard lock(mutex_);
@@ -44,7 +46,7 @@ void Team::dismiss() {
   for (auto& thread : threads_) thread.join();
 }
 
-void Team::checkpoint() {
+void ThreadPool::checkpoint() {
   if (failed_.load(std::memory_order_relaxed)) throw Abandoned{};
   if (!poll_ || std::this_thread::get_id() != owner_) return;
   const auto now = std::chrono::steady_clock::now();
@@ -54,7 +56,7 @@ void Team::checkpoint() {
 }
 
 template <class Action>
-void Team::record_failure_of(Action&& action) {
+void ThreadPool::record_failure_of(Action&& action) {
   try {
     action();
   } catch (...) {
@@ -63,7 +65,7 @@ void Team::record_failure_of(Action&& action) {
   }
 }
 
-void Team::serve(int worker) {
+void ThreadPool::serve(int worker) {
   record_failure_of(packing_room);
   for (std::uint64_t served = 0;; ++served) {
     const auto called = [&] { return round_ != served; };
@@ -79,7 +81,7 @@ void Team::serve(int worker) {
   }
 }
 
-void Team::dispatch(void* task, Call call) {
+void ThreadPool::dispatch(void* task, Call call) {
   {
     std::lock_guard lock(mutex_);
     task_ = task;

@@ -1,4 +1,4 @@
-// The threads of one call. None outlives the call, so a later fork() is safe.
+// A thread pool for one call. No thread outlives the call, so a later fork() is safe.
 #pragma once
 
 #include <atomic>
@@ -16,12 +16,12 @@ namespace growelm::GROWELM_SIMD {
 // Starting a thread costs about as much as a million multiplications; small jobs stay serial.
 int threads_worth_using(int allowed, double multiplications);
 
-class Team {
+class ThreadPool {
  public:
   // `poll` runs now and then on the constructing thread, and throws to abandon the work.
-  explicit Team(int size, std::function<void()> poll = {},
-                std::chrono::milliseconds poll_interval = std::chrono::milliseconds(50));
-  ~Team();
+  explicit ThreadPool(int size, std::function<void()> poll = {},
+                      std::chrono::milliseconds poll_interval = std::chrono::milliseconds(50));
+  ~ThreadPool();
 
   int size() const { return size_; }
 
@@ -62,6 +62,29 @@ class Team {
     multiplications < 5e5 ? work(0) : run(work);
   }
 
+  // out = the sum of what visit(worker, item, sum) adds to `sum`, over the items below `total`.
+  // Each worker sums a run of items, and the runs join `out` in their order. They depend on `total`
+  // alone, so the result has the same bits on any number of threads.
+  template <class Visit>
+  void sum_over(Index total, Block<double> out, Visit&& visit) {
+    const Index length = std::max<Index>(2, ceil_div(total, 64));
+    std::atomic<Index> next{0}, summed{0};
+    out.setZero();
+    auto work = [&](int worker) {
+      for (Index first; (first = next.fetch_add(length)) < total; summed = first + length) {
+        Block<double> sum =
+            first == 0 ? out : Block<double>(sums_[worker].setZero(out.rows(), out.cols()));
+        for (Index item = first; item < std::min(first + length, total); ++item) {
+          checkpoint();
+          visit(worker, item, sum);
+        }
+        for (; summed != first; std::this_thread::yield()) checkpoint();
+        if (first > 0) out += sum;
+      }
+    };
+    total <= length ? work(0) : run(work);
+  }
+
   // Long loops call this on any thread; it throws if the work has been abandoned.
   void checkpoint();
 
@@ -79,6 +102,7 @@ class Team {
   const std::chrono::milliseconds poll_interval_;
   std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
 
+  std::vector<Matrix<double>> sums_ = std::vector<Matrix<double>>(size_);
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable started_, finished_;

@@ -1,0 +1,94 @@
+// The linear term: direct links from the features to the outputs, as in an RVFL network.
+//
+// Its one array is "coef", (features, m).
+#include "growelm/linalg/products.hpp"
+#include "growelm/terms/terms.hpp"
+
+namespace growelm::GROWELM_SIMD {
+namespace {
+
+class Linear final : public Term {
+ public:
+  explicit Linear(const TermData& data)
+      : coef_(data.array("coef", data.encoding.size(), data.outputs)) {}
+
+  Index size() const override { return coef_.rows(); }
+  Index multiplications() const override { return coef_.size(); }
+
+  void add_outputs(FeatureTile& tile, Block<double> outputs) const override {
+    Block<double> sums = tile.workspace(coef_.cols());
+    multiply<double>(tile.inputs<double>().leftCols(size()), coef_, sums);
+    outputs += sums.transpose();
+  }
+
+  void write_hidden(FeatureTile& tile, Block<double> hidden) const override {
+    hidden = tile.inputs<double>().leftCols(size()).transpose();
+  }
+
+  std::unique_ptr<Attribution> attribution(const Background& background) const override {
+    return std::make_unique<Shares>(coef_, background.columns);
+  }
+
+ private:
+  struct Shares final : Attribution {
+    Shares(const Matrix<double>& coef, const std::vector<Index>& columns)
+        : coef(coef), columns(columns) {
+      baseline.setZero(coef.cols());
+    }
+    void add_shares(FeatureTile& tile, Block<double> shares) const override {
+      const ConstBlock<double> x = tile.inputs<double>();
+      for (Index j = 0; j < coef.rows(); ++j)
+        for (Index k = 0; k < coef.cols(); ++k)
+          if (coef(j, k) != 0)
+            shares.row(columns[j] * coef.cols() + k) += coef(j, k) * x.col(j).transpose();
+    }
+    const Matrix<double>& coef;
+    const std::vector<Index>& columns;
+  };
+
+  const Matrix<double> coef_;
+};
+
+// It has one round, in which every plain feature joins.
+class TrainableLinear final : public DenseTerm {
+ public:
+  TrainableLinear(const TermSetup& setup, Index count)
+      : DenseTerm(setup.set, count), features_(setup.plain_features), count_(count) {}
+
+  bool propose(const FitState&, Index) override { return size_ = count_, true; }
+
+  Arrays fitted(const ConstBlock<double>& weights, Vector&) const override {
+    RowMajorMatrix coef =
+        RowMajorMatrix::Zero(size_ > 0 ? set_.layout.features : 0, weights.cols());
+    for (Index k = 0; k < size_; ++k) coef.row(features_[k]) = weights.row(k);
+    return {{"coef", coef}};
+  }
+
+ private:
+  void compute(const RowTile& tile, Index first, Block<float> out) override {
+    const ConstBlock<float> x = set_.features(tile);
+    for (Index k = 0; k < out.cols(); ++k) out.col(k) = x.col(features_[first + k]);
+  }
+
+  const std::vector<Index>& features_;
+  const Index count_;
+};
+
+std::pair<std::unique_ptr<TrainableTerm>, Schedule> start_linear(const TermSetup& setup) {
+  constexpr Index kMinRows = 6, kMaxFeatures = 400, kMaxOutputs = 32;
+  auto count = static_cast<Index>(setup.plain_features.size());
+  count *= setup.set.training.count >= kMinRows && count <= kMaxFeatures &&
+           setup.set.layout.outputs <= kMaxOutputs;
+  return {std::make_unique<TrainableLinear>(setup, count), Schedule{count, false, 0.9, 100, 8}};
+}
+
+}  // namespace
+
+TermKind linear_term() {
+  return {
+      "linear",
+      [](const TermData& data) -> std::unique_ptr<Term> { return std::make_unique<Linear>(data); },
+      start_linear};
+}
+
+}  // namespace growelm::GROWELM_SIMD
