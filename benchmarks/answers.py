@@ -38,7 +38,7 @@ LOSSES = {
         lambda y, predicted: mean_pinball_loss(y, predicted, alpha=0.9),
     ),
 }
-MOST_COLUMNS_FOR_SHAPLEY = 10
+MAX_COLUMNS_FOR_SHAPLEY = 10
 
 
 def fit(name: str, split: Split, seed: int, **parameters):
@@ -112,7 +112,7 @@ def measure_explanations(model, split: Split, seed: int) -> dict[str, float]:
     calls = {"explain": lambda: model.explain(test), "predict": lambda: model.predict(test)}
     seconds = interleaved(calls, 5)
     result["explain time"] = seconds["explain"] / seconds["predict"]
-    if codes.shape[1] <= MOST_COLUMNS_FOR_SHAPLEY and seed == 0:  # half a million predictions
+    if codes.shape[1] <= MAX_COLUMNS_FOR_SHAPLEY and seed == 0:  # half a million predictions
         exact = exact_shapley(network.predict_codes, codes[:16], network.codes(training[:40]))
         ours = model.explain(test[:16]).values
         result["Shapley"] = np.corrcoef(ours.ravel(), exact.ravel())[0, 1]

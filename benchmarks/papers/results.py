@@ -15,7 +15,7 @@ from benchmarks.papers.protocol import (
 from benchmarks.papers.published import KASSANI_2016, LAN_2010, NUMPY_NODES
 from benchmarks.papers.report import Report, milliseconds
 
-MOST_NODES = 600
+MAX_NODES = 600
 NODE_TOLERANCE = 0.25
 
 
@@ -56,7 +56,7 @@ def stopped_growth(tables, trials=20):
         table, block = tables[name], LAN_2010[name]
         printed = block.results if stop == block.stop else {}
         models = {
-            k: grown(table, MOST_NODES, "schur", intercept=False, k=k, stop=stop) for k in expected
+            k: grown(table, MAX_NODES, "schur", intercept=False, k=k, stop=stop) for k in expected
         }
         if "ELM" in printed:
             models["ELM"] = baseline(table, "BatchELM", printed["ELM"].nodes, intercept=False)
@@ -95,7 +95,7 @@ def size_search(tables, trials=3):
         "size, one growth", "search ms",
     ))  # fmt: skip
     for name, table, block in present(LAN_2010, tables):
-        step, most = (5, 100) if table.is_regression else (30, MOST_NODES)
+        step, most = (5, 100) if table.is_regression else (30, MAX_NODES)
         sizes, cells = range(step, most + 1, step), []
         splits = [table.split(block.train_rows, trial) for trial in range(trials)]
         for search in (_by_refits, _by_growth):

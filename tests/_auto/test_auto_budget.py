@@ -148,7 +148,7 @@ def test_tables_with_nothing_to_learn():
 
 
 def test_a_class_that_is_absent_from_the_judging_rows_overflows_nothing(monkeypatch):
-    monkeypatch.setattr("growelm._auto.recipe.MOST_ROWS_FOR_INTERVALS", 120)
+    monkeypatch.setattr("growelm._auto.recipe.MAX_ROWS_FOR_INTERVALS", 120)
     X = np.random.default_rng(0).standard_normal((900, 3))
     y = np.where(np.arange(900) < 2, 2, X[:, 0] > 0)
     with np.errstate(over="raise"):

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from growelm import AutoELMClassifier, AutoELMRegressor
 from growelm._auto.base import AutoELM
-from growelm._auto.hurry import sample_for
 from growelm._auto.networks import Run
+from growelm._auto.time_budget import sample_for
 
 X = np.random.default_rng(0).normal(size=(800, 4))
 y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
@@ -159,5 +159,5 @@ def test_a_table_encoded_a_fold_at_a_time_gives_the_same_model(monkeypatch, n_th
     X, y, _ = messy_table()
     model = AutoELMRegressor(3, random_state=0, n_threads=n_threads)
     whole = model.fit(X, y).predict_interval(X)
-    monkeypatch.setattr("growelm._auto.table._MOST_CELLS_HELD", 0)
+    monkeypatch.setattr("growelm._auto.table._MAX_CELLS_HELD", 0)
     np.testing.assert_array_equal(model.fit(X, y).predict_interval(X), whole)

@@ -205,7 +205,7 @@ def test_an_interrupted_save_leaves_the_old_file(failure, tmp_path, monkeypatch)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
-@pytest.mark.parametrize("limit", ["MOST_JSON_BYTES", "MOST_ARRAY_BYTES"])
+@pytest.mark.parametrize("limit", ["MAX_JSON_BYTES", "MAX_ARRAY_BYTES"])
 def test_save_obeys_the_limits_of_load(limit, tmp_path, monkeypatch):
     monkeypatch.setattr(container, limit, 100)
     with pytest.raises(ValueError, match="the limit is 100"):

@@ -27,7 +27,7 @@ from growelm._targets.losses import Loss
 class Held(NamedTuple):
     """Some of the validation rows, each as the network that held it back saw it."""
 
-    judged: ValidationRows
+    evaluated: ValidationRows
     rows: Array | None  # in the table; None for rows of their own, which no network trained on
     features: Array
     read: list[int]  # the places of those among the encoded features
@@ -47,12 +47,12 @@ class Average(NamedTuple):
 def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[int, int]]:
     """For each network: the most sigmoid nodes, and the most nodes of any kind."""
     if max_nodes is None:
-        return [(recipe.MOST_NODES, 2**31)] * (n_networks or recipe.FOLDS)
+        return [(recipe.MAX_NODES, 2**31)] * (n_networks or recipe.FOLDS)
     count = min(
         n_networks or min(recipe.FOLDS, max(1, max_nodes // recipe.SMALL_NETWORK)), max_nodes
     )
     shares = [(max_nodes + i) // count for i in range(count)]
-    return [(min(share, recipe.MOST_NODES_IF_ASKED), share) for share in shares]
+    return [(min(share, recipe.MAX_NODES_IF_ASKED), share) for share in shares]
 
 
 class Grown(NamedTuple):
@@ -87,7 +87,7 @@ class Plan:
         if validation:
             folds = folds_of_all(len(y), table.parts, len(budgets))
         else:
-            folds = table.ties.folds(y, table.parts, len(budgets), seed)
+            folds = table.splitting.folds(y, table.parts, len(budgets), seed)
         for each in loss.variants(y, table.weights):
             units = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
             units = units if isinstance(targets, Classes) else each.units(y, table.weights)
@@ -98,7 +98,7 @@ class Plan:
     @property
     def quota(self) -> int:
         """Of one network's validation rows, for the intervals."""
-        return recipe.MOST_ROWS_FOR_INTERVALS // (1 if self.validation else len(self.folds))
+        return recipe.MAX_ROWS_FOR_INTERVALS // (1 if self.validation else len(self.folds))
 
     def grow(self, networks: range, run: Run) -> list[Grown | None]:
         table, validation, problem = self.table, self.validation, self.problem
@@ -109,7 +109,7 @@ class Plan:
             training, held, *others = table.split(fold)
             held_features[index] = held.X[: self.quota, self.read]
             most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
-            units = len(validation.y) if validation else table.ties.units(fold.held, len(y))
+            units = len(validation.y) if validation else table.splitting.units(fold.held, len(y))
             parts = list(map(problem.rows, [training, validation or held, *others]))
             return Job(index, parts, not validation, units, most_sigmoids, most_nodes)
 
@@ -151,7 +151,10 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
     stacked = np.vstack(list(outputs.values()))
     if validation:  # all networks met the same rows, so the average itself can be calibrated
         y, weights = validation.y, np.asarray(validation.weights)
-        judged, units = ValidationRows(np.mean(list(outputs.values()), axis=0), y, weights), len(y)
+        evaluated, units = (
+            ValidationRows(np.mean(list(outputs.values()), axis=0), y, weights),
+            len(y),
+        )
         single = ValidationRows(
             stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights))
         )
@@ -159,15 +162,15 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
         features, parts, own = validation.X[:quota, read], some, None
     else:
         rows = np.r_[tuple(plan.folds[index].held for index in fits)]
-        judged = single = ValidationRows(stacked, y[rows], table.weights[rows])
-        units = table.ties.units(rows, len(y))
+        evaluated = single = ValidationRows(stacked, y[rows], table.weights[rows])
+        units = table.splitting.units(rows, len(y))
         some = np.flatnonzero(
             np.concatenate([np.arange(len(each)) for each in outputs.values()]) < quota
         )
         features, own = np.vstack([each.held_features for each in grown if each]), rows[some]
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
-    found = calibrate(targets, loss, judged, units, training)
+    found = calibrate(targets, loss, evaluated, units, training)
     layers = averaged(list(fits.values()), table.encoding, offset, scale)
     layers = layers.scaled(found.scale, found.shift).changed(
         link=loss.link, background=table.background
@@ -175,10 +178,10 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
     if loss.link == "log":
         shift = balance(table, partial(on_features(layers).run, "predict", n_threads=run.threads))
         found, layers = replace(found, shift=found.shift + shift), layers.scaled(1, shift)
-    judged = ValidationRows(
-        found.applied(judged.outputs[some]), judged.y[some], judged.weights[some]
+    evaluated = ValidationRows(
+        found.applied(evaluated.outputs[some]), evaluated.y[some], evaluated.weights[some]
     )
-    held = Held(judged, own, features, read, parts, units, 1 if validation else len(fits))
+    held = Held(evaluated, own, features, read, parts, units, 1 if validation else len(fits))
     return Average(
         layers, found.head, loss, _record(results, unit, *found.scores(single, loss)), held
     )

@@ -11,12 +11,12 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils import Tags, check_consistent_length
 
-from growelm._auto import cluster, hurry, recipe
+from growelm._auto import cluster, recipe, time_budget
 from growelm._auto.average import Plan, node_budgets
 from growelm._auto.budget import Budget
 from growelm._auto.cluster import Given
 from growelm._auto.finish import Prepared, finished
-from growelm._auto.folds import Ties
+from growelm._auto.folds import GroupsAndSplits
 from growelm._auto.networks import Run
 from growelm._auto.table import prepare_table
 from growelm._base import checks
@@ -101,42 +101,42 @@ class AutoELM(Predictor):
         task, is_whole = sample(rows)
         bare = type(self)(**self.get_params(deep=False))  # it travels without an earlier fit
         if isinstance(self.cv, Iterator):
-            bare.cv = list(itertools.islice(self.cv, recipe.MOST_NETWORKS + 1))
+            bare.cv = list(itertools.islice(self.cv, recipe.MAX_NETWORKS + 1))
         if not is_whole and (np.iterable(bare.cv) or isinstance(bare.cv, PredefinedSplit)):
             raise ValueError(
                 "A Dask table of this length is sampled, so cv cannot name its rows. Give a "
                 "splitter such as TimeSeriesSplit, or groups, or X_val and y_val."
             )
         if validation and dask.is_dask(validation.X):
-            judges = sample(validation)[0]
+            held = sample(validation)[0]
         else:
-            judges = validation and dask.as_task(
+            held = validation and dask.as_task(
                 Given(*dask.together(X_val=validation.X, y_val=validation.y))
             )
         with progress_bar(bool(self.verbose), self.max_nodes, "validation error") as report:
             prepare = bare._prepare  # noqa: SLF001
-            return cluster.fit_on_workers(
-                prepare, task, judges, run._replace(report=report), seconds
-            )
+            return cluster.fit_on_workers(prepare, task, held, run._replace(report=report), seconds)
 
-    def _prepare(self, given: Given, judges: Given | None, run: Run) -> Prepared:
+    def _prepare(self, given: Given, held: Given | None, run: Run) -> Prepared:
         loss, seed, notices = self._check_parameters(), run.seed, Notices()
         raw = open_table(given.X, numeric=False, estimator=self)
         names, n_rows = self._names(raw, given.y, reset=True), raw.shape[0]
         check_consistent_length(range(n_rows), y := self._check_y(given.y))
-        ties = Ties.of(given.groups, self.cv, given.X, y, classes=is_classifier(self))
+        splitting = GroupsAndSplits.of(
+            given.groups, self.cv, given.X, y, classes=is_classifier(self)
+        )
         chunk = Chunk(np.empty(0), y, check_weights(given.weights, n_rows))
         targets, coding = self._find_targets(LocalSource(chunk, 1), None)
         y, weights = _coded(targets, coding, chunk)
         counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
-        if ties.roles is not None:
-            weights = weights * ties.roles.any(axis=0)
+        if splitting.roles is not None:
+            weights = weights * splitting.roles.any(axis=0)
         check_total_weight(weights.sum())
         loss.check(y, weights)
 
-        skipped = hurry.columns_to_skip(run.seconds, raw, y, seed)
+        skipped = time_budget.columns_to_skip(run.seconds, raw, y, seed)
         n_columns = raw.shape[1] - len(skipped)
-        sample = hurry.sample_for(run.seconds, n_columns, y, weights, seed)
+        sample = time_budget.sample_for(run.seconds, n_columns, y, weights, seed)
         rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
         columns = decide_columns(raw, self.column_kinds, skipped, rows, counts[rows], notices)
         table = prepare_table(
@@ -145,30 +145,30 @@ class AutoELM(Predictor):
             y[rows],
             weights,
             counts[rows],
-            ties.take(rows),
+            splitting.take(rows),
             seed,
             notices,
             run.threads,
         )
         validation = None
-        if judges:
+        if held:
             validation = self._validation(
-                judges.X, judges.y, table.encoding, targets, coding, loss, notices
+                held.X, held.y, table.encoding, targets, coding, loss, notices
             )
 
         budget, read = None, table.plain_features if isinstance(targets, Values) else []
         if self.max_bytes is not None:
             budget = Budget.of(self.max_bytes, self.max_nodes, table.encoding, targets, loss)
             read = list(range(len(table.encoding.features)))
-        n_splits = None if ties.roles is None else len(ties.roles)
+        n_splits = None if splitting.roles is None else len(splitting.roles)
         budgets = node_budgets(self.n_networks or n_splits, self.max_nodes)
         left = run.seconds * (1 - recipe.SHARE_OF_STUDENT * bool(budget))
-        room = run.threads * hurry.networks_for(left, n_columns, table.y)
-        is_hurried = sample is not None or bool(skipped) or room < len(budgets)
+        room = run.threads * time_budget.networks_for(left, n_columns, table.y)
+        is_cut_short = sample is not None or bool(skipped) or room < len(budgets)
         if room < len(budgets):
             budgets = node_budgets(int(room), self.max_nodes)
         plans = Plan.for_each_variant(table, validation, targets, loss, budgets, read, seed)
-        return Prepared(plans, budget, names, is_hurried, notices)
+        return Prepared(plans, budget, names, is_cut_short, notices)
 
     def _validation(
         self,
@@ -193,8 +193,8 @@ class AutoELM(Predictor):
             raise ValueError(f"In X_val or y_val: {error}") from error
         check_total_weight(weights.sum())
         rows = np.flatnonzero(weights)
-        if len(rows) > recipe.MOST_HELD_ROWS:
-            rows = np.random.default_rng(0).choice(rows, recipe.MOST_HELD_ROWS, replace=False)
+        if len(rows) > recipe.MAX_VALIDATION_ROWS:
+            rows = np.random.default_rng(0).choice(rows, recipe.MAX_VALIDATION_ROWS, replace=False)
         weights = weights[rows] / weights[rows].mean()
         return Chunk(encode(encoding, numbers[rows], notices), y[rows], weights)
 
@@ -205,7 +205,7 @@ class AutoELM(Predictor):
 
     def _check_parameters(self) -> Loss:
         if self.n_networks is not None:
-            checks.check_count(self.n_networks, "n_networks", most=recipe.MOST_NETWORKS)
+            checks.check_count(self.n_networks, "n_networks", most=recipe.MAX_NETWORKS)
         if self.max_nodes is not None:
             checks.check_count(self.max_nodes, "max_nodes")
         if self.max_bytes is not None:

@@ -7,15 +7,15 @@ import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Encoding, Kind
-from growelm._firmware.essentials import with_features
-from growelm._firmware.prices import MOST_FEATURES, Economy, Prices
+from growelm._firmware.pruning import with_features
+from growelm._firmware.size_model import MAX_FEATURES, Economy, SizeModel
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
 
 # Each kind of feature brings code of its own, which may be this share of the room that it leaves:
 # for a kind that reads some column, for one that only reshapes other features, and for asinh.
-_MOST_CODE, _MOST_CODE_TO_RESHAPE, _MOST_CODE_FOR_TAILS = 1.0, 0.25, 0.25
-_MOST_WITH_RESHAPED = 128  # features on offer; more would slow the learning
+_MAX_CODE, _MAX_CODE_TO_RESHAPE, _MAX_CODE_FOR_TAILS = 1.0, 0.25, 0.25
+_MAX_WITH_RESHAPED = 128  # features on offer; more would slow the learning
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,12 @@ class Budget:
         one = np.flatnonzero(self.encoding.features[:, 0] == Kind.ASINH)[:1]
         if one.size == 0:
             return both[0]
-        dear, cheap = (self.prices(one, economy).fixed for economy in both)
-        return both[dear - cheap > _MOST_CODE_FOR_TAILS * (self.max_bytes - dear)]
+        dear, cheap = (self.size_model(one, economy).fixed for economy in both)
+        return both[dear - cheap > _MAX_CODE_FOR_TAILS * (self.max_bytes - dear)]
 
-    def prices(self, places: Array, economy: Economy | None = None) -> Prices:
+    def size_model(self, places: Array, economy: Economy | None = None) -> SizeModel:
         encoding = with_features((economy or self.economy).encoding, places)
-        return Prices.of(encoding, self.n_outputs, self.coef_bits, self.link)
+        return SizeModel.of(encoding, self.n_outputs, self.coef_bits, self.link)
 
     @cached_property
     def _groups(self) -> Array:
@@ -66,8 +66,8 @@ class Budget:
         least = np.empty(len(self._groups))
         for group in np.unique(self._groups):
             places = np.flatnonzero(self._groups == group)
-            for some in np.array_split(places, len(places) // MOST_FEATURES + 1):
-                least[some] = self.prices(some).of_one_node
+            for some in np.array_split(places, len(places) // MAX_FEATURES + 1):
+                least[some] = self.size_model(some).of_one_node
         return least
 
     def on_offer(self, importances: Floats, plain: list[int]) -> Array:
@@ -75,17 +75,17 @@ class Budget:
         ranked = np.argsort(-importances, kind="stable")
         ranked = ranked[self.least[ranked] <= self.max_bytes]
         is_plain = np.isin(ranked, plain)
-        spare = max(_MOST_WITH_RESHAPED - is_plain.sum(), 1) * (not self.economy.straightened.any())
-        few = ranked[is_plain | (np.cumsum(~is_plain) <= spare)][:MOST_FEATURES]
+        spare = max(_MAX_WITH_RESHAPED - is_plain.sum(), 1) * (not self.economy.straightened.any())
+        few = ranked[is_plain | (np.cumsum(~is_plain) <= spare)][:MAX_FEATURES]
         few = few[np.argsort(~np.isin(few, plain), kind="stable")]
         chosen = few[:1]
-        spent = self.prices(chosen).fixed
+        spent = self.size_model(chosen).fixed
         groups, firsts = np.unique(self._groups[few], return_index=True)
         for group, first in sorted(zip(groups, firsts, strict=True), key=lambda pair: pair[1]):
             more = np.union1d(chosen, few[self._groups[few] == group])
-            prices = self.prices(more)
-            share = _MOST_CODE if few[first] in plain else _MOST_CODE_TO_RESHAPE
-            is_worth = first == 0 or prices.fixed - spent <= share * (self.max_bytes - prices.fixed)
-            if is_worth and (more := more[prices.of_one_node <= self.max_bytes]).size:
-                chosen, spent = more, prices.fixed
+            sizes = self.size_model(more)
+            share = _MAX_CODE if few[first] in plain else _MAX_CODE_TO_RESHAPE
+            is_worth = first == 0 or sizes.fixed - spent <= share * (self.max_bytes - sizes.fixed)
+            if is_worth and (more := more[sizes.of_one_node <= self.max_bytes]).size:
+                chosen, spent = more, sizes.fixed
         return chosen

@@ -1,4 +1,4 @@
-"""What all networks' validation rows say together: how far to trust the outputs, and the head."""
+"""What all networks' validation rows say together: the shrinkage of the outputs, and the head."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,8 +18,8 @@ from growelm._targets.losses import Loss
 # follow the targets there. These are t statistics: up to the first is chance, from the second not.
 _CHANCE, _SURE = 2.5, 5.5
 FEW_ROWS = 50
-_LEAST_TRUST = 0.05  # it keeps the order of the rows
-_PRIOR_ROWS = 2.0  # for a sharpness of 1 and biases of 0
+_MIN_FACTOR = 0.05  # it keeps the order of the rows
+_PRIOR_ROWS = 2.0  # for an inverse temperature of 1 and biases of 0
 
 
 class ValidationRows(NamedTuple):
@@ -66,29 +66,32 @@ def calibrate(
     y, weights = training.y, np.asarray(training.weights)
     if isinstance(targets, Values):
         constant = loss.best_constant(y, weights)
-        proofs = [_trust(*pair, held.weights, units) for pair in loss.evidence(*held[:2], constant)]
+        proofs = [
+            _shrinkage_factor(*pair, held.weights, units)
+            for pair in loss.evidence(*held[:2], constant)
+        ]
         proofs += [
             _follows_a_feature(*pair, weights, units) * 1.0
             for pair in loss.evidence(training.X, y, constant)
         ]
-        trust = np.where(np.ptp(y, axis=0) == 0, 1, np.max(proofs, axis=0))
-        shift = (1 - trust) * constant
-        shift += loss.correction(trust * held.outputs + shift, held.y, held.weights)
-        return Calibration(trust, shift, ValueHead(targets))
+        factor = np.where(np.ptp(y, axis=0) == 0, 1, np.max(proofs, axis=0))
+        shift = (1 - factor) * constant
+        shift += loss.correction(factor * held.outputs + shift, held.y, held.weights)
+        return Calibration(factor, shift, ValueHead(targets))
     assert isinstance(targets, Classes)
     n_classes, m = len(targets.labels), targets.n_outputs
     if n_classes == 1:
         return Calibration(np.ones(1), np.zeros(1), ClassHead(targets, 1.0))
     is_class = held.y[:, None] == np.arange(n_classes)
-    trust = _trust(held.outputs, 1.0 * is_class[:, -m:], held.weights, units).max()
+    factor = _shrinkage_factor(held.outputs, 1.0 * is_class[:, -m:], held.weights, units).max()
     prior = np.log(np.bincount(y, weights, n_classes) + 1e-3)
-    shift = (1 - trust) * (prior[1:] - prior[0] if m == 1 else prior)
-    logits = targets.logits(held.outputs * trust + shift)
-    sharpness, biases = _sharpness_and_biases(logits, is_class, held.weights, trust == 1)
+    shift = (1 - factor) * (prior[1:] - prior[0] if m == 1 else prior)
+    logits = targets.logits(held.outputs * factor + shift)
+    inverse_temperature, biases = _temperature_scaling(logits, is_class, held.weights, factor == 1)
     biases = biases[1:] - biases[0] if m == 1 else biases
-    scale, shift = np.full(m, trust * sharpness), sharpness * shift + biases
+    scale, shift = np.full(m, factor * inverse_temperature), inverse_temperature * shift + biases
     guessing = 1 - np.bincount(y, weights).max() / weights.sum()
-    return Calibration(scale, shift, ClassHead(targets, 1.0), 1 - trust, guessing)
+    return Calibration(scale, shift, ClassHead(targets, 1.0), 1 - factor, guessing)
 
 
 def recalibrate(head: Head, loss: Loss, held: ValidationRows) -> Calibration:
@@ -100,7 +103,7 @@ def recalibrate(head: Head, loss: Loss, held: ValidationRows) -> Calibration:
         return Calibration(ones, 0 * ones, head)
     is_class = held.y[:, None] == np.arange(len(head.targets.labels))
     logits = head.targets.logits(held.outputs)
-    factor, biases = _sharpness_and_biases(logits, is_class, held.weights, may_sharpen=False)
+    factor, biases = _temperature_scaling(logits, is_class, held.weights, may_sharpen=False)
     return Calibration(factor * ones, biases[1:] - biases[0] if len(ones) == 1 else biases, head)
 
 
@@ -123,18 +126,18 @@ def _follows_a_feature(features: Array, y: Floats, weights: Floats, units: int) 
     return np.asarray(features.shape[1] * chance < SMALL_CHANCE)
 
 
-def _trust(outputs: Floats, y: Floats, weights: Floats, units: int) -> Floats:
+def _shrinkage_factor(outputs: Floats, y: Floats, weights: Floats, units: int) -> Floats:
     """For each output, by how surely it is correlated with its target."""
     correlation = np.sum(_standardised(outputs, weights) * _standardised(y, weights), axis=0)
     t = correlation * np.sqrt(max(units - 2, 1) / np.maximum(1 - correlation**2, 1e-12))
-    return np.asarray(np.clip((t - _CHANCE) / (_SURE - _CHANCE), _LEAST_TRUST, 1))
+    return np.asarray(np.clip((t - _CHANCE) / (_SURE - _CHANCE), _MIN_FACTOR, 1))
 
 
-def _sharpness_and_biases(
+def _temperature_scaling(
     logits: Floats, is_class: Array, weights: Floats, may_sharpen: bool
 ) -> tuple[float, Floats]:
-    """Of least log loss for softmax(sharpness · logits + biases)."""
-    # About their means, so that the biases' prior does not hold back the sharpness.
+    """Of least log loss for softmax(inverse temperature · logits + biases)."""
+    # About their means, so that the biases' prior does not hold back the inverse temperature.
     mean = np.average(logits, axis=0, weights=weights)
     centred, wanted = np.ascontiguousarray((logits - mean).T), is_class.T * weights
     start = np.r_[1.0, np.zeros(len(mean))]

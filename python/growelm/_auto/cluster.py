@@ -27,10 +27,10 @@ from growelm._data.notices import Notices
 from growelm._model.fitted import Fitted
 from growelm._targets.losses import Loss
 
-_LEAST_OF_A_KIND = 100
+_MIN_OF_A_KIND = 100
 _HEAVY = 10  # times the mean weight. Beyond it, a row's chance follows its weight
-_LEAST_SHARE_OF_TIME = 0.5  # is left after reading, however long that took
-_MOST_SHARES = 24  # more networks than this use the same rows again
+_MIN_SHARE_OF_TIME = 0.5  # is left after reading, however long that took
+_MAX_SHARES = 24  # more networks than this use the same rows again
 _TRIES = 3
 
 
@@ -52,8 +52,8 @@ def has_counts(y: Array) -> Array:
 
 
 def rows_to_sample(n_networks: int | None) -> int:
-    shares = min(max(n_networks or 0, recipe.FOLDS), _MOST_SHARES)
-    return shares * (recipe.TRAINING_ROWS[1] + recipe.MOST_HELD_ROWS)
+    shares = min(max(n_networks or 0, recipe.FOLDS), _MAX_SHARES)
+    return shares * (recipe.TRAINING_ROWS[1] + recipe.MAX_VALIDATION_ROWS)
 
 
 def sample_on_workers(
@@ -73,7 +73,7 @@ def sample_on_workers(
         check_total_weight(weight)
         n_counted = sum(n for (_, counted), n in counts.items() if counted)
         usual = min(wanted / n_counted, 1)
-        chances = {key: max(usual * key[1], _LEAST_OF_A_KIND / n) for key, n in counts.items()}
+        chances = {key: max(usual * key[1], _MIN_OF_A_KIND / n) for key, n in counts.items()}
         rule = partial(_draw, kinds, chances, usual, _HEAVY * weight / n_counted)
         draw = dask.delayed(rule, name="growelm-sample")
         parts = [draw(part, (seed, index)) for index, part in enumerate(parts)]
@@ -165,7 +165,7 @@ def fit_on_workers(
     if seconds < np.inf:
         rows, validation = dask.persist(rows, validation)
         dask.delayed(_nothing)(rows, validation).compute()  # it waits for them
-    deadline = max(run.deadline, time.perf_counter() + _LEAST_SHARE_OF_TIME * seconds)
+    deadline = max(run.deadline, time.perf_counter() + _MIN_SHARE_OF_TIME * seconds)
     run = run._replace(deadline=deadline, threads=_slots(run.threads))
     step = dask.delayed(partial(_prepare, prepare), name="growelm-prepare")
     marked = step(rows, validation, run.seed, run.seconds, run.threads).persist()

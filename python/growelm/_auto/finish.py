@@ -32,7 +32,7 @@ class Prepared:
     plans: list[Plan]  # the best one's average is kept
     budget: Budget | None
     names: Names | None
-    is_hurried: bool
+    is_cut_short: bool
     notices: Notices  # not yet told
 
     @property
@@ -56,7 +56,7 @@ def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) 
     layers, held = pruned(average.layers, table.encoding.used_columns(), reason), average.held
     features = held.features * (layers.encoding.features[held.read, 5] != 0)
     average = average._replace(layers=layers, held=held._replace(features=features))
-    if prepared.is_hurried:
+    if prepared.is_cut_short:
         average = average._replace(record=replace(average.record, stop_reason="time_limit"))
     return replace(with_intervals(average, table, run), feature_names=prepared.names)
 
@@ -66,9 +66,9 @@ def with_intervals(average: Average, table: TrainingTable, run: Run) -> Fitted:
     if isinstance(head, ValueHead):
         errors = Errors(
             held.features,
-            loss.predictions(held.judged.outputs),
-            held.judged.y,
-            held.judged.weights,
+            loss.predictions(held.evaluated.outputs),
+            held.evaluated.y,
+            held.evaluated.weights,
             held.parts,
             loss.link,
         )
@@ -100,17 +100,17 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
             map(np.count_nonzero, (student.layers.nodes.parameters, student.layers.coef))
         )
         outputs = _as_if_held_back(average, own, taught, fresh, n_weights)
-    judged = held.judged._replace(outputs=outputs)
-    found = recalibrate(average.head, average.loss, judged)
+    evaluated = held.evaluated._replace(outputs=outputs)
+    found = recalibrate(average.head, average.loss, evaluated)
     if average.loss.link == "log":
         found = replace(found, shift=balance(table, of_student))
-    error, loss = found.scores(judged, average.loss)
+    error, loss = found.scores(evaluated, average.loss)
     return average._replace(
         layers=student.scaled(found.scale, found.shift),
         head=found.head,
         record=replace(average.record, error=error, loss=loss),
         held=held._replace(
-            judged=judged._replace(outputs=found.applied(outputs)),
+            evaluated=evaluated._replace(outputs=found.applied(outputs)),
             features=student.converted(held.features[:, student.places]),
             read=list(range(len(student.places))),
         ),
@@ -127,7 +127,7 @@ def _as_if_held_back(
     But P weights cannot remember much of N rows, so it is at most Akaike's final prediction error,
     (N + P) / (N − P) times the student's own. It is never below that of the single networks.
     """
-    head, (held_back, y, weights) = average.head, average.held.judged
+    head, (held_back, y, weights) = average.head, average.held.evaluated
     means = average.loss.predictions
     if isinstance(head, ClassHead):
         means, y = head.probabilities, np.eye(len(head.targets.labels))[y]

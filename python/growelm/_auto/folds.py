@@ -12,8 +12,8 @@ from growelm._base.types import Array, Floats
 from growelm._data.cells import Cells
 from growelm._features.means import PARTS
 
-_TRAINS, _HELD = 1, 2  # a row's role in a split; 0 is none
-_LEAST_PARTS = 3
+_TRAINS, _VALIDATES = 1, 2  # a row's role in a split; 0 is none
+_MIN_PARTS = 3
 
 
 class Fold(NamedTuple):
@@ -25,31 +25,31 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ties:
+class GroupsAndSplits:
     """What the user said of the rows: each one's group, and its role in each split."""
 
     groups: Array | None = None
     roles: Array | None = None  # (splits, N)
 
     @classmethod
-    def of(cls, groups: Any, cv: Any, X: Any, y: Array, *, classes: bool) -> "Ties":
+    def of(cls, groups: Any, cv: Any, X: Any, y: Array, *, classes: bool) -> "GroupsAndSplits":
         codes = None if groups is None else _group_codes(groups, len(y))
         if cv is None:
             return cls(codes)
         splits = check_cv(cv, y, classifier=classes).split(X, y, groups)
         roles = [
             _roles(training, held, len(y), codes)
-            for training, held in itertools.islice(splits, recipe.MOST_NETWORKS + 1)
+            for training, held in itertools.islice(splits, recipe.MAX_NETWORKS + 1)
         ]
-        if not 0 < len(roles) <= recipe.MOST_NETWORKS:
-            raise ValueError(f"cv must give from 1 to {recipe.MOST_NETWORKS} splits.")
+        if not 0 < len(roles) <= recipe.MAX_NETWORKS:
+            raise ValueError(f"cv must give from 1 to {recipe.MAX_NETWORKS} splits.")
         return cls(codes, np.array(roles))
 
-    def take(self, rows: Array) -> "Ties":
+    def take(self, rows: Array) -> "GroupsAndSplits":
         groups = (
             None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         )
-        return Ties(groups, None if self.roles is None else self.roles[:, rows])
+        return GroupsAndSplits(groups, None if self.roles is None else self.roles[:, rows])
 
     def tags(self) -> list[Floats]:
         """Columns in which equal rows must agree too, or they may not be merged."""
@@ -71,7 +71,7 @@ class Ties:
             )
         if self.roles is None:
             return np.arange(n_rows) % PARTS
-        is_held = self.roles == _HELD
+        is_held = self.roles == _VALIDATES
         parts = np.where(is_held.any(axis=0), is_held.argmax(axis=0), -1) % PARTS
         return _or_at_random(parts, slice(None))
 
@@ -83,14 +83,16 @@ class Ties:
         folds = []
         for network in range(count):
             role = roles[(network - count) % len(roles)]  # of too many, the last: they know most
-            training, held = np.flatnonzero(role == _TRAINS), np.flatnonzero(role == _HELD)
+            training, held = np.flatnonzero(role == _TRAINS), np.flatnonzero(role == _VALIDATES)
             if min(len(training), len(held)) == 0:
                 raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
             own = parts if self.groups is not None else _or_at_random(parts, training)
             share = np.roll(training, -network * most)[:most] if len(training) > most else training
             # A network that knew only early rows would otherwise spoil the average on late ones.
             others = None if role.all() else np.flatnonzero(role == 0)[:most]
-            folds.append(Fold(share, held[: recipe.MOST_HELD_ROWS], role == _TRAINS, own, others))
+            folds.append(
+                Fold(share, held[: recipe.MAX_VALIDATION_ROWS], role == _TRAINS, own, others)
+            )
         return folds
 
 
@@ -105,7 +107,7 @@ def folds_of_all(n_rows: int, parts: Array, count: int) -> list[Fold]:
 
 def _or_at_random(parts: Array, rows: slice | Array) -> Array:
     """Too few parts would leave a row no others to learn from."""
-    are_enough = np.count_nonzero(np.bincount(parts[rows])) >= _LEAST_PARTS
+    are_enough = np.count_nonzero(np.bincount(parts[rows])) >= _MIN_PARTS
     return parts if are_enough else np.arange(len(parts)) % PARTS
 
 
@@ -122,7 +124,7 @@ def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
     n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
     for fold in (network % n_folds for network in range(count)):
         start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
-        end = min(end, start + recipe.MOST_HELD_ROWS)
+        end = min(end, start + recipe.MAX_VALIDATION_ROWS)
         size, informs = min(max(n_rows - (end - start), 1), most), np.ones(n_rows, bool)
         informs[start:end] = n_rows == 1
         folds.append(Fold(_run(end, size, n_rows), slice(start, end), informs, parts))
@@ -142,7 +144,7 @@ def _of_groups(groups: Any, y: Array, count: int, seed: int) -> Array:
     order = np.lexsort([np.random.default_rng([seed, 1]).random(n_groups), rarest])
     n_folds = min(max(recipe.FOLDS, count), n_groups)
     is_held = (np.argsort(order) % n_folds)[groups] == np.arange(min(n_folds, count))[:, None]
-    return np.where(is_held, np.uint8(_HELD), np.uint8(_TRAINS))
+    return np.where(is_held, np.uint8(_VALIDATES), np.uint8(_TRAINS))
 
 
 def _group_codes(groups: Any, n_rows: int) -> Array:
@@ -159,12 +161,12 @@ def _roles(training: Any, held: Any, n_rows: int, groups: Array | None) -> Array
     roles = np.zeros(n_rows, np.uint8)
     try:
         roles[np.asarray(training)] = _TRAINS
-        roles[np.asarray(held)] += _HELD
+        roles[np.asarray(held)] += _VALIDATES
     except IndexError as error:
         raise ValueError(f"A split of cv must be two arrays of row numbers: {error}.") from error
-    if (roles > _HELD).any():
+    if (roles > _VALIDATES).any():
         raise ValueError(f"cv puts row {roles.argmax()} on both sides of a split.")
-    if groups is not None and np.isin(groups[roles == _HELD], groups[roles == _TRAINS]).any():
+    if groups is not None and np.isin(groups[roles == _VALIDATES], groups[roles == _TRAINS]).any():
         raise ValueError(
             "cv puts one of the groups on both sides of a split. Use a splitter that knows of "
             "groups, such as GroupKFold, or give only one of cv and groups."

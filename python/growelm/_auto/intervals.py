@@ -27,10 +27,10 @@ from growelm._targets.losses import Loss, Poisson, weighted_quantile
 # by about a share of so many over a fold's rows.
 _CHOICES = 2
 _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
-_LEAST_SIDE = 0.1  # of the other side
+_MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
-_LEAST_ROWS_FOR_SKEW = 100
-_LEAST_SHARE_AT_A_LIMIT, _LEAST_ROWS_AT_A_LIMIT = 0.01, 10
+_MIN_ROWS_FOR_SKEW = 100
+_MIN_SHARE_AT_A_LIMIT, _MIN_ROWS_AT_A_LIMIT = 0.01, 10
 
 
 class Errors(NamedTuple):
@@ -46,7 +46,7 @@ def limits_of(y: Floats, loss: Loss) -> Floats:
     """A least or a greatest y that many rows share, such as a count's 0, is taken as its limit."""
     ends = np.array([y.min(axis=0), y.max(axis=0)])
     counts = np.array([(y == end).sum(axis=0) for end in ends])
-    least = max(_LEAST_ROWS_AT_A_LIMIT, _LEAST_SHARE_AT_A_LIMIT * len(y))
+    least = max(_MIN_ROWS_AT_A_LIMIT, _MIN_SHARE_AT_A_LIMIT * len(y))
     limits = np.where(counts >= least, ends, no_limits(y.shape[1]))
     return limits.clip(0) if loss.link == "log" else limits
 
@@ -62,7 +62,7 @@ def learn_intervals(
     errors = (held.y - held.predictions) / unit_of_errors(held.link, held.predictions)
     towards, spread = np.maximum(np.c_[-errors, errors], 0), None  # (N, 2m): below, then above
     sides, scores = _sides_and_scores(towards, held.weights, units)
-    if units >= recipe.LEAST_ROWS_FOR_SPREAD and (found := _learn_spread(held, scores, run)):
+    if units >= recipe.MIN_ROWS_FOR_SPREAD and (found := _learn_spread(held, scores, run)):
         spread = Spread(np.array(read, np.intp), found[0])
         sides, scores = _sides_and_scores(towards / ratios_from(found[1]), held.weights, units)
     scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * n_folds / units)
@@ -75,7 +75,7 @@ def learn_intervals(
 
 def _sides_and_scores(towards: Floats, weights: Floats, units: int) -> tuple[Floats, Floats]:
     sides = weighted_quantile(towards, weights, _SIDE_LEVEL).reshape(2, -1)
-    least = _LEAST_SIDE if units >= _LEAST_ROWS_FOR_SKEW else 1
+    least = _MIN_SIDE if units >= _MIN_ROWS_FOR_SKEW else 1
     sides = np.maximum(sides, least * sides.max(axis=0))
     largest = np.maximum(*np.split(towards.max(axis=0), 2))
     sides = np.where(sides > 0, sides, np.maximum(largest, np.finfo(float).tiny))
@@ -86,7 +86,7 @@ def _learn_spread(held: Errors, scores: Floats, run: Run) -> tuple[Layers, Float
     """Two networks, each judged by the other's rows: their average, and each row's outputs."""
     halves = [np.flatnonzero(held.parts % 2 == half) for half in (0, 1)]
     if (
-        min(map(len, halves)) < recipe.LEAST_ROWS_FOR_SPREAD / 4
+        min(map(len, halves)) < recipe.MIN_ROWS_FOR_SPREAD / 4
         or not scores.any()
         or run.seconds < 0
     ):

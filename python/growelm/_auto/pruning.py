@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._features import ranges
 from growelm._features.encoding import Kind
-from growelm._firmware.essentials import features_read, with_features
+from growelm._firmware.pruning import features_read, with_features
 from growelm._model.layers import Layers
 
 

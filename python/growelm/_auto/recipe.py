@@ -1,22 +1,22 @@
 """The constants of the automatic recipe. Those of growth are in cpp/growelm/base/recipe.hpp."""
 
-FOLDS, MOST_NETWORKS = 6, 1000
-MOST_NODES, MOST_NODES_IF_ASKED = 1024, 4096  # in one network
+FOLDS, MAX_NETWORKS = 6, 1000
+MAX_NODES, MAX_NODES_IF_ASKED = 1024, 4096  # in one network
 SMALL_NETWORK = 64
 EFFORT_ON_FEW_NODES = 4.0  # few nodes are quick to refine, and each must count
-MOST_HELD_ROWS = 30_000
+MAX_VALIDATION_ROWS = 30_000
 # Up to the first, each network trains on all rows. Beyond, they share the table out between them.
 TRAINING_ROWS = 50_000, 170_000
-MOST_TARGET_MEANS = 8  # of classes; more get random codes
+MAX_TARGET_MEANS = 8  # of classes; more get random codes
 SECONDS_TO_CALIBRATE_AN_OUTPUT = 3e-7
-MOST_ROWS_FOR_INTERVALS, LEAST_ROWS_FOR_SPREAD = 12_000, 200
+MAX_ROWS_FOR_INTERVALS, MIN_ROWS_FOR_SPREAD = 12_000, 200
 SPREAD_BUDGET = 16, 160  # sigmoids and all nodes, in each of the two networks of the rows' spread
 SHARE_OF_INTERVALS = 0.07  # of the time for growth under a limit
 SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth
 
 # A student. Effort is in multiplications: see `_effort` in student.py.
 SHARE_OF_STUDENT = 0.5  # of the time under a limit
-EFFORT_OF_STUDENT, LEAST_EFFORT, MOST_EFFORT_A_BYTE = 6, 1e9, 2e7
+EFFORT_OF_STUDENT, MIN_EFFORT, MAX_EFFORT_A_BYTE = 6, 1e9, 2e7
 LESSON_ROWS = 2048, 100_000  # the least and the most rows that it learns from
 SHARE_OF_LESSONS, LESSONS_A_SECOND = 0.7, 3e9  # the effort of making them, and that under a limit
 COST_OF_A_FEATURE = 1500  # to blend and encode it in one row

@@ -16,7 +16,7 @@ from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
 
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
-_MOST_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
+_MAX_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
 _COPIES, _COPIES_OF_A_ROW = 20_000, 6  # larger counts are scaled down to the larger of the two
 
 
@@ -48,7 +48,7 @@ def _is_table_of_counts(
     if sizes[sizes > 1].sum() >= len(rows) / 2:
         return True
     # The columns' entropies add up to the logarithm of the size of their grid.
-    room = np.log(_MOST_EMPTY_CELLS * len(first))
+    room = np.log(_MAX_EMPTY_CELLS * len(first))
     for column, text in zip(columns, is_text, strict=True):
         shares = np.unique(column[rows[first]], return_counts=True)[1] / len(first)
         room += shares @ np.log(shares)

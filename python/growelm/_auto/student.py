@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from growelm._auto import recipe
-from growelm._auto.blends import blended_rows
+from growelm._auto.augmentation import augmented_rows
 from growelm._auto.budget import Budget
 from growelm._auto.networks import Run
 from growelm._auto.table import TrainingTable
 from growelm._base.fixed_point import largest
 from growelm._base.types import Array, Floats
 from growelm._core import core
-from growelm._firmware import prices
+from growelm._firmware import size_model
 from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.program import Program
 from growelm._model.head import ClassHead, Head
@@ -74,14 +74,14 @@ def distilled(
         return whole
     importances = _importances(teacher)
     offered = budget.on_offer(importances, table.plain_features)
-    economy, listed = budget.economy.only(offered), budget.prices(offered)
+    economy, listed = budget.economy.only(offered), budget.size_model(offered)
 
     effort = _effort(teacher, len(table.y), budget.max_bytes)
     a_row = teacher.compiled.multiplications(1) + recipe.COST_OF_A_FEATURE * len(importances)
     affordable = min(recipe.SHARE_OF_LESSONS * effort, run.seconds * recipe.LESSONS_A_SECOND)
     count = int(np.clip(affordable / a_row, *recipe.LESSON_ROWS))
     near_in = np.array(sorted(table.plain_features, key=lambda j: -importances[j]))
-    rows, fresh = np.split(blended_rows(table, count + _FRESH_ROWS, near_in, run.seed), [count])
+    rows, fresh = np.split(augmented_rows(table, count + _FRESH_ROWS, near_in, run.seed), [count])
     features = np.empty((count, len(offered)), np.float32, order="F")
     outputs, quick = np.empty((count, budget.n_outputs)), on_features(teacher, "float32")
     for part in batches(count, len(importances)):
@@ -96,8 +96,8 @@ def distilled(
         lesson.loss,
         core.Prices(
             node=listed.node,
-            weight=prices.WEIGHT,
-            placed_weight=prices.PLACED_WEIGHT,
+            weight=size_model.WEIGHT,
+            placed_weight=size_model.PLACED_WEIGHT,
             features=listed.features,
         ),
         core.Allowance(
@@ -105,7 +105,7 @@ def distilled(
             multiplications=effort,
             seconds=run.seconds if run.deadline < np.inf else None,
         ),
-        max_nodes=budget.max_nodes or recipe.MOST_NODES_IF_ASKED,
+        max_nodes=budget.max_nodes or recipe.MAX_NODES_IF_ASKED,
         seed=run.seed,
         threads=run.threads,
     )
@@ -154,4 +154,4 @@ def _effort(teacher: Layers, n_rows: int, max_bytes: int) -> float:
     n_smooth, n_outputs = len(teacher.nodes), len(teacher.intercept)
     size = n_smooth * (teacher.n_features + 100) + 10 * (teacher.n_nodes - n_smooth)
     effort = recipe.EFFORT_OF_STUDENT * (n_rows + 3000) * size * n_outputs**0.2
-    return float(np.clip(effort, recipe.LEAST_EFFORT, recipe.MOST_EFFORT_A_BYTE * max_bytes))
+    return float(np.clip(effort, recipe.MIN_EFFORT, recipe.MAX_EFFORT_A_BYTE * max_bytes))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.folds import Fold, Ties
+from growelm._auto.folds import Fold, GroupsAndSplits
 from growelm._auto.rows import spread_classes_evenly, training_rows, unit_free
 from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
@@ -22,11 +22,11 @@ from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
 from growelm._features.rounding import local_steps, rounded
-from growelm._firmware.essentials import with_features
+from growelm._firmware.pruning import with_features
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
-_MOST_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
+_MAX_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
 _ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
 _FEW_VALUES, _FEW_ROWS = 64, 200
 
@@ -39,7 +39,7 @@ class TrainingTable:
     y: Array  # (N, m) values, or class indices
     weights: Floats  # with a mean of 1
     means: list[CategoryMeans]
-    ties: Ties
+    splitting: GroupsAndSplits
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
     background: Floats
@@ -92,9 +92,9 @@ def _target_columns(y: Array) -> Floats:
     if y.ndim == 2:
         return np.column_stack([unit_free(output) / 2**20 for output in y.T])
     counts = np.bincount(y)
-    if len(counts) - 1 > recipe.MOST_TARGET_MEANS:
+    if len(counts) - 1 > recipe.MAX_TARGET_MEANS:
         return np.asarray(
-            np.random.default_rng(0).random((len(counts), recipe.MOST_TARGET_MEANS))[y]
+            np.random.default_rng(0).random((len(counts), recipe.MAX_TARGET_MEANS))[y]
         )
     commonest = np.argsort(-counts, kind="stable")[:-1]  # the last follows from the others
     return np.asarray(y[:, None] == commonest, dtype=np.float64)
@@ -160,7 +160,7 @@ def prepare_table(
     y: Array,
     weights: Floats,
     counts: Floats,
-    ties: Ties,
+    splitting: GroupsAndSplits,
     seed: int,
     notices: Notices,
     threads: int,
@@ -168,7 +168,7 @@ def prepare_table(
     """`y` is (N, m) values or (N,) class indices, and `weights` are positive."""
     threads = threads if len(y) > _MIN_ROWS_FOR_THREADS else 1
     read = [each.column for each in columns if each.reading.kind != "ignore"]
-    tags = ties.tags()
+    tags = splitting.tags()
     is_text = [isinstance(column, Text) for column in read] + [True] * len(tags)
     rows, weights = training_rows(
         [*map(_as_floats, read), *tags], is_text, y, weights, counts, seed, threads
@@ -176,15 +176,15 @@ def prepare_table(
     if y.ndim == 1:
         order = spread_classes_evenly(y[rows])
         rows, weights = rows[order], weights[order]
-    y, ties = y[rows], ties.take(rows)
+    y, splitting = y[rows], splitting.take(rows)
     features = FeatureList(
-        len(columns), weights, _target_columns(y), ties.parts(len(rows), seed), not tags
+        len(columns), weights, _target_columns(y), splitting.parts(len(rows), seed), not tags
     )
     encoding, numbers = learn_encoding(
-        columns, names, rows, ties.groups, features, notices, threads
+        columns, names, rows, splitting.groups, features, notices, threads
     )
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
-    is_long = len(rows) * len(encoding.features) > _MOST_CELLS_HELD
+    is_long = len(rows) * len(encoding.features) > _MAX_CELLS_HELD
     encoded = None if is_long else encode(encoding, numbers, None, threads)
     steps = partial(_background, numbers, weights, encoding), partial(_rare_rows, numbers, encoding)
     background, rare_rows = map_in_threads(operator.call, steps, threads)
@@ -195,7 +195,7 @@ def prepare_table(
         y,
         weights,
         features.means,
-        ties,
+        splitting,
         features.parts,
         plain,
         background,

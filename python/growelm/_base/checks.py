@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state, check_scalar
 from growelm._base.types import Seed
 
 _LARGEST_COUNT = 2**31 - 1
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 def check_choice(value: object, name: str, valid: Sequence[str]) -> None:
@@ -46,7 +46,7 @@ def check_flag(value: object, name: str) -> None:
 
 def check_threads(n_threads: int | None) -> None:
     if n_threads is not None:
-        check_count(n_threads, "n_threads", -_MOST_THREADS, _MOST_THREADS)
+        check_count(n_threads, "n_threads", -_MAX_THREADS, _MAX_THREADS)
     if n_threads == 0:
         raise ValueError("n_threads must not be 0: give a count, -1 for all CPUs, or None.")
 

@@ -23,7 +23,7 @@ from growelm._data.sparse import SparseRows
 from growelm._data.tensors import TensorRows, is_tensor, on_host
 
 Names = tuple[str, ...]
-_MOST_NAMES_SHOWN = 5
+_MAX_NAMES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ def check_names(given: Names | None, known: Names | None) -> None:
         return
 
     def listed(title: str, names: list[str]) -> str:
-        cut = names[:_MOST_NAMES_SHOWN] + ["..."] * (len(names) > _MOST_NAMES_SHOWN)
+        cut = names[:_MAX_NAMES_SHOWN] + ["..."] * (len(names) > _MAX_NAMES_SHOWN)
         return title + "".join(f"\n- {name}" for name in cut) + "\n" if names else ""
 
     details = listed("Feature names unseen at fit time:", sorted(set(given) - set(known)))

@@ -15,7 +15,7 @@ from growelm._features import advice
 from growelm._features.codebook import UNKNOWN, Codebook
 from growelm._features.columns import Reading
 
-_FEW_MISSING, _ROWS_TO_JUDGE_GAPS = 0.05, 10
+_FEW_MISSING, _ROWS_TO_EVALUATE_GAPS = 0.05, 10
 _PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 
 
@@ -33,7 +33,7 @@ class Reader:
     def tell_if_emptied(self, x: Floats, say: Say) -> None:
         before = self.reading.missing
         was_full = before is not None and before < _FEW_MISSING
-        if was_full and len(x) >= _ROWS_TO_JUDGE_GAPS and (now := np.isnan(x).mean()) > 0.5:
+        if was_full and len(x) >= _ROWS_TO_EVALUATE_GAPS and (now := np.isnan(x).mean()) > 0.5:
             say(
                 f"is missing (None or NaN) in {now:.0%} of the rows, against {before:.0%} in "
                 "training. Check the step that made it, such as a join or a conversion."

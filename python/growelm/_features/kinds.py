@@ -19,12 +19,12 @@ from growelm._features.columns import KINDS, Reading, Zone
 
 _PROBES = 200  # distinct values, which spare most text a full try at parsing
 _FEW_VALUES = 8  # so many lose nothing as categories
-_VALUES_TO_A_WORD, _MOST_STRAY_ROWS = 10, 0.05
+_VALUES_TO_A_WORD, _MAX_STRAY_ROWS = 10, 0.05
 _NEARLY_ALL = 0.9
-_LEAST_CODE_LENGTH, _MOST_EXACT_DIGITS = 5, 15
+_MIN_CODE_LENGTH, _MAX_EXACT_DIGITS = 5, 15
 _ROWS_TO_LEARN_A_VALUE = 10
 _LEADING_ZERO, _WHOLE = re.compile(r"0\d"), re.compile(r"[-+]?\d+(\.0)?")
-_LEAST_UNIX_TIME = 1e8  # 1973. Smaller numbers are more likely days, or digits such as 20240131
+_MIN_UNIX_TIME = 1e8  # 1973. Smaller numbers are more likely days, or digits such as 20240131
 
 
 class Decided(NamedTuple):
@@ -117,7 +117,7 @@ def _require_readable(cells: Cells, kind: str, label: str | int) -> None:
 def _zone(cells: Cells, label: str | int, say: Say) -> Zone:
     if cells.held in ("numbers", "durations"):
         largest = np.fmax.reduce(np.abs(cells.numbers()[0]), initial=0)
-        if 0 < largest < _LEAST_UNIX_TIME:
+        if 0 < largest < _MIN_UNIX_TIME:
             say(
                 f"has numbers such as {largest:.10g}, which are read as seconds since 1970. If "
                 f"they are not, use pd.to_datetime(X[{label!r}], unit=... or format=...)."
@@ -185,7 +185,7 @@ def _readable(
     is_read = np.array([read(value) is not None for value in values])
     stray = [i for i in np.flatnonzero(~is_read) if values[i].strip().lower() not in ("", "nan")]
     # Beside a few numbers, "3+" is one more level, and "?" is a gap.
-    are_rare_words = totals[stray].sum() <= _MOST_STRAY_ROWS * totals.sum() and not any(
+    are_rare_words = totals[stray].sum() <= _MAX_STRAY_ROWS * totals.sum() and not any(
         re.search(r"\d", values[i]) for i in stray
     )
     is_clear = are_rare_words or _VALUES_TO_A_WORD * len(stray) <= is_read.sum()
@@ -211,11 +211,11 @@ def _kind_of_digits(
     rows_a_value = totals[is_read].sum() / len(digits)
     are_alike = len(lengths) == 1 and all(map(str.isdigit, digits))
     is_padded = are_whole and any(map(_LEADING_ZERO.match, digits))
-    is_long = are_whole and max(lengths) > _MOST_EXACT_DIGITS
+    is_long = are_whole and max(lengths) > _MAX_EXACT_DIGITS
     if (
         is_padded
         or is_long
-        or (are_alike and max(lengths) >= _LEAST_CODE_LENGTH and rows_a_value >= 2)
+        or (are_alike and max(lengths) >= _MIN_CODE_LENGTH and rows_a_value >= 2)
     ):
         could_be_quantities = (is_untyped and not is_padded) or not (are_alike or is_long)
         if has_words or (could_be_quantities and rows_a_value < _ROWS_TO_LEARN_A_VALUE):
@@ -229,7 +229,7 @@ def _kind_of_digits(
     if len(digits) <= _FEW_VALUES and rows_a_value >= 2:
         return "category"
     if are_whole or are_spelled_apart:
-        is_code = are_alike and max(lengths) >= _LEAST_CODE_LENGTH - 1
+        is_code = are_alike and max(lengths) >= _MIN_CODE_LENGTH - 1
         if len(digits) > 2 and not is_code and rows_a_value < _ROWS_TO_LEARN_A_VALUE:
             say(
                 f"is text, so its numbers, such as {example}, are read as categories, and many are "

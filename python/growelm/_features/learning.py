@@ -11,13 +11,13 @@ from growelm._data.cells import Text
 from growelm._data.frames import Names
 from growelm._data.notices import Notices, Say, shown
 from growelm._data.sources import ColumnMoments
-from growelm._features import advice, by_target, dials, mixed, ranges
+from growelm._features import advice, calendar_features, mixed, ranges, target_encoding
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 
-_LEAST_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
-_MOST_DISTINCT = 0.9  # the share of its cells beyond which a column is an identifier
+_MIN_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
+_MAX_DISTINCT = 0.9  # the share of its cells beyond which a column is an identifier
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def learn_encoding(
     def features_of(j: int) -> mixed.FeatureList:
         own, reading, x = features.blank(), readings[j], numbers.column(j)
         if reading.kind == "category":
-            for add in mixed.add_one_hot, mixed.add_count, by_target.add_target_means:
+            for add in mixed.add_one_hot, mixed.add_count, target_encoding.add_target_means:
                 add(own, j, x, len(reading.categories or ()))
         elif reading.kind != "ignore":
             present, is_time = x[~np.isnan(x)], reading.kind == "time"
-            (dials.add_time if is_time else mixed.add_numeric)(own, j, x, n_numeric)
+            (calendar_features.add_time if is_time else mixed.add_numeric)(own, j, x, n_numeric)
             if own.rows:
                 moments = ColumnMoments.of(present, None, "X", 1)
                 bounds[j] = (
@@ -88,13 +88,15 @@ def learn_encoding(
         features.extend(own)
 
     many_valued = [
-        j for j, each in enumerate(readings) if len(each.categories or ()) > mixed.MOST_ONE_HOT
+        j for j, each in enumerate(readings) if len(each.categories or ()) > mixed.MAX_ONE_HOT
     ]
     numeric = [j for j, each in enumerate(readings) if each.kind == "number" and not each.unused]
-    numeric = numeric[: by_target.MOST_NUMBERS * bool(many_valued)]
-    along = map_in_threads(lambda j: by_target.standardised(numbers.column(j)), numeric, threads)
+    numeric = numeric[: target_encoding.MAX_NUMBERS * bool(many_valued)]
+    along = map_in_threads(
+        lambda j: target_encoding.standardised(numbers.column(j)), numeric, threads
+    )
     for j in many_valued:
-        by_target.add_target_slopes(
+        target_encoding.add_target_slopes(
             features, j, numbers.column(j), len(readings[j].categories or ()), along
         )
 
@@ -124,12 +126,12 @@ def _remembered(
         seen = np.bincount(pairs // (groups.max() + 1), minlength=len(text.values))
     n_values = np.count_nonzero(sizes)
     # Two values are no identifier, so each may lie within one group.
-    is_kept = (seen if n_values > 2 else sizes) >= _LEAST_ROWS
+    is_kept = (seen if n_values > 2 else sizes) >= _MIN_ROWS
     unused = (
         None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
     )
     names_the_groups = groups is not None and n_values <= groups.max() + 1 and not is_kept.any()
-    is_identifier = n_values > max(2, _MOST_DISTINCT * len(index)) and not names_the_groups
+    is_identifier = n_values > max(2, _MAX_DISTINCT * len(index)) and not names_the_groups
     if is_identifier and (may_drop or not is_kept.any()):
         is_kept[:], unused = False, "nearly every value differs"
         if re.search("[;\t|]", str(label)):
@@ -142,7 +144,7 @@ def _remembered(
     elif n_values and not is_kept.any():
         unused = f"no value occurs in two {'rows' if groups is None else 'groups'}"
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
-    unknown = sizes[~is_kept | (seen <= _LEAST_ROWS)].sum() / max(len(index), 1)
+    unknown = sizes[~is_kept | (seen <= _MIN_ROWS)].sum() / max(len(index), 1)
     known = tuple(text.values[i] for i in np.flatnonzero(is_kept))
     codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), np.nan)
     return replace(reading, categories=known, unknown=float(unknown), unused=unused), codes

@@ -9,16 +9,16 @@ from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
 from growelm._features.rounding import MANY_ROWS, coarsened
 
-MOST_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
+MAX_ONE_HOT = 8  # categories of a column; one with more is also encoded by its target means
 _SCALING_ROWS = 30_000  # enough to find a numeric column's median and spread
 _FLAG_GAIN = 0.7  # the distance between a two-valued feature's values
 
 # Sharp steps at a column's quantiles let one node cut as a tree does. In a wide table they would
 # mostly add noise and time.
-_STEPS, _MOST_COLUMNS_WITH_STEPS = 4, 24
+_STEPS, _MAX_COLUMNS_WITH_STEPS = 4, 24
 _STEP_WIDTH, _STEP_GAIN = 0.03, 0.8
 _SHORT_TAIL = 3.2  # widths from the median, or about five standard deviations of a bell curve
-_COUNT_GAIN, _LEAST_SPREAD_OF_COUNTS, _LEAST_SHARE_FORGOTTEN = 0.5, 0.3, 0.005
+_COUNT_GAIN, _MIN_SPREAD_OF_COUNTS, _MIN_SHARE_FORGOTTEN = 0.5, 0.3, 0.005
 
 
 @dataclass
@@ -168,7 +168,7 @@ def add_numeric(
         return
     # A value that many rows share, such as a count's zero, gets a step even in a wide table.
     has_spike = ordered_shares[ordered == median].sum() > 0.3 + 1e-9
-    steps = _STEPS if n_numeric <= _MOST_COLUMNS_WITH_STEPS else int(has_spike)
+    steps = _STEPS if n_numeric <= _MAX_COLUMNS_WITH_STEPS else int(has_spike)
     narrow, first_step = width * _STEP_WIDTH, len(features.rows)
     for center in np.unique(
         _quantiles(ordered, ordered_shares, (np.arange(steps) + 0.5) / max(steps, 1))
@@ -185,15 +185,15 @@ def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int)
     missing = np.isnan(codes)
     if missing.any() and not missing.all():
         features.add_flag(Kind.MISSING, column, 0, float(shares[missing].sum()))
-    commonest = np.argsort(-counts, kind="stable")[:MOST_ONE_HOT]
+    commonest = np.argsort(-counts, kind="stable")[:MAX_ONE_HOT]
     if n_known == 2:
         commonest = commonest[:1]  # the second is its opposite
     for code in np.sort(commonest):
         # Of many categories, a rare one has its target mean.
-        least = min(0.003 * len(codes), 20) if n_known > MOST_ONE_HOT else 1
+        least = min(0.003 * len(codes), 20) if n_known > MAX_ONE_HOT else 1
         if not least <= counts[code] < len(codes):
             continue
-        if 1 < n_known <= MOST_ONE_HOT:  # no row may show what "none of these" means
+        if 1 < n_known <= MAX_ONE_HOT:  # no row may show what "none of these" means
             features.add_table(column, codes, 1.0 * (np.arange(n_known) == code), _FLAG_GAIN)
         else:
             features.add_flag(Kind.EQUALS, column, code, totals[code])
@@ -201,12 +201,12 @@ def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int)
 
 def add_count(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
     """How common a category is. An unknown one is the rarest if training had such, else average."""
-    if n_known <= MOST_ONE_HOT:
+    if n_known <= MAX_ONE_HOT:
         return
     known = codes[codes >= 0].astype(np.intp)
     table = np.log(np.bincount(known, minlength=n_known))
-    if (codes < 0).mean() < _LEAST_SHARE_FORGOTTEN:
+    if (codes < 0).mean() < _MIN_SHARE_FORGOTTEN:
         table -= table[known].mean()
     g = np.r_[table[known], np.zeros(len(codes) - len(known))]
-    if g.std() > _LEAST_SPREAD_OF_COUNTS:
+    if g.std() > _MIN_SPREAD_OF_COUNTS:
         features.add_lookup(column, table, _COUNT_GAIN / g.std(), g.mean())

@@ -19,9 +19,9 @@ from growelm._features.rounding import LARGEST, rounded, rounded_within
 UNWATCHED = LARGEST * np.array([-1, -1, -1, 1, 1, 1])
 _FAR, USUAL, SEEN = [0, 5], [1, 4], [2, 3]
 _SHORT_TAIL = 3  # standard deviations, from the mean to the last value
-_MOST_SPANS = 1000
+_MAX_SPANS = 1000
 _ENOUGH_ROWS = 30  # fewer show only a part of the range
-_LEAST_ROWS_FOR_A_MAJORITY = 5
+_MIN_ROWS_FOR_A_MAJORITY = 5
 
 
 def _bounds(low: Floats, high: Floats, usual: Floats, below: Floats, above: Floats) -> Floats:
@@ -40,7 +40,7 @@ def of_numbers(moments: ColumnMoments, n_rows: float) -> Floats:
         span = np.where(most > least, high - low, 10 * np.maximum(np.abs(low), 1))
         tails = np.array([mean - least, most - mean]) / (_SHORT_TAIL * deviation)
         # Of two long tails, one is the shorter by chance.
-        spans = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MOST_SPANS)
+        spans = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MAX_SPANS)
         below, above = rounded(spans, spans / 16)
         return _bounds(low, high, span * max(_ENOUGH_ROWS / n_rows, 1), below, above)
 
@@ -56,7 +56,7 @@ def far_columns(
 ) -> list[int]:
     """Those of which `tell_if_far` would tell, among rows with no gaps."""
     n_far, n_unusual = (count_outside(*bounds[:, pair].T) for pair in (_FAR, USUAL))
-    are_most = (n_rows >= _LEAST_ROWS_FOR_A_MAJORITY) & (2 * n_unusual > n_rows)
+    are_most = (n_rows >= _MIN_ROWS_FOR_A_MAJORITY) & (2 * n_unusual > n_rows)
     return list(map(int, np.flatnonzero((n_far > 0) | are_most)))
 
 
@@ -68,7 +68,7 @@ def tell_if_far(
     if not (least < usual_low or most > usual_high):
         return
     n_outside, n_present = np.count_nonzero((x < usual_low) | (x > usual_high)), (x == x).sum()
-    are_most = n_present >= _LEAST_ROWS_FOR_A_MAJORITY and 2 * n_outside > n_present
+    are_most = n_present >= _MIN_ROWS_FOR_A_MAJORITY and 2 * n_outside > n_present
     if are_most or least < far_low or most > far_high:
         worst = least if low / 2 - least / 2 > most / 2 - high / 2 else most
         count = f" ({n_outside} of {len(x)} rows)" * counts

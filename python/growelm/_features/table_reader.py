@@ -16,7 +16,7 @@ from growelm._features import ranges
 from growelm._features.column_readers import CategoryReader, Reader, reader_for
 from growelm._features.columns import Reading
 
-_MOST_COLUMNS_TOLD = 100  # of a sparse table or a tensor: each is gathered to be looked at
+_MAX_COLUMNS_TOLD = 100  # of a sparse table or a tensor: each is gathered to be looked at
 
 
 def takes_numbers_as_they_are(readings: tuple[Reading, ...] | None) -> bool:
@@ -115,7 +115,7 @@ class TableReader:
         else:
             numbers = with_columns(numbers, self._filled)
             far = ranges.far_columns(numbers.count_outside, self._bounds, len(numbers))
-            columns = ((j, numbers.column(j)) for j in far[:_MOST_COLUMNS_TOLD])
+            columns = ((j, numbers.column(j)) for j in far[:_MAX_COLUMNS_TOLD])
         for j, x in columns:
             reader = self._reader(filled[j]) if self._only_numbers else self.columns[j]
             bounds = self._bounds[j]

@@ -11,7 +11,7 @@ from growelm._file.fields import Fields
 _DTYPE = re.compile(
     r"[<>|](b1|[iu][1248]|f(2|4|8|16)|[US][1-9][0-9]{0,6}|O|[Mm]8\[([YMWDhms]|[munpfa]s)\])"
 )
-_MOST_BYTES = 2**28  # fixed-width text takes more memory than it does JSON
+_MAX_BYTES = 2**28  # fixed-width text takes more memory than it does JSON
 
 
 def describe(classes: Array) -> dict[str, Any]:
@@ -38,8 +38,8 @@ def restore(fields: Fields) -> Array:
 
 
 def check_size(fields: Fields, name: str, count: int, dtype: np.dtype[Any]) -> None:
-    if count * dtype.itemsize > _MOST_BYTES:
-        fields.refuse(name, f"is too large: the limit for labels is {_MOST_BYTES} bytes")
+    if count * dtype.itemsize > _MAX_BYTES:
+        fields.refuse(name, f"is too large: the limit for labels is {_MAX_BYTES} bytes")
 
 
 def _plain(classes: Array) -> list[Any]:

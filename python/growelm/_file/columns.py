@@ -12,7 +12,7 @@ from growelm._features.columns import KINDS, Reading, Zone
 from growelm._features.encoding import Encoding
 from growelm._file.fields import Fields
 
-_MOST_COLUMNS = 2**24
+_MAX_COLUMNS = 2**24
 
 
 def describe(encoding: Encoding) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def describe(encoding: Encoding) -> dict[str, Any]:
 
 def restore(fields: Fields) -> Encoding:
     """It has no features yet."""
-    count = fields.integer("count", 1, _MOST_COLUMNS)
+    count = fields.integer("count", 1, _MAX_COLUMNS)
     names = None if fields.is_null("names") else fields.texts("names", count)
     filled = None if fields.is_null("filled") else _filled(fields, count)
     n_filled = count if filled is None else len(filled)

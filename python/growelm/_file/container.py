@@ -13,8 +13,8 @@ from growelm._base.types import Array
 from growelm._file.fields import ARRAY_TYPES
 from growelm._file.migrations import FORMAT
 
-MOST_JSON_BYTES = 2**26
-MOST_ARRAY_BYTES = 2**32
+MAX_JSON_BYTES = 2**26
+MAX_ARRAY_BYTES = 2**32
 
 _MAGIC = b"\x89GROWELM"
 _PREAMBLE = struct.Struct("<8sIQQ")  # magic, format, bytes of JSON, bytes of arrays
@@ -92,8 +92,8 @@ def _claimed_sizes(start: bytes) -> tuple[int, int, int]:
 
 def _check_limits(json_bytes: int, array_bytes: int) -> None:
     for part, size, most in (
-        ("JSON", json_bytes, MOST_JSON_BYTES),
-        ("arrays", array_bytes, MOST_ARRAY_BYTES),
+        ("JSON", json_bytes, MAX_JSON_BYTES),
+        ("arrays", array_bytes, MAX_ARRAY_BYTES),
     ):
         if size > most:
             raise ValueError(f"{size} bytes of {part} are too large: the limit is {most}.")

@@ -43,7 +43,7 @@ def describe(growth: Growth) -> dict[str, Any]:
         "output_ridge": growth.ridge,
         "unforgotten_weight": growth.unforgotten_weight,
         "row_hashes": growth.hashes,
-        "sharpness": growth.sharpness,
+        "sharpness": growth.inverse_temperature,
         "platt": growth.platt,
         "provisional_rows": rows and _describe_rows(problem.targets, rows),
     }
@@ -65,7 +65,7 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
     )
     n_sizes = len(core.calibrated_sizes(n_nodes))
     platt = None if fields.is_null("platt") else fields.array("platt", n_sizes * n_outputs, 7)
-    may_scale = targets.n_sharpnesses and problem.intercept
+    may_scale = targets.n_temperatures and problem.intercept
     fields.require(platt is None or may_scale, "platt", "null")
     fields.require(platt is None or (platt[:, [0, 2, 4, 5, 6]] >= 0).all(), "platt", "well formed")
     growth = Growth(
@@ -77,7 +77,7 @@ def restore(layers: Layers, targets: Targets, fields: Fields) -> Growth:
         hashes=fields.array("row_hashes", SKETCH_SIZE, dtype="uint64"),
         unforgotten_weight=fields.number("unforgotten_weight", positive=True),
         ridge=fields.number("output_ridge"),
-        sharpness=fields.array("sharpness", n_sizes * targets.n_sharpnesses, 2, least=0),
+        inverse_temperature=fields.array("sharpness", n_sizes * targets.n_temperatures, 2, least=0),
         platt=platt,
         stop_reason=fields.choice("stop_reason", ("max_nodes", "target_error", "rank")),
         solver=fields.choice("solver", core.SOLVERS),

@@ -115,7 +115,7 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
         "rounds": validation.rounds,
     }
     if isinstance(head, ClassHead):
-        return section | {"sharpness": head.sharpness}
+        return section | {"sharpness": head.inverse_temperature}
     assert isinstance(head, ValueHead) and head.intervals
     return section | {"intervals": intervals.describe(head.intervals)}
 

@@ -9,7 +9,7 @@ from growelm._base.types import Floats
 from growelm._features.encoding import Encoding, Kind
 from growelm._file import columns
 from growelm._file.fields import Fields
-from growelm._model.background import MOST_ROWS
+from growelm._model.background import MAX_ROWS
 from growelm._model.layers import Layers
 from growelm._model.terms import KINDS
 
@@ -55,7 +55,7 @@ def _describe_rows(rows: Floats) -> dict[str, Any]:
 
 def _restore_rows(fields: Fields, encoding: Encoding) -> Floats:
     rows = fields.array("rows", None, encoding.n_filled)
-    fields.require(1 <= len(rows) <= MOST_ROWS, "rows", f"from 1 to {MOST_ROWS} long")
+    fields.require(1 <= len(rows) <= MAX_ROWS, "rows", f"from 1 to {MAX_ROWS} long")
     gaps = fields.array("gaps", None, dtype="uint64")
     fields.require(
         (gaps < rows.size * encoding.takes_missing).all(), "gaps", "where X may have any"

@@ -7,9 +7,9 @@ import numpy as np
 from growelm._base.fixed_point import FEATURE_BITS
 from growelm._base.types import Array, Floats
 from growelm._firmware import features, footprint, maths
-from growelm._firmware.essentials import essentials
 from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.fragment import Fragment
+from growelm._firmware.pruning import pruned
 from growelm._model.layers import Layers
 
 _CODE = {
@@ -95,7 +95,7 @@ class Program:
     """`network` is what it computes, to float rounding. `rows` guide the rounding to integers."""
 
     def __init__(self, network: Layers, dtype: str, name: str, rows: Callable[[], Floats]) -> None:
-        network, quantised = essentials(network), None
+        network, quantised = pruned(network), None
         if dtype == "int16":
             network, quantised = in_fixed_point(network, rows())
         self.network, self.name, self.dtype, encoding = network, name, dtype, network.encoding

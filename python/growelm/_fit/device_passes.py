@@ -21,7 +21,7 @@ from growelm._targets import Classes, Labels, Values
 Nodes = tuple[str, Floats, Floats, str]  # activation, [weights; biases], shifts, precision
 Parts = tuple[Floats, ...]
 
-_MOST_ROWS = 2**14  # that are summed in float32. The tiles' sums are added in float64
+_MAX_ROWS = 2**14  # that are summed in float32. The tiles' sums are added in float64
 _PANEL = 256  # columns of a product, which is computed only down to its diagonal
 
 
@@ -136,7 +136,7 @@ class DevicePasses:
         less = self._X.placed(shifts[:, None]).to(dtype)
         width = self._problem.targets.n_outputs + len(shifts) + more_columns
         largest = self._X.placed(np.zeros(len(self._problem.encoding.features)))
-        for rows in self._X.tiles(width, _MOST_ROWS):
+        for rows in self._X.tiles(width, _MAX_ROWS):
             T, features = self._rows.targets(rows), self._rows.features(rows)
             largest = largest.maximum(features.abs().amax(1))
             columns = less.new_empty((len(T) + ones + len(shifts), T.shape[1]))

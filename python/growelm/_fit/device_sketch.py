@@ -16,7 +16,7 @@ from growelm._model.problem import Problem
 from growelm._targets import Classes
 
 _GOLDEN, _SIGN = 0x9E3779B97F4A7C15 - 2**64, -(2**63)
-_MOST_CHAINED = 512
+_MAX_CHAINED = 512
 
 
 def sketches_of_tiles(
@@ -30,7 +30,7 @@ def sketches_of_tiles(
         features = table.features(rows)
         y = table.y[rows].T if isinstance(problem.targets, Classes) else table.targets(rows)
         cells, hashes = _cells(features), torch.full_like(y[0], _GOLDEN, dtype=torch.int64)
-        if width > _MOST_CHAINED:
+        if width > _MAX_CHAINED:
             places = torch.arange(width, device=cells.device)[:, None]
             hashes, cells = hashes + _scrambled(cells + places * _GOLDEN).sum(0), cells[:0]
         for column in (*cells, *_cells(y)):

@@ -9,7 +9,7 @@ from growelm._data.containers import Rows
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.rounding import MANY_ROWS, local_steps, rounded, rounded_within
 
-MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 256, 16, 2**17
+MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 256, 16, 2**17
 _FINENESS = 4  # rows that are read for each one made
 
 
@@ -26,7 +26,7 @@ def background_of(X: Rows, weights: Any, are_exact: Any = False) -> Floats:
     dealt out by the ranks of random mixtures of the rows, which keeps about the columns'
     correlations, and none of the rows.
     """
-    count = int(np.clip(_MOST_CELLS // X.shape[1], _LEAST_ROWS, MOST_ROWS))
+    count = int(np.clip(_MAX_CELLS // X.shape[1], _MIN_ROWS, MAX_ROWS))
     drawn = _drawn(weights, _FINENESS * count)
     columns = np.asarray(X[drawn], np.float64).T.copy()
     quantiles = np.sort(columns)[:, _FINENESS // 2 :: _FINENESS]  # with the gaps last
@@ -72,7 +72,7 @@ def renewed(
     is_new = rng.random(len(background)) < share
     if not is_new.any():
         return background
-    if len(np.unique(_drawn(batch.weights, len(background)))) >= _LEAST_ROWS:
+    if len(np.unique(_drawn(batch.weights, len(background)))) >= _MIN_ROWS:
         new = with_tails(background_of(batch.X, batch.weights), moments)
         return np.where(is_new[:, None], np.resize(new, background.shape), background)
     # Too few rows to mix. Their cells join the columns, which keep the ranks that they had.

@@ -29,8 +29,8 @@ class Growth(Record):
     draws_used: Array  # the position in the stream of draws after each node
     hashes: Array  # the smallest of the distinct rows, which count them
     unforgotten_weight: float  # what the total weight would be without forgetting
-    # Rows of (value, curvature): the targets' n_sharpnesses for each of core.calibrated_sizes.
-    sharpness: Floats
+    # Rows of (value, curvature): the targets' n_temperatures for each of core.calibrated_sizes.
+    inverse_temperature: Floats
     stop_reason: str
     solver: str
     dtype: str  # in which the solver finished
@@ -49,11 +49,15 @@ class Growth(Record):
 
     def head(self) -> Head:
         """After Platt scaling, the outputs are the logits."""
-        sharpness = self.sharpness[:, 0] if self.platt is None else np.ones(len(self.sharpness))
+        inverse_temperature = (
+            self.inverse_temperature[:, 0]
+            if self.platt is None
+            else np.ones(len(self.inverse_temperature))
+        )
         if isinstance(targets := self.problem.targets, Classes):
-            return ClassHead(targets, float(sharpness[-1]))
+            return ClassHead(targets, float(inverse_temperature[-1]))
         if isinstance(targets, Labels):
-            return LabelHead(targets, sharpness[-targets.n_outputs :])
+            return LabelHead(targets, inverse_temperature[-targets.n_outputs :])
         return ValueHead(targets)
 
     def final_factor(self) -> core.Factor:

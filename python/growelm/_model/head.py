@@ -19,11 +19,11 @@ class ValueHead:
 @dataclass(frozen=True, eq=False)
 class ClassHead:
     targets: Classes
-    sharpness: float
+    inverse_temperature: float
 
     def probabilities(self, outputs: Floats) -> Floats:
         logits = self.targets.logits(outputs)
-        probabilities: Floats = softmax(self.sharpness * logits, axis=1)
+        probabilities: Floats = softmax(self.inverse_temperature * logits, axis=1)
         # Rounding can make two probabilities equal; the predicted class stays ahead.
         rows, predicted = np.arange(len(logits)), logits.argmax(axis=1)
         tied = rows[probabilities.argmax(axis=1) != predicted]
@@ -34,12 +34,12 @@ class ClassHead:
 @dataclass(frozen=True, eq=False)
 class LabelHead:
     targets: Labels
-    sharpness: Floats  # for each label
+    inverse_temperature: Floats  # for each label
 
     def probabilities(self, outputs: Floats) -> Floats:
         """Never certain, and above a half just where the label is predicted."""
         least = np.where(outputs > 0, np.nextafter(0.5, 1), np.finfo(float).tiny)
-        return np.asarray(expit(self.sharpness * outputs).clip(least, np.nextafter(1, 0)))
+        return np.asarray(expit(self.inverse_temperature * outputs).clip(least, np.nextafter(1, 0)))
 
 
 Head = ValueHead | ClassHead | LabelHead

@@ -7,8 +7,8 @@ import numpy as np
 from growelm._base.types import Array, Floats, Record
 from growelm._model.layers import Layers, batches
 
-_MOST_LEVELS = 1024
-MOST_RATIO = 30  # of a row's side to the usual one, either way
+_MAX_LEVELS = 1024
+MAX_RATIO = 30  # of a row's side to the usual one, either way
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def no_limits(n_outputs: int) -> Floats:
 
 
 def ratios_from(logs: Floats) -> Floats:
-    return np.asarray(np.exp(logs.clip(-np.log(MOST_RATIO), np.log(MOST_RATIO))))
+    return np.asarray(np.exp(logs.clip(-np.log(MAX_RATIO), np.log(MAX_RATIO))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def conformal_table(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     order = np.argsort(scores, axis=0, kind="stable")
     coverages = np.cumsum(weights[order], axis=0) / (weights.sum() * (n + 1) / n)
     kept = np.arange(n)
-    if n > _MOST_LEVELS:  # counted from the top, and closest there, where high coverages lie
-        from_top = np.rint(np.linspace(1, 0, _MOST_LEVELS) ** 2 * (n - 1)).astype(np.intp)
+    if n > _MAX_LEVELS:  # counted from the top, and closest there, where high coverages lie
+        from_top = np.rint(np.linspace(1, 0, _MAX_LEVELS) ** 2 * (n - 1)).astype(np.intp)
         kept = np.unique(n - 1 - from_top)
     return np.take_along_axis(scores, order[kept], axis=0), coverages[kept]

@@ -16,10 +16,10 @@ from growelm._data.containers import Rows, like, with_columns
 from growelm._data.notices import Notices
 from growelm._data.tensors import TensorRows, on_host
 from growelm._features.encoding import Encoding
-from growelm._model.background import MOST_ROWS
+from growelm._model.background import MAX_ROWS
 from growelm._model.explanation import Explanation
-from growelm._model.made_up import made_up_rows
 from growelm._model.on_device import run_network
+from growelm._model.synthetic_rows import synthetic_rows
 from growelm._model.terms import Linear, Nodes, Term
 from growelm._model.terms.term import frozen
 
@@ -148,14 +148,14 @@ class Layers:
     @cached_property
     def typical_rows(self) -> Floats:
         """A file of format 1 has no background."""
-        return self.made_up_rows(MOST_ROWS) if self.background is None else self.background
+        return self.synthetic_rows(MAX_ROWS) if self.background is None else self.background
 
     @cached_property
     def _explainer(self) -> core.Explainer:
         return core.Explainer(self.compiled, self.typical_rows)
 
-    def made_up_rows(self, n_rows: int, spread: float = 1.0) -> Floats:
-        return made_up_rows(
+    def synthetic_rows(self, n_rows: int, spread: float = 1.0) -> Floats:
+        return synthetic_rows(
             self.encoding.compact(), self.nodes.activation, self.nodes.parameters, n_rows, spread
         )
 

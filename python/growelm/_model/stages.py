@@ -11,7 +11,7 @@ from growelm._data.containers import Rows
 from growelm._model.fitted import Fitted
 from growelm._model.layers import Layers, plain_terms
 
-_MOST_VALUES = 2**24  # held at once
+_MAX_VALUES = 2**24  # held at once
 
 
 def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
@@ -22,7 +22,7 @@ def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
         factor=whole.factor.leading(problem.intercept + problem.n_links + n_nodes),
         error_path=whole.error_path[:n_nodes].copy(),
         draws_used=whole.draws_used[:n_nodes].copy(),
-        sharpness=whole.sharpness[: n_sizes * targets.n_sharpnesses].copy(),
+        inverse_temperature=whole.inverse_temperature[: n_sizes * targets.n_temperatures].copy(),
         platt=None if whole.platt is None else whole.platt[: n_sizes * targets.n_outputs].copy(),
         stop_reason="max_nodes" if n_nodes < layers.n_nodes else whole.stop_reason,
         provisional_rows=None,
@@ -46,7 +46,7 @@ def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[F
     inverse = factor.inverse()
     steps = factor.arrays()[1][:, : problem.targets.n_outputs]
     outputs = np.zeros((len(X), steps.shape[1]))
-    run = min(max(_MOST_VALUES // len(X), 4), 96)
+    run = min(max(_MAX_VALUES // len(X), 4), 96)
     for first in range(0, len(steps), run):
         last = min(first + run, len(steps))
         weights = inverse[: max(last, fixed), first:last]

@@ -22,12 +22,12 @@ from growelm._model.background import background_of, renewed, with_tails
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.problem import Factor, Problem
 from growelm._plain import rare_classes
+from growelm._plain.deterministic_rounding import rounded_moments, rounded_sketch
 from growelm._plain.late_columns import with_late_columns
 from growelm._plain.scaling import initial_encoding, robust_encoding
-from growelm._plain.steady import steady_moments, steady_sketch
 from growelm._targets import Classes, Reconstruction, Targets
 
-_MOST_CANDIDATES = 10**6
+_MAX_CANDIDATES = 10**6
 # A table of counts: the least mean weight of a distinct row, the most values of a column, and the
 # most rows that independent columns would make for each one that occurs.
 _RECURRENCES, _LEVELS, _ROOM = 4, 16, 10
@@ -58,13 +58,13 @@ class Settings:
 
     def moments(self, source: Source) -> Moments:
         moments = Moments.of(source)
-        return steady_moments(moments) if self._in_integers else moments
+        return rounded_moments(moments) if self._in_integers else moments
 
     def sketches(
         self, source: Source, problem: Problem, far_size: int = 0, size: int = SKETCH_SIZE
     ) -> list[Sketch]:
         found = sketches(source, problem, far_size, size)
-        return [steady_sketch(s) if self._in_integers and len(s.hashes) else s for s in found]
+        return [rounded_sketch(s) if self._in_integers and len(s.hashes) else s for s in found]
 
     @property
     def _in_integers(self) -> bool:
@@ -80,8 +80,8 @@ def grow(
     kept: Fitted | None = None,
 ) -> Fitted:
     """`kept` gives the scaling and the first nodes."""
-    if (k := settings.options.candidates) > _MOST_CANDIDATES:
-        raise ValueError(f"n_candidates must be at most {_MOST_CANDIDATES:,}; got {k:,}.")
+    if (k := settings.options.candidates) > _MAX_CANDIDATES:
+        raise ValueError(f"n_candidates must be at most {_MAX_CANDIDATES:,}; got {k:,}.")
     moments = settings.moments(source)
     check_total_weight(weight := moments.x.weight)
     if kept:
@@ -149,7 +149,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
     moments = settings.moments(source)
     earlier = with_late_columns(earlier, moments, settings.scale_inputs)
     growth = earlier.growth
-    problem, factor, sharpness = growth.problem, growth.factor, growth.sharpness
+    problem, factor, inverse_temperature = growth.problem, growth.factor, growth.inverse_temperature
     platt = (
         None if growth.platt is None else growth.platt * np.repeat([1, settings.forgetting], [2, 5])
     )
@@ -160,7 +160,7 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         and len(targets.labels) > len(old.labels)
     ):
         factor = factor.with_classes(old.labels, targets.labels, intercept=problem.intercept)
-        sharpness, platt = sharpness * [1, 0.1], None
+        inverse_temperature, platt = inverse_temperature * [1, 0.1], None
     if targets is not old:
         offset, scale = targets.units(moments.y, centred=False)
         problem = replace(problem, targets=targets, target_offset=offset, target_scale=scale)
@@ -173,11 +173,14 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         factor = factor.with_lower_ridge(ridge, intercept=problem.intercept)
     sketch, far = settings.sketches(source, problem)
     # The calibration rests on about the last sketch's worth of rows.
-    sharpness = sharpness * [1, settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE)]
+    inverse_temperature = inverse_temperature * [
+        1,
+        settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE),
+    ]
     start = core.Start(
         earlier.layers.nodes.parameters,
         growth.draws_used.tolist(),
-        sharpness,
+        inverse_temperature,
         factor.to_core(problem),
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
@@ -263,7 +266,7 @@ def _run(
         draws_used=np.array(fit.draws_used, np.uint64),
         hashes=rows.hashes,
         unforgotten_weight=rows.unforgotten_weight,
-        sharpness=fit.sharpness,
+        inverse_temperature=fit.sharpness,
         stop_reason=fit.stop,
         solver=fit.solver,
         dtype=fit.precision.name,

@@ -16,7 +16,7 @@ from growelm._plain.fitting import Settings, grow, learn_batch
 from growelm._targets import Classes, Reconstruction, Targets, Values
 from growelm._targets.values import rmse
 
-_LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX = 200, 2
+_MIN_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX = 200, 2
 _ROWS_GROW_BY = 1.25
 _SPARE_ERROR = 0.1  # new rows are misclassified more often than training rows
 
@@ -51,7 +51,7 @@ def add_batch(
         rows, n_earlier = Chunk(X, y, weights), len(old.X)
     counted = weights > 0
     n_rows = int(counted.sum())
-    fixes = n_rows >= max(_LEAST_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX * settings.options.max_nodes)
+    fixes = n_rows >= max(_MIN_ROWS_TO_FIX, _ROWS_A_NODE_TO_FIX * settings.options.max_nodes)
     if earlier and not fixes and _era(n_rows) == _era(n_earlier) and _suits(settings, earlier):
         fitted = learn_batch(settings, source, targets, earlier)
     else:
@@ -69,7 +69,7 @@ def add_batch(
 def _are_one_sided(y: Rows, targets: Targets) -> bool:
     """Whether a stream's first rows lack a class, or have one target only, as when it is sorted."""
     if isinstance(targets, Reconstruction):
-        y = np.asarray(y[:_LEAST_ROWS_TO_FIX])
+        y = np.asarray(y[:_MIN_ROWS_TO_FIX])
     n_seen = len(np.unique(y, axis=0 if y.ndim == 2 else None))
     return n_seen < (max(len(targets.labels), 2) if isinstance(targets, Classes) else 2)
 

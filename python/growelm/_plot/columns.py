@@ -18,7 +18,7 @@ from growelm._plot.axes import axes_or_new
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_BARS, _LONGEST_NAME, _LONGEST_VALUE = 15, 36, 19
+_MAX_BARS, _LONGEST_NAME, _LONGEST_VALUE = 15, 36, 19
 _UP, _DOWN, _OTHERS = "C3", "C0", "0.6"
 
 
@@ -84,7 +84,7 @@ def _axes_with_rows(ax: "Axes | None", labels: list[str]) -> "Axes":
 def _largest(labels: list[str], values: Floats) -> tuple[list[str], Floats, Array]:
     """Labels and values by falling size, with the sum of the rest last; and the columns shown."""
     order = np.argsort(-np.abs(values), kind="stable")
-    shown, rest = np.split(order, [_MOST_BARS - (len(order) > _MOST_BARS)])
+    shown, rest = np.split(order, [_MAX_BARS - (len(order) > _MAX_BARS)])
     labels = [labels[j] for j in shown]
     if len(rest) == 0:
         return labels, values[shown], shown

@@ -38,7 +38,7 @@ class Classes(Record):
     """Each class has an output with the code ±1. Up to two share one, positive for the second."""
 
     labels: Array  # sorted
-    n_sharpnesses = 1
+    n_temperatures = 1
 
     @property
     def n_outputs(self) -> int:

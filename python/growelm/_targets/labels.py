@@ -50,7 +50,7 @@ class Labels:
         return (self.n_outputs,)
 
     @property
-    def n_sharpnesses(self) -> int:
+    def n_temperatures(self) -> int:
         return self.n_outputs
 
     def to_core(self, offset: Floats, scale: Floats) -> core.Targets:

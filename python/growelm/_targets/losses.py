@@ -14,7 +14,7 @@ from growelm._targets.values import rmse
 
 _TINY = np.finfo(float).tiny
 _LONG_TAIL = 3  # y's deviation over its robust spread
-_LEAST_LEVEL = 1e-6  # that float32 can solve for
+_MIN_LEVEL = 1e-6  # that float32 can solve for
 
 
 def weighted_quantile(values: Floats, weights: Floats, level: float) -> Floats:
@@ -115,7 +115,7 @@ class Pinball(Loss):
 
     def options(self, y: Floats, weights: Floats) -> dict[str, Any]:
         first = "squared_error" if self.starts_from_mean else "blurred_pinball"
-        level = min(max(self.quantile, _LEAST_LEVEL), 1 - _LEAST_LEVEL)
+        level = min(max(self.quantile, _MIN_LEVEL), 1 - _MIN_LEVEL)
         return {"first_loss": first, "loss": "pinball", "quantile": level}
 
     def variants(self, y: Floats, weights: Floats) -> list[Loss]:

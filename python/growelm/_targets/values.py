@@ -23,7 +23,7 @@ def check_values(y: Any) -> Array:
 @dataclass(frozen=True)
 class Values:
     shape: tuple[int, ...]  # of one row of y: () or (m,)
-    n_sharpnesses = 0
+    n_temperatures = 0
 
     @property
     def n_outputs(self) -> int:

@@ -14,12 +14,12 @@ from growelm._core.config import __version__
 from growelm._firmware.program import Program
 from growelm._model.head import ClassHead, Head, LabelHead
 from growelm._model.layers import Layers
-from growelm._model.made_up import with_extremes
+from growelm._model.synthetic_rows import with_extremes
 from growelm.export._exportable import exportable
 from growelm.export._precision import given_rows, warn_if_imprecise
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,49}")
-_MADE_UP_ROWS = 1200
+_SYNTHETIC_ROWS = 1200
 
 
 def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = None) -> str:
@@ -63,9 +63,9 @@ def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = No
 
 def _rows_to_round_on(network: Layers, given: Floats | None) -> Floats:
     """Some lie far out, so that the rounding does not suit only the bulk."""
-    made_up = [network.made_up_rows(_MADE_UP_ROWS + spread, spread) for spread in (1, 2)]
+    synthetic = [network.synthetic_rows(_SYNTHETIC_ROWS + spread, spread) for spread in (1, 2)]
     known = [network.typical_rows, with_extremes(network.typical_rows, network.encoding)]
-    return np.vstack([*known, *made_up, *([] if given is None else [given])])
+    return np.vstack([*known, *synthetic, *([] if given is None else [given])])
 
 
 def _simulated(program: Program, rows: Array) -> Array:
@@ -127,20 +127,22 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
             yield f"      {code} = {_quoted(category)}"
     if isinstance(head, ClassHead):
         yield ""
-        yield from _class_comment(list(map(_quoted, head.targets.labels)), float(head.sharpness))
+        yield from _class_comment(
+            list(map(_quoted, head.targets.labels)), float(head.inverse_temperature)
+        )
     elif isinstance(head, LabelHead):
         yield ""
         yield "A row has label i if out[i] > 0, with the probability 1 / (1 + exp(-s * out[i]))."
-        for label, sharpness in enumerate(head.sharpness.tolist()):
-            yield f"  out[{label}] s = {sharpness!r}"
+        for label, inverse_temperature in enumerate(head.inverse_temperature.tolist()):
+            yield f"  out[{label}] s = {inverse_temperature!r}"
 
 
-def _class_comment(labels: list[str], sharpness: float) -> Iterable[str]:
+def _class_comment(labels: list[str], inverse_temperature: float) -> Iterable[str]:
     if len(labels) == 2:
         yield f"The class is {labels[1]} if out[0] > 0, and otherwise {labels[0]}."
-        yield f"The probability of the former is 1 / (1 + exp(-{sharpness!r} * out[0]))."
+        yield f"The probability of the former is 1 / (1 + exp(-{inverse_temperature!r} * out[0]))."
         return
     yield "The class is that of the largest output."
-    yield f"The probabilities are softmax({sharpness!r} * out)."
+    yield f"The probabilities are softmax({inverse_temperature!r} * out)."
     for output, label in enumerate(labels):
         yield f"  out[{output}] {label}"

@@ -59,7 +59,7 @@ def add_network(graph: Graph, network: Layers) -> None:
     if np.isfinite(limit := network.encoding.limit):
         features = graph("Min", graph("Max", features, -limit), limit)
     # The columns' means move into the intercept, which is added last: smaller sums round less.
-    means = graph.rounded(network.run("hidden", network.made_up_rows(64)).mean(axis=0))
+    means = graph.rounded(network.run("hidden", network.synthetic_rows(64)).mean(axis=0))
     sums, ends = alarm, np.cumsum(list(map(len, network.terms)))
     for term, own in zip(network.terms, np.split(means, ends[:-1]), strict=True):
         if len(term):
@@ -68,18 +68,18 @@ def add_network(graph: Graph, network: Layers) -> None:
     graph({"identity": "Identity", "log": "Exp"}[network.link], total, output="scores")
 
 
-def add_classes(graph: Graph, labels: Array, sharpness: float) -> None:
+def add_classes(graph: Graph, labels: Array, inverse_temperature: float) -> None:
     """Computes "class_index", "label" and "probabilities" from "scores"."""
     logits = graph("Mul", "scores", [0.0, 1.0]) if len(labels) == 2 else "scores"
     graph("ArgMax", logits, axis=1, keepdims=0, output="class_index")
     graph("Gather", labels, "class_index", output="label")
-    graph("Softmax", graph("Mul", logits, sharpness), axis=1, output="probabilities")
+    graph("Softmax", graph("Mul", logits, inverse_temperature), axis=1, output="probabilities")
 
 
-def add_labels(graph: Graph, sharpness: Floats) -> None:
+def add_labels(graph: Graph, inverse_temperature: Floats) -> None:
     """Computes "label" and "probabilities" from "scores", with a column for each label."""
     graph("Cast", graph("Greater", "scores", 0.0), to=TensorProto.INT64, output="label")
-    graph("Sigmoid", graph("Mul", "scores", sharpness), output="probabilities")
+    graph("Sigmoid", graph("Mul", "scores", inverse_temperature), output="probabilities")
 
 
 def _encode(graph: Graph, encoding: Encoding) -> str:

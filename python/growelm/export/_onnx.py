@@ -58,13 +58,13 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     if isinstance(head, ClassHead):
         labels = onnx_labels(head.targets.labels)
         metadata["classes"] = labels.tolist()
-        add_classes(graph, labels, head.sharpness)
+        add_classes(graph, labels, head.inverse_temperature)
         label_type = TensorProto.STRING if labels.dtype == object else TensorProto.INT64
         exported = graph.model(
             {"label": (label_type, ["N"]), "probabilities": (graph.real_type, ["N", len(labels)])}
         )
     elif isinstance(head, LabelHead):
-        add_labels(graph, head.sharpness)
+        add_labels(graph, head.inverse_temperature)
         shape: list[str | int] = ["N", head.targets.n_outputs]
         exported = graph.model(
             {"label": (TensorProto.INT64, shape), "probabilities": (graph.real_type, shape)}

@@ -14,10 +14,10 @@ from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead, LabelHead
 from growelm._model.layers import Layers
-from growelm._model.made_up import with_extremes
+from growelm._model.synthetic_rows import with_extremes
 
 TOLERANCES = {"float32": 1e-3, "int16": 4e-3}  # of an output's range
-_MOST_ROWS, _CELLS_AT_ONCE = 1024, 2**24
+_MAX_ROWS, _CELLS_AT_ONCE = 1024, 2**24
 _MARGIN = 2  # other rows, and a runtime that sums in another order, may do worse than the trial
 
 Exported = Callable[[Array], Array]  # from rows in float32 to the network's outputs
@@ -48,7 +48,7 @@ def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, 
 def _likely_rows(network: Layers) -> Floats:
     typical = network.typical_rows
     far = with_extremes(typical[: 2 * network.encoding.n_filled], network.encoding)
-    return np.vstack([network.made_up_rows(_MOST_ROWS), typical, far])
+    return np.vstack([network.synthetic_rows(_MAX_ROWS), typical, far])
 
 
 def expected_error(
@@ -67,10 +67,10 @@ def expected_error(
         errors = _MARGIN * found
         if isinstance(head := fitted.head, ClassHead) and len(head.targets.labels) > 1:
             # A probability's slope in a logit is at most 1/4.
-            errors = np.append(errors, found.max() * head.sharpness / 4)
+            errors = np.append(errors, found.max() * head.inverse_temperature / 4)
             ranges = np.append(ranges, 1)
         elif isinstance(head, LabelHead):
-            errors = np.append(errors, (found * head.sharpness).max() / 4)
+            errors = np.append(errors, (found * head.inverse_temperature).max() / 4)
             ranges = np.append(ranges, 1)
         shares = np.where(errors > 0, errors / ranges, 0)
     return float(errors[shares.argmax()]), float(shares.max())
@@ -96,7 +96,7 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
         table = with_columns(network.encoding.reader.numbers(X, notices), network.encoding.filled)
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
-    count = int(np.clip(_CELLS_AT_ONCE // 4 // table.shape[1], 16, _MOST_ROWS))
+    count = int(np.clip(_CELLS_AT_ONCE // 4 // table.shape[1], 16, _MAX_ROWS))
     chosen = np.linspace(0, len(table) - 1, min(len(table), count)).astype(np.intp)
     places = range(min(table.shape[1], count))
     columns = table.T[:count] if isinstance(table, np.ndarray) else map(table.column, places)
@@ -124,7 +124,7 @@ def _likely_ranges(fitted: Fitted, outputs: Floats) -> Floats:
     ranges = np.ptp(outputs, axis=0)
     ranges = np.where(high > low, np.minimum(ranges, 4 * (high - low)), ranges)
     if fitted.history is None:  # no targets to go by, but the values near the mean are tame
-        near = fitted.layers.run("predict", fitted.layers.made_up_rows(_MOST_ROWS, spread=0.02))
+        near = fitted.layers.run("predict", fitted.layers.synthetic_rows(_MAX_ROWS, spread=0.02))
         return np.asarray(np.clip(20 * np.abs(near).max(axis=0), 1e-4 * ranges, ranges))
     targets = _target_ranges(fitted)
     return np.asarray(ranges if targets is None else np.minimum(ranges, targets))

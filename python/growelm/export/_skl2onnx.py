@@ -18,7 +18,7 @@ from growelm._plain.transformer import ELMTransformer
 from growelm.export._exportable import exportable
 from growelm.export._onnx import onnx_labels, to_onnx
 
-_LEAST_OPSET = 13
+_MIN_OPSET = 13
 _CLASSIFIER_OPTIONS = {
     "zipmap": [True, False, "columns"],
     "nocl": [True, False],
@@ -146,8 +146,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     """Splices the graph of `to_onnx` between the operator's inputs and outputs."""
     from onnx import helper, numpy_helper
 
-    if container.target_opset < _LEAST_OPSET:
-        raise ValueError(f"growelm needs a target_opset of at least {_LEAST_OPSET}.")
+    if container.target_opset < _MIN_OPSET:
+        raise ValueError(f"growelm needs a target_opset of at least {_MIN_OPSET}.")
     model = operator.raw_operator
     graph = to_onnx(model, dtype=_precision(operator)).graph
     _refuse_raw_categories(operator)

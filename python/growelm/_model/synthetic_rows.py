@@ -1,16 +1,16 @@
-"""Rows from a network's numbers alone, which tell roughly where the training rows lay."""
+"""Synthetic rows, from a network's numbers alone: roughly where the training rows lay."""
 
 import numpy as np
 
 from growelm._base.types import Floats
 from growelm._features import ranges
-from growelm._features.dials import GRAIN
+from growelm._features.calendar_features import GRAIN
 from growelm._features.encoding import Encoding, Kind
 
 _MAX_CELLS, _MIN_ROWS = 2**22, 16
 
 
-def made_up_rows(
+def synthetic_rows(
     encoding: Encoding, activation: str, nodes: Floats, n_rows: int, spread: float
 ) -> Floats:
     """Independent columns, with the means of training and `spread` times its deviations.

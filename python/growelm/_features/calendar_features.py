@@ -1,4 +1,4 @@
-"""The features of a time: its trend and, where the data can show them, hour, weekday and season.
+"""Calendar features: a time's trend and, where the data can show them, hour, weekday and season.
 
 Each stands on a dial, which turns seconds into a slot: see `Dial` in cpp/growelm/data/encoding.hpp.
 """
@@ -7,7 +7,7 @@ import numpy as np
 
 from growelm._base.types import Floats
 from growelm._data.times import DAY
-from growelm._features import by_target, mixed
+from growelm._features import mixed, target_encoding
 from growelm._features.rounding import coarsened
 
 _HOUR = 3600
@@ -20,7 +20,7 @@ _TREND_GAIN = 0.3
 # to float32 could move it across. Every step is a multiple of it.
 GRAIN = 300
 _SEASON_SLOTS, _SEASON_STEP = 73, 1441 * GRAIN  # the year is then 16 minutes too long
-_MOST_OF_A_YEAR = 300 * DAY
+_NEARLY_A_YEAR = 300 * DAY
 
 
 def _add_dial(
@@ -58,15 +58,17 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
     if span >= 2 * DAY and len(np.unique(stamps % DAY // _HOUR)) > 1:
         slots = 24 if len(np.unique(stamps % _HOUR)) == 1 else 96
         _add_waves(features, *_add_dial(features, column, x, early, DAY / slots, slots), slots)
-        by_target.add_target_means(features, *_add_dial(features, column, x, early, _HOUR, 24), 24)
+        target_encoding.add_target_means(
+            features, *_add_dial(features, column, x, early, _HOUR, 24), 24
+        )
     if span >= 13 * DAY and closest < 6 * DAY:
         dial, weekday = _add_dial(features, column, x, _MONDAY + early, DAY, 7)
         mixed.add_one_hot(features, dial, weekday, 7)
         features.add_table(dial, weekday, 1.0 * (np.arange(7) >= 5), 1)
-    if span >= _MOST_OF_A_YEAR and closest < _MOST_OF_A_YEAR / 2:
+    if span >= _NEARLY_A_YEAR and closest < _NEARLY_A_YEAR / 2:
         dial, season = _add_dial(features, column, x, early, _SEASON_STEP, _SEASON_SLOTS)
         _add_waves(features, dial, season, _SEASON_SLOTS)
         mixed.add_numeric(features, dial, season, n_numeric, flags_gaps=False)
         if closest <= _SEASON_STEP:
-            by_target.add_target_means(features, dial, season, _SEASON_SLOTS)
+            target_encoding.add_target_means(features, dial, season, _SEASON_SLOTS)
     return None

@@ -1,4 +1,4 @@
-"""For `dtype="int16"`: rounds away the last bits of float sums, which depend on their order."""
+"""Deterministic rounding for `dtype="int16"`: drops the bits of a sum that depend on its order."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def _on_grid(values: Any, step: Floats) -> Floats:
     return np.asarray(np.round(values / step + _OFF_GRID) * step)
 
 
-def steady_moments(moments: Moments) -> Moments:
+def rounded_moments(moments: Moments) -> Moments:
     n_rows, x, y = moments
     mean, deviation = np.append(x.mean, y.mean), np.append(x.deviation, y.deviation)
     # A large mean brings large rounding errors, but the grid must still resolve the deviation.
@@ -40,6 +40,6 @@ def steady_moments(moments: Moments) -> Moments:
     )
 
 
-def steady_sketch(sketch: Sketch) -> Sketch:
+def rounded_sketch(sketch: Sketch) -> Sketch:
     weights = sketch.rows.weights
     return sketch._replace(rows=sketch.rows._replace(weights=_on_grid(weights, _step(weights, 24))))

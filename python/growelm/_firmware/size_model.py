@@ -1,4 +1,4 @@
-"""What each part of a network under a budget costs in flash, before the network exists."""
+"""The size model: what each part of a network costs in flash, before the network exists."""
 
 from dataclasses import dataclass, replace
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Encoding, Kind
-from growelm._firmware.essentials import with_features
 from growelm._firmware.program import Program
+from growelm._firmware.pruning import with_features
 from growelm._model.layers import Layers
 from growelm._model.terms import Nodes
 
-MOST_FEATURES = 255  # so that a place and a count take a byte each
+MAX_FEATURES = 255  # so that a place and a count take a byte each
 WEIGHT, PLACED_WEIGHT = 1, 2
 _LIMIT = 8.0  # features saturate at about so many deviations
 _GAIN_STEP, _OFFSET_STEP, _ENTRY_STEP = 1 / 8, 1 / 16, 1 / 32
@@ -71,7 +71,7 @@ def _on_grid(values: Floats, step: float) -> Floats:
 
 
 @dataclass(frozen=True)
-class Prices:
+class SizeModel:
     """For ReLU nodes with 8-bit weights on any of an encoding's features. None is too low."""
 
     fixed: int
@@ -79,7 +79,7 @@ class Prices:
     features: Floats
 
     @classmethod
-    def of(cls, encoding: Encoding, n_outputs: int, coef_bits: int, link: str) -> "Prices":
+    def of(cls, encoding: Encoding, n_outputs: int, coef_bits: int, link: str) -> "SizeModel":
         """Read off a network that needs all the code: a dense node, and a sparse one."""
         nodes = np.ones((len(encoding.features) + 1, 2))
         nodes[1:, 1] = 0
@@ -88,7 +88,7 @@ class Prices:
         sample = Layers(
             encoding, [Nodes(np.outer([1, 1], uneven), nodes, "relu")], uneven, link=link
         )
-        program = Program(sample, "int16", "", lambda: sample.made_up_rows(2))
+        program = Program(sample, "int16", "", lambda: sample.synthetic_rows(2))
         arrays = program.arrays
         varying = set(arrays) & {*_ARRAYS_OF_NODES, *_ARRAYS_OF_FEATURES, "lookup"}
         each = sum(arrays[part].itemsize for part in varying & set(_ARRAYS_OF_FEATURES))

@@ -1,4 +1,4 @@
-"""How much of a table, and how many networks, a time limit leaves room for.
+"""The time budget: how much of a table, and how many networks, a time limit leaves room for.
 
 The rates are those of a slow core. They keep the work before and after growth, which cannot be cut
 short, to a part of the limit, and leave each network enough time to be of use.
@@ -11,8 +11,8 @@ from growelm._data.frames import Table
 
 _CELLS_A_SECOND, _CELLS_OF_OVERHEAD = 400_000, 10
 _OUTPUTS_TO_A_CELL = 3
-_LEAST_SAMPLE, _LEAST_OF_A_CLASS, _LEAST_OF_MANY_CLASSES = 500, 20, 5
-_COLUMNS_A_SECOND, _LEAST_COLUMNS, _ROWS_TO_RANK = 200, 50, 1000
+_MIN_SAMPLE, _MIN_OF_A_CLASS, _MIN_OF_MANY_CLASSES = 500, 20, 5
+_COLUMNS_A_SECOND, _MIN_COLUMNS, _ROWS_TO_RANK = 200, 50, 1000
 _NETWORK_CELLS_A_SECOND, _CELLS_OF_A_NETWORK = 2_400_000, 50_000
 
 
@@ -25,13 +25,13 @@ def sample_for(
     seconds: float, n_columns: int, y: Array, weights: Floats, seed: int
 ) -> tuple[Array, Floats] | None:
     """As many rows as the time allows, with weights that stand in for the rest; None if all."""
-    wanted = max(_LEAST_SAMPLE, seconds * _CELLS_A_SECOND / _cells_of_a_row(n_columns, y))
+    wanted = max(_MIN_SAMPLE, seconds * _CELLS_A_SECOND / _cells_of_a_row(n_columns, y))
     counted = weights > 0
     if counted.sum() <= wanted:
         return None
     chance = counted * (wanted / counted.sum())
     if y.ndim == 1:
-        least = np.clip(wanted / (y.max() + 1), _LEAST_OF_MANY_CLASSES, _LEAST_OF_A_CLASS)
+        least = np.clip(wanted / (y.max() + 1), _MIN_OF_MANY_CLASSES, _MIN_OF_A_CLASS)
         chance = np.maximum(
             chance, counted * (least / np.maximum(np.bincount(y, counted), least))[y]
         )
@@ -49,7 +49,7 @@ def networks_for(seconds: float, n_columns: int, y: Array) -> float:
 
 def columns_to_skip(seconds: float, table: Table, y: Array, seed: int) -> set[int]:
     """Of too many columns of numbers, those that seem least related to the targets."""
-    room = max(_LEAST_COLUMNS, seconds * _COLUMNS_A_SECOND)
+    room = max(_MIN_COLUMNS, seconds * _COLUMNS_A_SECOND)
     if table.shape[1] <= room:
         return set()
     rng = np.random.default_rng([seed, table.shape[1]])

@@ -1,4 +1,4 @@
-"""New rows near those of training, on which a large network can teach a small one."""
+"""Data augmentation for distillation: new rows near those of training."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 
 _RIVALS, _ROWS_AT_ONCE = 64, 256  # a row's partner is the nearest of so many, drawn for so many
-_MOST_FEATURES = 64  # by which nearness is judged
+_MAX_FEATURES = 64  # by which nearness is judged
 _REAL_SHARE = 0.1
 _FARTHEST, _SCATTER = 0.5, 0.7  # in units of the way to the partner
 _SWAPPED = 0.3  # the share of categories and gaps that come from the partner
 
 
-def blended_rows(table: TrainingTable, count: int, near_in: Array, seed: int) -> Floats:
+def augmented_rows(table: TrainingTable, count: int, near_in: Array, seed: int) -> Floats:
     """Each is a row moved towards a partner, and scattered by as much as the two differ.
 
     Steps are counted in a column's distinct values, so units and tails do not matter, and a column
@@ -21,20 +21,20 @@ def blended_rows(table: TrainingTable, count: int, near_in: Array, seed: int) ->
     rng = np.random.default_rng(seed)
     drawn = rng.choice(len(table.weights), count, p=table.weights / table.weights.sum())
     rows, own = np.unique(drawn, return_inverse=True)
-    partners = _partners(table.encoded(rows, near_in[:_MOST_FEATURES]), own, rng)
+    partners = _partners(table.encoded(rows, near_in[:_MAX_FEATURES]), own, rng)
     partners = np.where(rng.random(count) < _REAL_SHARE, own, partners)
     along = rng.uniform(0, _FARTHEST, count)
-    blends = np.zeros((count, table.encoding.n_columns), order="F")
+    augmented = np.zeros((count, table.encoding.n_columns), order="F")
     for j in sorted(table.encoding.used_columns()):
         values = table.numbers.column(j, rows)
-        blends[:, j] = values[np.where(rng.random(count) < _SWAPPED, partners, own)]
+        augmented[:, j] = values[np.where(rng.random(count) < _SWAPPED, partners, own)]
         if table.encoding.categories[j] is None and (present := ~np.isnan(values)).any():
             levels = np.unique(values[present])
             ranks = np.searchsorted(levels, values)
             steps = (ranks[partners] - ranks[own]) * rng.normal(along, _SCATTER)
             moved = levels.take(ranks[own] + np.rint(steps).astype(np.intp), mode="clip")
-            blends[:, j] = np.where(present[own] & present[partners], moved, blends[:, j])
-    return blends
+            augmented[:, j] = np.where(present[own] & present[partners], moved, augmented[:, j])
+    return augmented
 
 
 def _partners(features: Array, own: Array, rng: np.random.Generator) -> Array:

@@ -1,4 +1,4 @@
-"""A network without the nodes, features and tables that change no output."""
+"""Pruning: a network without the nodes, features and tables that change no output."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,14 +11,14 @@ from growelm._model.layers import Layers
 from growelm._model.terms import Term
 
 
-def essentials(network: Layers) -> Layers:
+def pruned(network: Layers) -> Layers:
     """It has a feature even if nothing reads one, since the core needs that."""
     nodes, intercept = network.nodes, network.intercept
     factors = nodes.biases[None] if nodes.activation == "gaussian" else nodes.weights
     varies = np.asarray(factors.any(axis=0))
     if not varies.all():
         constant = network.changed(terms=[nodes.only(~varies)], link="identity")
-        intercept = constant.run("predict", network.made_up_rows(1))[0]
+        intercept = constant.run("predict", network.synthetic_rows(1))[0]
     terms = [
         nodes.only(varies & nodes.coef.any(axis=1)) if term is nodes else term
         for term in network.terms

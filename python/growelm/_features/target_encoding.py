@@ -1,14 +1,14 @@
-"""Features of a many-valued column that are learned from the targets: means, and slopes."""
+"""Target encoding of a many-valued column: each category's mean target, and its slopes."""
 
 import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._features.means import CategoryMeans
-from growelm._features.mixed import MOST_ONE_HOT, FeatureList
+from growelm._features.mixed import MAX_ONE_HOT, FeatureList
 
-_MOST_MEANS, _MOST_SLOPES = 8, 2  # features for one column
-_ROWS_TO_JUDGE, MOST_NUMBERS = 6000, 32
-_LEAST_SHARE_OF_SLOPES = 0.03  # of a target's variance, beyond what chance would give
+_MAX_MEANS, _MAX_SLOPES = 8, 2  # features for one column
+_ROWS_TO_EVALUATE, MAX_NUMBERS = 6000, 32
+_MIN_SHARE_OF_SLOPES = 0.03  # of a target's variance, beyond what chance would give
 
 
 def _add(
@@ -44,16 +44,16 @@ def _centred(values: Floats, slot: Array) -> Floats:
 
 def _best_served(targets: Floats, slot: Array) -> list[int]:
     """The outputs of whose variance the categories explain the largest shares."""
-    if targets.shape[1] <= _MOST_MEANS:
+    if targets.shape[1] <= _MAX_MEANS:
         return list(range(targets.shape[1]))
-    slot, some = slot[:_ROWS_TO_JUDGE], targets[:_ROWS_TO_JUDGE].T
+    slot, some = slot[:_ROWS_TO_EVALUATE], targets[:_ROWS_TO_EVALUATE].T
     left = [(_centred(each, slot).var() + 1e-30) / (each.var() + 1e-30) for each in some]
-    return sorted(range(len(left)), key=lambda j: round(left[j], 9))[:_MOST_MEANS]
+    return sorted(range(len(left)), key=lambda j: round(left[j], 9))[:_MAX_MEANS]
 
 
 def add_target_means(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
     """Encodes each category by its shrunken mean target."""
-    if n_known <= MOST_ONE_HOT:
+    if n_known <= MAX_ONE_HOT:
         return
     slot = _slots(codes, n_known)
     for output in _best_served(features.targets, slot):
@@ -64,15 +64,15 @@ def add_target_slopes(
     features: FeatureList, column: int, codes: Floats, n_known: int, numbers: list[Floats]
 ) -> None:
     """And by a target's slope along a `standardised` number, if that differs by category."""
-    if not MOST_ONE_HOT < n_known < len(codes) / 10 or not numbers:
+    if not MAX_ONE_HOT < n_known < len(codes) / 10 or not numbers:
         return
     slot = _slots(codes, n_known)
-    some = slot[:_ROWS_TO_JUDGE]
+    some = slot[:_ROWS_TO_EVALUATE]
     outputs = _best_served(features.targets, slot)[:2]
-    errors = [_centred(features.targets[:_ROWS_TO_JUDGE, output], some) for output in outputs]
+    errors = [_centred(features.targets[:_ROWS_TO_EVALUATE, output], some) for output in outputs]
     found = []
     for place, x in enumerate(numbers):
-        z = x[:_ROWS_TO_JUDGE]
+        z = x[:_ROWS_TO_EVALUATE]
         squares = np.bincount(some, z * z) + 1
         for output, error in zip(outputs, errors, strict=True):
             products = z * (error - z * (z @ error) / squares.sum())
@@ -81,8 +81,8 @@ def add_target_slopes(
                 (np.bincount(some, products) ** 2 - np.bincount(some, products**2)) / squares
             )
             found.append((round(gain / (error @ error + 1e-30), 9), place, output))
-    for share, place, output in sorted(found, reverse=True)[:_MOST_SLOPES]:
-        if share > _LEAST_SHARE_OF_SLOPES + 20 / len(some):
+    for share, place, output in sorted(found, reverse=True)[:_MAX_SLOPES]:
+        if share > _MIN_SHARE_OF_SLOPES + 20 / len(some):
             along = numbers[place]
             _add(features, column, slot, n_known, output, along)
 
