@@ -53,10 +53,11 @@ def test_the_default_thread_count_obeys_the_limits(monkeypatch):
 
 def test_python_threads_fit_and_predict_side_by_side():
     X, y = ref.regression(2000)
-    shared = ELMRegressor(30, random_state=0).fit(X, y)
+    shared = ELMRegressor(30, random_state=0, n_threads=2).fit(X, y)
 
     def work(seed):
-        return ELMRegressor(30, random_state=seed).fit(X, y).predict(X) + shared.predict(X + seed)
+        model = ELMRegressor(30, random_state=seed, n_threads=2).fit(X, y)
+        return model.predict(X) + shared.predict(X + seed)
 
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(work, range(8))), list(map(work, range(8))))
