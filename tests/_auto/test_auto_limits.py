@@ -24,7 +24,9 @@ y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
 )
 def test_max_nodes_caps_the_total(n_networks, max_nodes, grown):
     model = AutoELMRegressor(n_networks, max_nodes=max_nodes, random_state=0).fit(X, y)
-    assert 0.8 * max_nodes <= model.n_nodes_ == model.network_.hidden(X).shape[1] <= max_nodes
+    n_links = model.network_.encode(X).shape[1]
+    assert model.network_.hidden(X).shape[1] == n_links + model.n_nodes_
+    assert 0.8 * max_nodes <= model.n_nodes_ <= max_nodes
     assert model.stop_reason_ == "max_nodes"
     assert len(np.unique(model._fitted.history.rounds[:, 0])) == grown
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, mean_pinball_loss
 
 from growelm import AutoELMClassifier, AutoELMRegressor
 from growelm._auto import average
@@ -31,10 +33,11 @@ def test_neither_threads_nor_the_cache_change_a_network(kind, target, monkeypatc
     assert_array_equal(outputs_of_one_network(kind, target, 2), expected)
 
 
+@pytest.mark.parametrize("max_nodes", [1, None])
 @pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
-def test_the_shipped_model_has_the_loss_that_was_validated(loss):
+def test_the_shipped_model_has_the_loss_that_was_validated(loss, max_nodes):
     """With X_val no row joins the last solve, so a single network is shipped as it was scored."""
-    model = AutoELMRegressor(1, loss=loss, random_state=0)
+    model = AutoELMRegressor(1, max_nodes=max_nodes, loss=loss, random_state=0)
     model.fit(X[:3000], y[:3000], X_val=X[3000:5000], y_val=y[3000:5000])
     errors = model.predict(X[3000:5000]) - y[3000:5000]
     shipped = np.sqrt(np.mean(errors**2)) if loss == "squared_error" else np.abs(errors).mean()
@@ -57,3 +60,23 @@ def test_the_decision_function_is_the_logits(n_classes):
     expected = softmax(logits, axis=1) if n_classes > 2 else expit(np.c_[-logits, logits])
     assert_allclose(model.predict_proba(X[1000:1200]), expected, atol=1e-12)
     assert_allclose(model.network_.predict(X[1000:1200]).squeeze(), logits, atol=1e-12)
+
+
+def test_probabilities_are_calibrated_when_the_sigmoids_fill_max_nodes():
+    labels = np.digitize(2 * X[:, 0] + 0.3 * X[:, 3], [-2, 0, 1, 3])
+    model = AutoELMClassifier(max_nodes=1, random_state=0).fit(X[:2000, :3], labels[:2000])
+    loss = log_loss(labels[2000:], model.predict_proba(X[2000:, :3]))
+    assert loss == pytest.approx(model.validation_loss_, rel=0.15)
+    linear = LogisticRegression().fit(X[:2000, :3], labels[:2000])
+    assert loss < 1.1 * log_loss(labels[2000:], linear.predict_proba(X[2000:, :3]))
+
+
+@pytest.mark.parametrize(("level", "threshold"), [(0.5, 1.5), (0.9, 3.5)])
+def test_a_quantile_of_mostly_zeros_is_learned(level, threshold):
+    target = np.maximum(2 * X[:, 0] + np.sin(2 * X[:, 1]) - threshold, 0)
+    model = AutoELMRegressor(2, loss="quantile", quantile=level, random_state=0)
+    predicted = model.fit(X[:2000], target[:2000]).predict(X[2000:])
+    ours, constant = (
+        mean_pinball_loss(target[2000:], p, alpha=level) for p in (predicted, 0 * predicted)
+    )
+    assert ours < 0.25 * constant

@@ -90,7 +90,7 @@ def test_the_network_is_one_hidden_layer_on_raw_frames(table):
     X, network = pd.DataFrame(cells), model.network_
     features, hidden = network.encode(X), network.hidden(X)
     sigmoids = 1 / (1 + np.exp(-(features @ network.weights + network.biases)))
-    smooth = np.c_[features, sigmoids] if hidden.shape[1] > model.n_nodes_ else sigmoids
+    smooth = np.c_[features, sigmoids]
     assert_allclose(hidden[:, : smooth.shape[1]], smooth, atol=1e-12)
     assert np.isin(hidden[:, smooth.shape[1] :], [0, 1]).all()
     assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, rtol=1e-10)

@@ -32,7 +32,8 @@ class NetworkGrowth {
     Index capacity = 0;
     for (const TermKind& kind : term_kinds())
       capacity += terms_.emplace_back(kind.start(setup)).second.capacity;
-    solver_.emplace(set_, find_named(losses(), options.first_loss), options.quantile, capacity);
+    solver_.emplace(set_, find_named(losses(), options.first_loss), options.first_quantile,
+                    capacity);
     keep(solve_round(1));
   }
 
@@ -43,14 +44,17 @@ class NetworkGrowth {
   Stop grow(std::size_t t) {
     const auto& [term, schedule] = terms_[t];
     solver_->add(*term, schedule.ridge * (t == 0 ? options_.dispersion : 1));
-    if (t > 0) solver_->set_loss(find_named(losses(), options_.loss));
     solver_->restore(kept_);
+    if (t > 0) solver_->set_loss(find_named(losses(), options_.loss), options_.quantile);
     EarlyStopping rule(schedule, kept_loss_);
     for (double loss = kept_loss_;;) {
-      const Index spare = fold_.max_nodes - n_nodes();
-      if (spare == 0) return Stop::max_nodes;
-      const Index room = std::min(spare, schedule.capacity - term->size());
-      if (loss < kNoLoss || !term->propose(solver_->state(loss), room)) break;
+      Index room = schedule.capacity - term->size();
+      if (schedule.are_nodes) {
+        if (n_nodes() == fold_.max_nodes) return Stop::max_nodes;
+        if (loss < kNoLoss) break;
+        room = std::min(room, fold_.max_nodes - n_nodes());
+      }
+      if (!term->propose(solver_->state(loss), room)) break;
       loss = solve_round(schedule.solves);
       if (rule.keeps(loss)) keep(loss);
       if (rule.stops(loss, term->size()) || term->size() == schedule.capacity) break;
@@ -59,7 +63,7 @@ class NetworkGrowth {
   }
 
   void refit() {
-    NewtonCG::Solution last = kept_;  // with its smoothing, or the validation outputs would mislead
+    NewtonCG::Solution last = kept_;  // with its loss, or the validation outputs would mislead
     for (std::size_t t = 1; t < last.ridges.size(); ++t)
       last.ridges[t] *= terms_[t - 1].second.last_ridge_factor;
     solver_->restore(last);

@@ -12,7 +12,7 @@ namespace growelm::GROWELM_SIMD {
 struct AutomaticOptions {
   // The first term is grown under `first_loss`, and the rest under `loss`.
   std::string first_loss, loss;
-  double quantile;    // of "pinball"
+  double first_quantile, quantile;  // their levels, if they have any
   double dispersion;  // the targets' variance over what the loss expects; it scales the first ridge
   std::vector<Index> plain_features;  // this and `effort` are as in TermSetup
   double effort;

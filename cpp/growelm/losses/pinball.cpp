@@ -40,6 +40,8 @@ LossShape pinball_shape(const LossRows& rows) {
   double size = 1;  // it settles at about 1.4 deviations of a bell curve, and ignores outliers
   for (int pass = 0; pass < 12; ++pass)
     size = 2 * mean(errors.abs().min(static_cast<float>(size))) + kLeastWidth;
+  // Where most errors are 0, as under a constant on a y of mostly zeros, it would settle at 0.
+  if (kBlur > 1) size = std::max(size, mean(errors.abs().min(1.0f)));
   // The errors about a far quantile are large, and to blur them as much would push it outwards.
   const double q = rows.shape.quantile, width = kBlur * kSmoothing * size * 2 * q * (1 - q);
   // As if the errors were logistic.

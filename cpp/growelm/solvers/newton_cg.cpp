@@ -35,10 +35,10 @@ double dot(const Matrix<double>& a, const Matrix<double>& b) { return a.cwisePro
 
 NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index capacity)
     : set_(set),
-      loss_(&loss),
       intercept_(std::make_unique<Intercept>(set)),
       terms_{intercept_.get()},
-      now_{{1}, {kRidgeOfIntercept}, Matrix<double>::Zero(1, set.layout.outputs), {quantile}},
+      now_{
+          {1}, {kRidgeOfIntercept}, Matrix<double>::Zero(1, set.layout.outputs), &loss, {quantile}},
       Y_(Matrix<float>::Zero(set.all.count, set.layout.outputs)),
       along_(Y_),
       trial_(Y_),
@@ -51,7 +51,7 @@ NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index ca
 void NewtonCG::add(TrainableTerm& term, double ridge) {
   terms_.push_back(&term);
   now_.ends.push_back(now_.ends.back());
-  now_.ridges.push_back(ridge * loss_->usual_curvature);
+  now_.ridges.push_back(ridge * now_.loss->usual_curvature);
 }
 
 LossRows NewtonCG::rows_of(const RowTile& tile, const Matrix<float>& Y) const {
@@ -67,21 +67,21 @@ double NewtonCG::sum(const RowRange& rows, Visit visit) const {
 }
 
 void NewtonCG::reshape() {
-  if (loss_->shape_for)
+  if (now_.loss->shape_for)
     now_.shape =
-        loss_->shape_for(rows_of({0, set_.validation.first, set_.validation.count, 0}, Y_));
+        now_.loss->shape_for(rows_of({0, set_.validation.first, set_.validation.count, 0}, Y_));
 }
 
 double NewtonCG::derivatives(const Matrix<float>& Y, const RowRange& rows) {
   return sum(rows, [&](const RowTile& tile) {
-    return loss_->derivatives(rows_of(tile, Y), tile.of(gradient_), tile.of(curvature_));
+    return now_.loss->derivatives(rows_of(tile, Y), tile.of(gradient_), tile.of(curvature_));
   });
 }
 
 double NewtonCG::surplus(const RowRange& rows, double value) const {
-  if (!loss_->unsmoothed) return 0;
+  if (!now_.loss->unsmoothed) return 0;
   return value - now_.shape.gain * sum(rows, [&](const RowTile& tile) {
-                   return loss_->unsmoothed(rows_of(tile, Y_));
+                   return now_.loss->unsmoothed(rows_of(tile, Y_));
                  });
 }
 
@@ -90,8 +90,9 @@ Score NewtonCG::evaluate(const RowRange& rows) {
   const auto mean = [&](auto of) {
     return sum(rows, [&](const RowTile& tile) { return of(rows_of(tile, Y_)); }) / weight;
   };
-  return {loss_->unsmoothed ? square(mean(loss_->unsmoothed)) : derivatives(Y_, rows) / weight,
-          set_.layout.error_of(mean(loss_->error))};
+  return {
+      now_.loss->unsmoothed ? square(mean(now_.loss->unsmoothed)) : derivatives(Y_, rows) / weight,
+      set_.layout.error_of(mean(now_.loss->error))};
 }
 
 FitState NewtonCG::state(double validation_loss) {
@@ -100,7 +101,7 @@ FitState NewtonCG::state(double validation_loss) {
           curvature_,
           now_.of(terms_.size() - 1),
           now_.ridges.back(),
-          loss_->usual_curvature,
+          now_.loss->usual_curvature,
           validation_loss};
 }
 
@@ -206,7 +207,7 @@ double NewtonCG::line_search(const Matrix<double>& direction, const RowRange& ro
     const auto D = tile.of(along_), G = tile.of(gradient_);
     sum(0, 0) += (G.array() * D.array()).sum();
     sum(1, 0) += (tile.of(curvature_).array() * D.array().square()).sum();
-    if (loss_->coupling) sum(1, 0) -= loss_->coupling(rows_of(tile, Y_), G, D);
+    if (now_.loss->coupling) sum(1, 0) -= now_.loss->coupling(rows_of(tile, Y_), G, D);
   });
   double length = -(cross + sums[0]) / (own + sums[1]);
   for (int tries = 0; tries < 10 && std::isfinite(length) && length != 0; ++tries, length /= 3) {

@@ -22,6 +22,7 @@ class NewtonCG {
     std::vector<Index> ends;  // of each term's rows in the weights
     std::vector<double> ridges;
     Matrix<double> weights;
+    const Loss* loss;
     LossShape shape;
 
     Index first(std::size_t term) const { return term == 0 ? 0 : ends[term - 1]; }
@@ -35,7 +36,9 @@ class NewtonCG {
 
   // The term must outlive this. From now on, it is the only one that may grow.
   void add(TrainableTerm& term, double ridge);
-  void set_loss(const Loss& loss) { loss_ = &loss; }
+  void set_loss(const Loss& loss, double quantile) {
+    now_.loss = &loss, now_.shape.quantile = quantile;
+  }
   // Sets the smoothing of a loss that has any, by the errors on the validation rows.
   void reshape();
 
@@ -73,7 +76,6 @@ class NewtonCG {
   double line_search(const Matrix<double>& direction, const RowRange& rows, double objective);
 
   TrainingSet& set_;
-  const Loss* loss_;
   const std::unique_ptr<TrainableTerm> intercept_;
   std::vector<TrainableTerm*> terms_;
   Solution now_;

@@ -21,6 +21,7 @@ class Recipe(NamedTuple):
     loss: str
     plain_features: Sequence[int]
     n_networks: int
+    first_quantile: float = 0.5
     quantile: float = 0.5
     dispersion: float = 1.0
     effort: float = 1.0

@@ -116,7 +116,9 @@ class Pinball(Loss):
     def options(self, y: Floats, weights: Floats) -> dict[str, Any]:
         first = "squared_error" if self.starts_from_mean else "blurred_pinball"
         level = min(max(self.quantile, _MIN_LEVEL), 1 - _MIN_LEVEL)
-        return {"first_loss": first, "loss": "pinball", "quantile": level}
+        # Few rows lie beyond a far quantile, so the nodes are chosen at a level nearer the median.
+        milder = level**0.5 / (level**0.5 + (1 - level) ** 0.5)
+        return {"first_loss": first, "first_quantile": milder, "loss": "pinball", "quantile": level}
 
     def variants(self, y: Floats, weights: Floats) -> list[Loss]:
         """Bounded steps ignore far rows. That is right only if X cannot foretell them."""
