@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris, make_circles
+from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -16,7 +16,8 @@ def test_estimator_checks(estimator, check):
 
 def test_grid_search():
     search = GridSearchCV(AutoELMClassifier(random_state=0), {"max_nodes": [1, 32]}, cv=3)
-    search.fit(*make_circles(300, noise=0.1, factor=0.4, random_state=0))  # links cannot part these
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    search.fit(X, X[:, 0] * X[:, 1] > 0)  # which no sum of links can tell
     assert search.best_params_ == {"max_nodes": 32}
     assert search.best_score_ > 0.92
 
