@@ -6,7 +6,7 @@ from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 
 _RIVALS, _ROWS_AT_ONCE = 64, 256  # a row's partner is the nearest of so many, drawn for so many
-_MAX_FEATURES = 64  # by which nearness is judged
+_MAX_FEATURES = 64  # by which nearness is measured
 _REAL_SHARE = 0.1
 _FARTHEST, _SCATTER = 0.5, 0.7  # in units of the way to the partner
 _SWAPPED = 0.3  # the share of categories and gaps that come from the partner

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, ValidationRows, calibrate
-from growelm._auto.folds import Fold, folds_of_all
+from growelm._auto.folds import Fold
 from growelm._auto.networks import Fit, Job, Recipe, Run, averaged, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
@@ -31,9 +31,9 @@ class Held(NamedTuple):
     rows: Array | None  # in the table; None for rows of their own, which no network trained on
     features: Array
     read: list[int]  # the places of those among the encoded features
-    parts: Array
+    parts: Array  # rows that belong together share one
     units: int  # of all validation rows, how many are independent
-    n_folds: int
+    n_folds: int  # how many different sets they are in
 
 
 class Average(NamedTuple):
@@ -65,35 +65,18 @@ class Plan:
     """All that the networks of one average are grown from. Each can be grown apart."""
 
     table: TrainingTable
-    validation: Chunk | None  # encoded rows that judge every network, in place of folds
+    validation: Chunk | None  # encoded rows that validate every network, in place of folds
+    targets: Targets
     loss: Loss
-    problem: Problem
     budgets: list[tuple[int, int]]
     read: list[int]  # the features that are kept of the validation rows
     folds: list[Fold]
 
-    @classmethod
-    def for_each_variant(
-        cls,
-        table: TrainingTable,
-        validation: Chunk | None,
-        targets: Targets,
-        loss: Loss,
-        budgets: list[tuple[int, int]],
-        read: list[int],
-        seed: int,
-    ) -> list["Plan"]:
-        y, plans = table.y, []
-        if validation:
-            folds = folds_of_all(len(y), table.parts, len(budgets))
-        else:
-            folds = table.splitting.folds(y, table.parts, len(budgets), seed)
-        for each in loss.variants(y, table.weights):
-            units = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
-            units = units if isinstance(targets, Classes) else each.units(y, table.weights)
-            problem = Problem(Encoding.as_given(len(table.encoding.features)), targets, *units)
-            plans.append(cls(table, validation, each, problem, budgets, read, folds))
-        return plans
+    def problem(self) -> Problem:
+        table, targets = self.table, self.targets
+        units = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
+        units = units if isinstance(targets, Classes) else self.loss.units(table.y, table.weights)
+        return Problem(Encoding.as_given(len(table.encoding.features)), targets, *units)
 
     @property
     def quota(self) -> int:
@@ -101,7 +84,7 @@ class Plan:
         return recipe.MAX_ROWS_FOR_INTERVALS // (1 if self.validation else len(self.folds))
 
     def grow(self, networks: range, run: Run) -> list[Grown | None]:
-        table, validation, problem = self.table, self.validation, self.problem
+        table, validation, problem = self.table, self.validation, self.problem()
         y, held_features = table.y, dict[int, Array]()
 
         def job(index: int) -> Job:
@@ -124,7 +107,7 @@ class Plan:
 
     def _recipe(self) -> Recipe:
         y, names = self.table.y, dict[str, Any](first_loss="squared_hinge", loss="log_loss")
-        if not isinstance(self.problem.targets, Classes):
+        if not isinstance(self.targets, Classes):
             names = self.loss.options(y, self.table.weights)
         are_few = sum(most for _, most in self.budgets) <= 2 * recipe.SMALL_NETWORK
         return Recipe(
@@ -136,15 +119,9 @@ class Plan:
 
 
 def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
-    table, validation, loss, read, quota = (
-        plan.table,
-        plan.validation,
-        plan.loss,
-        plan.read,
-        plan.quota,
-    )
-    y, targets, unit = table.y, plan.problem.targets, plan.problem.error_unit
-    offset, scale = loss.output_units(plan.problem.target_offset, plan.problem.target_scale)
+    table, validation, loss, quota = plan.table, plan.validation, plan.loss, plan.quota
+    y, problem = table.y, plan.problem()
+    offset, scale = loss.output_units(problem.target_offset, problem.target_scale)
     results = [each and each.fit for each in grown]
     fits = {index: fit for index, fit in enumerate(results) if fit is not None}
     outputs = {index: fit.validation_outputs * scale + offset for index, fit in fits.items()}
@@ -155,11 +132,10 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
             ValidationRows(np.mean(list(outputs.values()), axis=0), y, weights),
             len(y),
         )
-        single = ValidationRows(
-            stacked, *(np.concatenate([each] * len(fits)) for each in (y, weights))
-        )
+        rows = np.tile(np.arange(len(y)), len(fits))
+        single = ValidationRows(stacked, y[rows], weights[rows])
         some = np.arange(len(y))[:quota]
-        features, parts, own = validation.X[:quota, read], some, None
+        features, parts, own = validation.X[:quota, plan.read], some, None
     else:
         rows = np.r_[tuple(plan.folds[index].held for index in fits)]
         evaluated = single = ValidationRows(stacked, y[rows], table.weights[rows])
@@ -170,7 +146,7 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
         features, own = np.vstack([each.held_features for each in grown if each]), rows[some]
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
-    found = calibrate(targets, loss, evaluated, units, training)
+    found = calibrate(plan.targets, loss, evaluated, units, training)
     layers = averaged(list(fits.values()), table.encoding, offset, scale)
     layers = layers.scaled(found.scale, found.shift).changed(
         link=loss.link, background=table.background
@@ -178,13 +154,10 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
     if loss.link == "log":
         shift = balance(table, partial(on_features(layers).run, "predict", n_threads=run.threads))
         found, layers = replace(found, shift=found.shift + shift), layers.scaled(1, shift)
-    evaluated = ValidationRows(
-        found.applied(evaluated.outputs[some]), evaluated.y[some], evaluated.weights[some]
-    )
-    held = Held(evaluated, own, features, read, parts, units, 1 if validation else len(fits))
-    return Average(
-        layers, found.head, loss, _record(results, unit, *found.scores(single, loss)), held
-    )
+    evaluated = found.applied_to(ValidationRows(*(each[some] for each in evaluated)))
+    held = Held(evaluated, own, features, plan.read, parts, units, 1 if validation else len(fits))
+    record = _record(results, problem.error_unit, *found.scores(single, loss))
+    return Average(layers, found.head, loss, record, held)
 
 
 def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> Floats:

@@ -3,8 +3,9 @@
 import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -16,11 +17,11 @@ from growelm._auto.average import Plan, node_budgets
 from growelm._auto.budget import Budget
 from growelm._auto.cluster import Given
 from growelm._auto.finish import Prepared, finished
-from growelm._auto.folds import GroupsAndSplits
+from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.networks import Run
 from growelm._auto.table import prepare_table
 from growelm._base import checks
-from growelm._base.types import Array, Floats
+from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
@@ -30,7 +31,7 @@ from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import check_column_kinds, decide_columns
-from growelm._fit.estimator import Coding, read_numbers
+from growelm._fit.estimator import Coding, adopt, read_numbers, with_parameters
 from growelm._fit.predictors import Predictor
 from growelm._fit.progress import progress_bar
 from growelm._model.fitted import Fitted
@@ -39,12 +40,19 @@ from growelm._targets import Targets, Values
 from growelm._targets.classes import check_class_weight
 from growelm._targets.losses import Loss, loss_named
 
-Model = TypeVar("Model", bound="AutoELM")
 
-
+@with_parameters
 class AutoELM(Predictor):
+    n_networks: int | None = None
+    _: KW_ONLY
+    max_nodes: int | None = None
+    time_limit: float | None = None
+    random_state: Seed = None
+    n_threads: int | None = None
+    verbose: bool = False
+
     def fit(
-        self: Model,
+        self,
         X: Any,
         y: Any,
         sample_weight: Any = None,
@@ -52,11 +60,11 @@ class AutoELM(Predictor):
         groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
-    ) -> Model:
+    ) -> Self:
         """If this raises or is interrupted, the estimator stays as it was.
 
         Rows with the same label in `groups` are never on both sides of a fold. `X_val` and `y_val`
-        take the place of folds: they judge every network, and none trains on them.
+        take the place of folds: they validate every network, and none trains on them.
         """
         with self._turn():
             started = time.perf_counter()
@@ -68,7 +76,7 @@ class AutoELM(Predictor):
             rows = Given(X, *map(as_array, (y, sample_weight, groups)))
             validation = None if X_val is None else Given(X_val, as_array(y_val))
             fit = self._fit_on_dask if dask.is_dask(X) else self._fit_here
-            self._adopt(fit(rows, validation, run))
+            adopt(self, fit(rows, validation, run))
         return self
 
     def _fit_here(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
@@ -152,9 +160,7 @@ class AutoELM(Predictor):
         )
         validation = None
         if held:
-            validation = self._validation(
-                held.X, held.y, table.encoding, targets, coding, loss, notices
-            )
+            validation = self._validation(held, table.encoding, targets, coding, loss, notices)
 
         budget, read = None, table.plain_features if isinstance(targets, Values) else []
         if self.max_bytes is not None:
@@ -167,13 +173,17 @@ class AutoELM(Predictor):
         is_cut_short = sample is not None or bool(skipped) or room < len(budgets)
         if room < len(budgets):
             budgets = node_budgets(int(room), self.max_nodes)
-        plans = Plan.for_each_variant(table, validation, targets, loss, budgets, read, seed)
+        if validation:
+            folds = folds_of_all(len(table.y), table.parts, len(budgets))
+        else:
+            folds = table.splitting.folds(table.y, table.parts, len(budgets), seed)
+        variants = loss.variants(table.y, table.weights)
+        plans = [Plan(table, validation, targets, each, budgets, read, folds) for each in variants]
         return Prepared(plans, budget, names, is_cut_short, notices)
 
     def _validation(
         self,
-        X: Any,
-        y: Any,
+        held: Given,
         encoding: Encoding,
         targets: Targets,
         coding: Coding,
@@ -182,10 +192,10 @@ class AutoELM(Predictor):
     ) -> Chunk:
         """Read as `predict` would, and encoded. Of many rows, an even sample."""
         try:
-            table = encoding.reader.open(X, estimator=self)
+            table = encoding.reader.open(held.X, estimator=self)
             check_names(table.names, encoding.names)
             numbers = read_numbers(encoding, table, notices)
-            check_consistent_length(numbers, y := self._check_y(y))
+            check_consistent_length(numbers, y := self._check_y(held.y))
             targets.check_alike(y)
             y, weights = _coded(targets, coding, Chunk(numbers, y, None))
             loss.check(y, weights, is_training=False)
@@ -206,10 +216,9 @@ class AutoELM(Predictor):
     def _check_parameters(self) -> Loss:
         if self.n_networks is not None:
             checks.check_count(self.n_networks, "n_networks", most=recipe.MAX_NETWORKS)
-        if self.max_nodes is not None:
-            checks.check_count(self.max_nodes, "max_nodes")
-        if self.max_bytes is not None:
-            checks.check_count(self.max_bytes, "max_bytes")
+        for name in ("max_nodes", "max_bytes"):
+            if (count := getattr(self, name)) is not None:
+                checks.check_count(count, name)
         if self.time_limit is not None:
             checks.check_real(self.time_limit, "time_limit", positive=True)
         checks.check_threads(self.n_threads)

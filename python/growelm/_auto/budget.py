@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._features.encoding import Encoding, Kind
-from growelm._firmware.pruning import with_features
+from growelm._features.encoding import KIND, Encoding, Kind
 from growelm._firmware.size_model import MAX_FEATURES, Economy, SizeModel
 from growelm._targets import Classes, Targets
 from growelm._targets.losses import Loss
@@ -44,14 +43,14 @@ class Budget:
     def economy(self) -> Economy:
         """It does without asinh where that code would crowd out the nodes."""
         both = [Economy.of(self.encoding, keeps_asinh=keeps) for keeps in (True, False)]
-        one = np.flatnonzero(self.encoding.features[:, 0] == Kind.ASINH)[:1]
+        one = np.flatnonzero(self.encoding.features[:, KIND] == Kind.ASINH)[:1]
         if one.size == 0:
             return both[0]
         dear, cheap = (self.size_model(one, economy).fixed for economy in both)
         return both[dear - cheap > _MAX_CODE_FOR_TAILS * (self.max_bytes - dear)]
 
     def size_model(self, places: Array, economy: Economy | None = None) -> SizeModel:
-        encoding = with_features((economy or self.economy).encoding, places)
+        encoding = (economy or self.economy).encoding.only(places)
         return SizeModel.of(encoding, self.n_outputs, self.coef_bits, self.link)
 
     @cached_property

@@ -39,12 +39,12 @@ class Calibration:
     shrinkage: float = 0.0
     error_of_guessing: float = 0.0
 
-    def applied(self, outputs: Floats) -> Floats:
-        return outputs * self.scale + self.shift
+    def applied_to(self, held: ValidationRows) -> ValidationRows:
+        return held._replace(outputs=held.outputs * self.scale + self.shift)
 
     def scores(self, held: ValidationRows, loss: Loss) -> tuple[float, float]:
         """The error and the loss."""
-        outputs, targets = self.applied(held.outputs), self.head.targets
+        outputs, targets = self.applied_to(held).outputs, self.head.targets
         if not isinstance(self.head, ClassHead):
             given = loss.predictions(outputs), held.y, held.weights
             return targets.error(*given), loss.value(*given)

@@ -20,6 +20,7 @@ from growelm._auto import recipe
 from growelm._auto.average import Grown
 from growelm._auto.finish import Prepared, finished
 from growelm._auto.networks import Run
+from growelm._base.sampling import poisson_sample
 from growelm._base.types import Array
 from growelm._data.arrays import check_total_weight, check_weights
 from growelm._data.dask import DaskSource, joined
@@ -127,8 +128,7 @@ def _draw(
     chance = np.array([min(chances.get(each, 1), 1) for each in strata])[index]
     if part.weights is not None:
         chance = np.clip(usual * part.weights / heavy, chance, 1)
-    # A stream of its own: the user's table may have come from this very seed.
-    rows = np.flatnonzero(np.random.default_rng([*seed, len(index)]).random(len(index)) < chance)
+    rows = poisson_sample(chance, *seed)
     weights = usual / chance[rows] * (1 if part.weights is None else part.weights[rows])
     groups = None if part.groups is None else part.groups[rows]
     return Given(part.X.take(rows, axis=0), part.y[rows], weights, groups)

@@ -1,5 +1,6 @@
 """`AutoELMRegressor` and `AutoELMClassifier`."""
 
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,9 @@ from sklearn.utils import Tags
 
 from growelm._auto.base import AutoELM
 from growelm._base import checks
-from growelm._base.types import Array, Floats, Seed
+from growelm._base.types import Array, Floats
 from growelm._data.notices import Notices
+from growelm._fit.estimator import with_parameters
 from growelm._fit.predictors import Classifier, Regressor
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
@@ -83,6 +85,7 @@ def _check_classes(y: Any) -> Array:
     return check_labels(y)
 
 
+@with_parameters
 class AutoELMRegressor(Regressor, AutoELM):
     __doc__ = f"""Regression for any table, with no tuning.
     {_PARAMETERS}    loss : {{"squared_error", "absolute_error", "poisson", "quantile"}}
@@ -93,22 +96,12 @@ class AutoELMRegressor(Regressor, AutoELM):
         For loss="quantile", the level: between 0 and 1.
     {_ATTRIBUTES}"""
 
-    def __init__(
-        self,
-        n_networks: int | None = None,
-        *,
-        max_nodes: int | None = None,
-        time_limit: float | None = None,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        column_kinds: dict[Any, str] | None = None,
-        cv: Any = None,
-        max_bytes: int | None = None,
-        loss: str = "squared_error",
-        quantile: float | None = None,
-    ) -> None:
-        self._store_parameters(locals())
+    _: KW_ONLY
+    column_kinds: dict[Any, str] | None = None
+    cv: Any = None
+    max_bytes: int | None = None
+    loss: str = "squared_error"
+    quantile: float | None = None
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """Conformal bounds that hold y with at least about this chance, on average over rows.
@@ -127,6 +120,7 @@ class AutoELMRegressor(Regressor, AutoELM):
         return tags
 
 
+@with_parameters
 class AutoELMClassifier(Classifier, AutoELM):
     __doc__ = f"""Classification for any table, with no tuning.
     {_PARAMETERS}    class_weight : dict or "balanced", default=None
@@ -135,18 +129,8 @@ class AutoELMClassifier(Classifier, AutoELM):
 
     _check_y = staticmethod(_check_classes)
 
-    def __init__(
-        self,
-        n_networks: int | None = None,
-        *,
-        max_nodes: int | None = None,
-        time_limit: float | None = None,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        class_weight: ClassWeight = None,
-        column_kinds: dict[Any, str] | None = None,
-        cv: Any = None,
-        max_bytes: int | None = None,
-    ) -> None:
-        self._store_parameters(locals())
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    column_kinds: dict[Any, str] | None = None
+    cv: Any = None
+    max_bytes: int | None = None

@@ -9,7 +9,7 @@ from growelm._auto import recipe
 from growelm._auto.average import Average, Grown, Plan, average_of, balance
 from growelm._auto.budget import Budget
 from growelm._auto.calibration import recalibrate
-from growelm._auto.intervals import Errors, learn_intervals, limits_of
+from growelm._auto.intervals import learn_intervals
 from growelm._auto.networks import Run
 from growelm._auto.pruning import pruned
 from growelm._auto.student import distilled
@@ -17,6 +17,7 @@ from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
+from growelm._features.encoding import GAIN
 from growelm._model.fitted import Fitted
 from growelm._model.head import ClassHead, ValueHead
 from growelm._model.layers import batches, on_features
@@ -38,7 +39,7 @@ class Prepared:
     @property
     def share_of_growth(self) -> float:
         """Of the time that is left. The rest is for intervals."""
-        return 1 - recipe.SHARE_OF_INTERVALS * isinstance(self.plans[0].problem.targets, Values)
+        return 1 - recipe.SHARE_OF_INTERVALS * isinstance(self.plans[0].targets, Values)
 
     @property
     def share_of_networks(self) -> float:
@@ -54,28 +55,14 @@ def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) 
         average = within_budget(average, table, prepared.budget, growth)
     reason = "max_bytes is better spent on others" if prepared.budget else "no node reads it"
     layers, held = pruned(average.layers, table.encoding.used_columns(), reason), average.held
-    features = held.features * (layers.encoding.features[held.read, 5] != 0)
-    average = average._replace(layers=layers, held=held._replace(features=features))
+    features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
+    held = held._replace(features=features)
+    if isinstance(head := average.head, ValueHead):
+        head = replace(head, intervals=learn_intervals(held, average.loss, table.y, run))
+    record = average.record
     if prepared.is_cut_short:
-        average = average._replace(record=replace(average.record, stop_reason="time_limit"))
-    return replace(with_intervals(average, table, run), feature_names=prepared.names)
-
-
-def with_intervals(average: Average, table: TrainingTable, run: Run) -> Fitted:
-    head, held, loss = average.head, average.held, average.loss
-    if isinstance(head, ValueHead):
-        errors = Errors(
-            held.features,
-            loss.predictions(held.evaluated.outputs),
-            held.evaluated.y,
-            held.evaluated.weights,
-            held.parts,
-            loss.link,
-        )
-        limits = limits_of(table.y, loss)
-        intervals = learn_intervals(errors, held.read, held.units, held.n_folds, limits, run)
-        head = replace(head, intervals=intervals)
-    return Fitted(average.layers, head, average.record)
+        record = replace(record, stop_reason="time_limit")
+    return Fitted(layers, head, record, prepared.names)
 
 
 def within_budget(average: Average, table: TrainingTable, budget: Budget, run: Run) -> Average:
@@ -99,7 +86,7 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         n_weights = sum(
             map(np.count_nonzero, (student.layers.nodes.parameters, student.layers.coef))
         )
-        outputs = _as_if_held_back(average, own, taught, fresh, n_weights)
+        outputs = _as_if_unseen(average, own, taught, fresh, n_weights)
     evaluated = held.evaluated._replace(outputs=outputs)
     found = recalibrate(average.head, average.loss, evaluated)
     if average.loss.link == "log":
@@ -110,14 +97,14 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         head=found.head,
         record=replace(average.record, error=error, loss=loss),
         held=held._replace(
-            evaluated=evaluated._replace(outputs=found.applied(outputs)),
+            evaluated=found.applied_to(evaluated),
             features=student.converted(held.features[:, student.places]),
             read=list(range(len(student.places))),
         ),
     )
 
 
-def _as_if_held_back(
+def _as_if_unseen(
     average: Average, student: Floats, teacher: Floats, fresh: list[Floats], n_weights: int
 ) -> Floats:
     """The teacher saw every row, and passed on a share of what it remembers. That is taken out.
@@ -127,7 +114,7 @@ def _as_if_held_back(
     But P weights cannot remember much of N rows, so it is at most Akaike's final prediction error,
     (N + P) / (N − P) times the student's own. It is never below that of the single networks.
     """
-    head, (held_back, y, weights) = average.head, average.held.evaluated
+    head, (unseen, y, weights) = average.head, average.held.evaluated
     means = average.loss.predictions
     if isinstance(head, ClassHead):
         means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
@@ -139,12 +126,12 @@ def _as_if_held_back(
         gaps -= np.average(gaps, axis=0, weights=weights)  # a quantile is off centre on purpose
         return float(np.average(np.square(gaps).sum(axis=1), weights=weights))
 
-    of_networks, n_values = squares(means(held_back), y, weights), held_back.size
+    of_networks, n_values = squares(means(unseen), y, weights), unseen.size
     optimism = (n_values + n_weights) / max(n_values - n_weights, 1)
     most = _ERROR_OF_AVERAGE * of_networks + squares(*map(means, fresh))
     expected = max(min(optimism * squares(means(student), y, weights), most), of_networks)
     for share in np.linspace(0, 1, 21):
-        outputs = student - share * (teacher - held_back)
+        outputs = student - share * (teacher - unseen)
         if squares(means(outputs), y, weights) >= expected:
             break
     return np.asarray(outputs)

@@ -1,4 +1,4 @@
-"""Which rows each automatic network trains on, and which it is judged by."""
+"""Which rows each automatic network trains on, and which it is validated on."""
 
 import itertools
 from dataclasses import dataclass
@@ -97,7 +97,7 @@ class GroupsAndSplits:
 
 
 def folds_of_all(n_rows: int, parts: Array, count: int) -> list[Fold]:
-    """With nothing held back, for when other rows judge the networks."""
+    """With nothing held back, for when other rows validate the networks."""
     most = min(int(np.clip(n_rows // count, *recipe.TRAINING_ROWS)), n_rows)
     starts = [n_rows * network // count * (most < n_rows) for network in range(count)]
     return [

@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._features import ranges
 from growelm._features.encoding import Kind
-from growelm._firmware.pruning import features_read, with_features
+from growelm._firmware.pruning import features_read
 from growelm._model.layers import Layers
 
 
@@ -17,7 +17,7 @@ def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
     """
     is_read = features_read(layers.terms, layers.n_features)
     features = np.where(is_read[:, None], layers.encoding.features, [Kind.LINEAR, 0, 0, 1, 0, 0])
-    encoding = with_features(replace(layers.encoding, features=features), np.arange(len(features)))
+    encoding = replace(layers.encoding, features=features).only(np.arange(len(features)))
     used, readings = encoding.used_columns(), list(encoding.readings or ())
     features = encoding.features.copy()
     kind, column, center = features.T[:3]

@@ -36,11 +36,9 @@ class Student(NamedTuple):
     def scaled(self, factors: Floats, shifts: Floats) -> Layers:
         """With factors · outputs + shifts, and still in integers."""
         layers = self.layers.scaled(factors, shifts)
-        return (
-            layers
-            if (factors == 1).all()
-            else in_fixed_point(layers, self.fresh_rows, *self.bits)[0]
-        )
+        if (factors == 1).all():
+            return layers
+        return in_fixed_point(layers, self.fresh_rows, *self.bits)[0]
 
 
 class _Lesson(NamedTuple):
@@ -110,14 +108,9 @@ def distilled(
         threads=run.threads,
     )
     # A ReLU node can be scaled at will, so each gets the whole range of its integers.
-    sizes = (
-        np.maximum(
-            np.abs(nodes[:-1]).max(axis=0) / largest(8),
-            np.abs(nodes[-1]) * 2**BIAS_BITS / largest(16),
-        ).astype(np.float64)
-        * (2**8 + 1e-3)
-        + 1e-30
-    )
+    by_weights = np.abs(nodes[:-1]).max(axis=0) / largest(8)
+    by_bias = np.abs(nodes[-1]) * 2**BIAS_BITS / largest(16)
+    sizes = np.maximum(by_weights, by_bias).astype(np.float64) * (2**8 + 1e-3) + 1e-30
     economy = economy.only(np.array(kept))
     student = teacher.changed(
         encoding=economy.encoding,

@@ -16,13 +16,12 @@ from growelm._data.frames import Names
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._data.times import DAY
-from growelm._features.encoding import Encoding
+from growelm._features.encoding import GAIN, Encoding
 from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import FeatureList
 from growelm._features.rounding import local_steps, rounded
-from growelm._firmware.pruning import with_features
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
@@ -53,7 +52,7 @@ class TrainingTable:
         """All features, or those at these places."""
         if self.features is not None:
             return self.features[rows] if places is None else self.features[rows][:, places]
-        encoding = self.encoding if places is None else with_features(self.encoding, places)
+        encoding = self.encoding if places is None else self.encoding.only(places)
         return encode(encoding, replace(self.numbers, rows=self.numbers.rows[rows]), None)
 
     def split(self, fold: Fold) -> list[Chunk]:
@@ -72,7 +71,7 @@ class TrainingTable:
             features = [each if each.base is None else each.copy() for each in features]
         for means in self.means:
             by_category, by_row = means.learn(self.weights * fold.informs, fold.parts)
-            gain = self.encoding.features[means.feature, 5]
+            gain = self.encoding.features[means.feature, GAIN]
             features[0][:, means.feature] = by_row[training] * gain
             for unseen, rows in zip(features[1:], sides[1:], strict=True):
                 unseen[:, means.feature] = by_category[means.slot[rows]] * gain

@@ -6,6 +6,7 @@ short, to a part of the limit, and leave each network enough time to be of use.
 
 import numpy as np
 
+from growelm._base.sampling import poisson_sample
 from growelm._base.types import Array, Floats
 from growelm._data.frames import Table
 
@@ -16,16 +17,16 @@ _COLUMNS_A_SECOND, _MIN_COLUMNS, _ROWS_TO_RANK = 200, 50, 1000
 _NETWORK_CELLS_A_SECOND, _CELLS_OF_A_NETWORK = 2_400_000, 50_000
 
 
-def _cells_of_a_row(n_columns: int, y: Array) -> float:
-    n_outputs = y.shape[1] if y.ndim == 2 else int(y.max())
-    return n_columns + _CELLS_OF_OVERHEAD + n_outputs / _OUTPUTS_TO_A_CELL
+def _n_outputs(y: Array) -> int:
+    return int(y.shape[1] if y.ndim == 2 else y.max())
 
 
 def sample_for(
     seconds: float, n_columns: int, y: Array, weights: Floats, seed: int
 ) -> tuple[Array, Floats] | None:
     """As many rows as the time allows, with weights that stand in for the rest; None if all."""
-    wanted = max(_MIN_SAMPLE, seconds * _CELLS_A_SECOND / _cells_of_a_row(n_columns, y))
+    cells = n_columns + _CELLS_OF_OVERHEAD + _n_outputs(y) / _OUTPUTS_TO_A_CELL
+    wanted = max(_MIN_SAMPLE, seconds * _CELLS_A_SECOND / cells)
     counted = weights > 0
     if counted.sum() <= wanted:
         return None
@@ -35,15 +36,13 @@ def sample_for(
         chance = np.maximum(
             chance, counted * (least / np.maximum(np.bincount(y, counted), least))[y]
         )
-    # A stream of its own: the user's table may have come from this very seed.
-    rows = np.flatnonzero(np.random.default_rng([seed, len(y)]).random(len(y)) < chance)
+    rows = poisson_sample(chance, seed)
     return rows, weights[rows] / chance[rows]
 
 
 def networks_for(seconds: float, n_columns: int, y: Array) -> float:
     """Each output is solved for in every pass, so here it costs as much as several columns."""
-    n_outputs = y.shape[1] if y.ndim == 2 else int(y.max())
-    cells = _CELLS_OF_A_NETWORK + len(y) * (n_columns + _CELLS_OF_OVERHEAD + 3 * n_outputs)
+    cells = _CELLS_OF_A_NETWORK + len(y) * (n_columns + _CELLS_OF_OVERHEAD + 3 * _n_outputs(y))
     return max(1.0, seconds * _NETWORK_CELLS_A_SECOND / cells)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-Say = Callable[[str], None]  # takes what follows "Column 'price' "
+Say = Callable[[str], object]  # takes what follows "Column 'price' "
 
 
 class DataWarning(UserWarning):
@@ -22,10 +22,7 @@ class Notices:
         self._texts: dict[object, str] = {}
 
     def about(self, column: object) -> Say:
-        return partial(self._add, column)
-
-    def _add(self, column: object, text: str) -> None:
-        self._texts.setdefault(column, text)
+        return partial(self._texts.setdefault, column)
 
     def __enter__(self) -> "Notices":
         return self

@@ -27,9 +27,8 @@ def _add_dial(
     features: mixed.FeatureList, column: int, x: Floats, origin: float, step: float, slots: int
 ) -> tuple[int, Floats]:
     """One that wraps round. Gives its number as a column, and each row's slot."""
-    return features.add_dial(column, origin, step, slots, wraps=True), np.floor(
-        (x - origin) / step
-    ) % slots
+    dial = features.add_dial(column, origin, step, slots, wraps=True)
+    return dial, np.floor((x - origin) / step) % slots
 
 
 def _add_waves(features: mixed.FeatureList, dial: int, slot: Floats, slots: int) -> None:

@@ -11,7 +11,9 @@ from growelm._core import core
 from growelm._data.frames import Names
 from growelm._features import ranges
 from growelm._features.columns import Column, Columns, Reading
-from growelm._features.table_reader import TableReader, takes_numbers_as_they_are
+from growelm._features.table_reader import TableReader
+
+KIND, COLUMN, CENTER, WIDTH, OFFSET, GAIN = range(6)  # the fields of a feature
 
 
 class Kind(enum.IntEnum):
@@ -29,7 +31,7 @@ class Encoding(Record):
     """Cells become category codes and seconds here; the core computes the features from those."""
 
     n_columns: int
-    features: Floats  # a row a feature: kind, column, center, width, offset, gain
+    features: Floats  # a row a feature
     names: Names | None = None
     readings: tuple[Reading, ...] | None = None  # None if it takes only numbers, with none missing
     lookup: Floats = field(default_factory=lambda: np.empty(0))
@@ -42,18 +44,16 @@ class Encoding(Record):
     filled: Array | None = None
 
     @classmethod
-    def linear(cls, center: Floats, width: Floats, names: tuple[str, ...] | None) -> "Encoding":
+    def linear(cls, center: Floats, width: Floats, names: Names | None = None) -> "Encoding":
         features = np.zeros((len(center), 6))
-        features[:, 1], features[:, 2], features[:, 3] = np.arange(len(center)), center, width
-        features[:, 5] = 1
+        features[:, COLUMN], features[:, GAIN] = np.arange(len(center)), 1
+        features[:, CENTER], features[:, WIDTH] = center, width
         return cls(len(center), features, names)
 
     @classmethod
-    def standardising(
-        cls, mean: Floats, deviation: Floats, names: tuple[str, ...] | None
-    ) -> "Encoding":
+    def standardising(cls, mean: Floats, deviation: Floats) -> "Encoding":
         varies = deviation > 4 * np.finfo(float).eps * np.abs(mean)
-        return cls.linear(mean, np.where(varies, deviation, np.maximum(np.abs(mean), 1)), names)
+        return cls.linear(mean, np.where(varies, deviation, np.maximum(np.abs(mean), 1)))
 
     @classmethod
     def as_given(cls, n_columns: int, names: tuple[str, ...] | None = None) -> "Encoding":
@@ -79,13 +79,26 @@ class Encoding(Record):
         if self.filled is None:
             return self
         features = self.features.copy()
-        features[:, 1] = np.searchsorted(self.filled, features[:, 1])
+        features[:, COLUMN] = np.searchsorted(self.filled, features[:, COLUMN])
         names = self.names and tuple(self.names[j] for j in self.filled)
         return replace(self, n_columns=self.n_filled, features=features, names=names, filled=None)
 
+    def only(self, places: Array) -> "Encoding":
+        """Only these features, and only the lookup tables and dials that they read."""
+        features, tables, start = self.features[places], [np.empty(0)], 0
+        for feature in features:
+            if feature[KIND] == Kind.LOOKUP:
+                tables.append(self.lookup[int(feature[CENTER]) :][: int(np.ceil(feature[WIDTH]))])
+                feature[CENTER], start = start, start + len(tables[-1])
+        on_dial = features[:, COLUMN] >= self.n_columns
+        used, numbers = np.unique(features[on_dial, COLUMN].astype(np.intp), return_inverse=True)
+        features[on_dial, COLUMN] = self.n_columns + numbers
+        dials = self.dials[used - self.n_columns]
+        return replace(self, features=features, lookup=np.concatenate(tables), dials=dials)
+
     @property
     def is_unscaled(self) -> bool:
-        return bool((self.features[:, [0, 2, 3]] == [Kind.LINEAR, 0, 1]).all())
+        return bool((self.features[:, [KIND, CENTER, WIDTH]] == [Kind.LINEAR, 0, 1]).all())
 
     @property
     def categories(self) -> tuple[tuple[str, ...] | None, ...]:
@@ -101,10 +114,6 @@ class Encoding(Record):
         return {j: each.clock for j, each in enumerate(self._readings) if each.kind == "time"}
 
     @property
-    def takes_numbers_as_they_are(self) -> bool:
-        return takes_numbers_as_they_are(self.readings)
-
-    @property
     def _readings(self) -> tuple[Reading, ...]:
         return self.readings or (Reading(),) * self.n_columns
 
@@ -116,12 +125,12 @@ class Encoding(Record):
         return self.names[column] if self.names else column
 
     def used_columns(self) -> set[int]:
-        return set(self._sources[self.features[:, 5] != 0].tolist())
+        return set(self._sources[self.features[:, GAIN] != 0].tolist())
 
     @property
     def _sources(self) -> Array:
         """For each feature, the column of X that it reads."""
-        columns = self.features[:, 1].astype(np.intp)
+        columns = self.features[:, COLUMN].astype(np.intp)
         if len(self.dials):
             on_dial = columns >= self.n_columns
             columns[on_dial] = self.dials[columns[on_dial] - self.n_columns, 0]

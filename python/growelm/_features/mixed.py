@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
@@ -87,12 +88,6 @@ class FeatureList:
             self.rows.append((kind, column, center, width, mean, gain / deviation))
 
 
-def _quantiles(ordered: Floats, shares: Floats, levels: Floats) -> Floats:
-    # The nudge keeps rounding from choosing between two rows that split the weight exactly.
-    places = np.searchsorted(np.cumsum(shares), levels * shares.sum() * (1 - 1e-9))
-    return np.asarray(ordered[places])
-
-
 def _asinh(x: Floats, center: float, width: float) -> Floats:
     """Finite even where the quotient overflows: the core then refuses that value by name."""
     with np.errstate(over="ignore"):
@@ -147,17 +142,15 @@ def add_numeric(
         mean = low + (high - low) * ordered_shares[is_high].sum()  # where a gap stands
         features.rows.append((Kind.LINEAR, column, mean, high - low, 0, _FLAG_GAIN))
         return
-    median = float(_quantiles(ordered, ordered_shares, np.array([0.5]))[0])
+    median = float(weighted_quantile(ordered, ordered_shares, 0.5))
     distances = np.abs(ordered - median)
     # A few wild values must not set the scale for all the others.
-    far = np.abs(_quantiles(ordered, ordered_shares, np.array([0.01, 0.99])) - median).max()
+    far = np.abs(weighted_quantile(ordered, ordered_shares, np.array([0.01, 0.99])) - median).max()
     width = 2 * float(ordered_shares @ (np.minimum(distances, 10 * far) if far > 0 else distances))
     # Nor must a tail that is both long and crowded, such as -999999 written for "unknown".
     away = distances > 0
     if ordered_shares[away] @ (distances[away] < width / 20) > 0.751 * ordered_shares[away].sum():
-        near = np.argsort(distances[away])
-        quartile = _quantiles(distances[away][near], ordered_shares[away][near], np.array([0.75]))
-        width = 2 * float(quartile[0])
+        width = 2 * float(weighted_quantile(distances[away], ordered_shares[away], 0.75))
     if distances.max() <= _SHORT_TAIL * width:
         g = np.nan_to_num((x - median) / width)
         features.add_standardised(Kind.LINEAR, column, median, width, g, shares, gain)
@@ -170,9 +163,8 @@ def add_numeric(
     has_spike = ordered_shares[ordered == median].sum() > 0.3 + 1e-9
     steps = _STEPS if n_numeric <= _MAX_COLUMNS_WITH_STEPS else int(has_spike)
     narrow, first_step = width * _STEP_WIDTH, len(features.rows)
-    for center in np.unique(
-        _quantiles(ordered, ordered_shares, (np.arange(steps) + 0.5) / max(steps, 1))
-    ):
+    levels = (np.arange(steps) + 0.5) / max(steps, 1)
+    for center in np.unique(weighted_quantile(ordered, ordered_shares, levels)):
         g = _asinh(x, center, narrow)
         features.add_standardised(Kind.ASINH, column, center, narrow, g, shares, _STEP_GAIN)
     features.reshaped.update(range(first_step, len(features.rows)))

@@ -1,6 +1,7 @@
 """From raw X to the numbers that an encoding takes, with codes and seconds for text and times."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,51 +20,47 @@ from growelm._features.columns import Reading
 _MAX_COLUMNS_TOLD = 100  # of a sparse table or a tensor: each is gathered to be looked at
 
 
-def takes_numbers_as_they_are(readings: tuple[Reading, ...] | None) -> bool:
-    return all(
-        each.kind == "number" and each.held in (None, "numbers", "text") for each in readings or ()
-    )
-
-
+@dataclass(eq=False)
 class TableReader:
-    def __init__(
-        self,
-        names: Names | None,
-        readings: tuple[Reading, ...] | None,
-        n_columns: int,
-        used: set[int],
-        bounds: Floats | None,
-        filled: Array | None,
-    ) -> None:
-        self._filled = filled
-        self._names, self._bounds, self._only_numbers = names, bounds, readings is None
-        self._as_they_are = takes_numbers_as_they_are(readings)
-        self._readings, self._n_columns, self._used = readings, n_columns, used
+    """Its fields are those of its `Encoding`, which it may not keep alive."""
+
+    names: Names | None
+    readings: tuple[Reading, ...] | None
+    n_columns: int
+    used: set[int]
+    bounds: Floats | None
+    filled: Array | None
+
+    def __post_init__(self) -> None:
+        self.takes_numbers_as_they_are = all(
+            each.kind == "number" and each.held in (None, "numbers", "text")
+            for each in self.readings or ()
+        )
 
     @cached_property
     def columns(self) -> list[Reader]:
         """A wide table of numbers seldom needs them."""
-        return list(map(self._reader, range(self._n_columns)))
+        return list(map(self._reader, range(self.n_columns)))
 
     def _reader(self, j: int) -> Reader:
-        reading = self._readings[j] if self._readings else Reading()
-        return reader_for(reading, self._names[j] if self._names else j, is_used=j in self._used)
+        reading = self.readings[j] if self.readings else Reading()
+        return reader_for(reading, self.names[j] if self.names else j, is_used=j in self.used)
 
     def open(self, X: Any, **options: Any) -> Table:
-        keys = self._names or ()
-        return open_table(in_memory(X), numeric=self._only_numbers, keys=keys, **options)
+        keys = self.names or ()
+        return open_table(in_memory(X), numeric=self.readings is None, keys=keys, **options)
 
     def numbers(self, X: Any, notices: Notices) -> Rows:
         """(N, columns), once X's columns are found to be those of training."""
         table = self.open(X, ensure_min_samples=0)
-        check_names(table.names, self._names)
+        check_names(table.names, self.names)
         return self.numbers_from(table, notices)
 
     def numbers_from(self, table: Table, notices: Notices) -> Rows:
         self._check_width(table)
-        if self._only_numbers:
+        if self.readings is None:
             return table.only_numbers()
-        ready = table.array if self._as_they_are else None
+        ready = table.array if self.takes_numbers_as_they_are else None
         numbers = np.empty(table.shape, order="F") if ready is None else ready
         for j, reader in enumerate(self.columns if table.shape[0] else ()):
             say = notices.about(reader.label)
@@ -72,14 +69,14 @@ class TableReader:
             elif ready is None:
                 numbers[:, j] = reader.read(table.cells(j), say)
             if isinstance(reader, CategoryReader) and table.array is not None:
-                was_named = bool(self._names)
+                was_named = bool(self.names)
                 reader.tell_if_codes(table.cells(j), numbers[:, j], say, was_named=was_named)
             reader.tell_if_emptied(numbers[:, j], say)
         return numbers
 
     def row_numbers(self, row: Mapping[Any, Any]) -> Floats | None:
         """The short way for one row. None if it needs a closer look."""
-        if not self._names:
+        if not self.names:
             return None
         try:
             cells = [reader.quick(row[reader.label]) for reader in self.columns]
@@ -88,12 +85,12 @@ class TableReader:
             return None
 
     def checked_codes(self, given: Any) -> Rows:
-        keys = self._names or ()
+        keys = self.names or ()
         table = open_table(in_memory(given), numeric=True, keys=keys, ensure_min_samples=0)
-        check_names(table.names, self._names)
+        check_names(table.names, self.names)
         self._check_width(table)
         codes = table.only_numbers()
-        if self._only_numbers:
+        if self.readings is None:
             return codes
         codes = np.asarray(codes)
         for reader, x in zip(self.columns, codes.T, strict=True):
@@ -106,25 +103,25 @@ class TableReader:
 
     def tell_if_far(self, numbers: Rows, notices: Notices, *, counts: bool = True) -> None:
         """`counts` is false if the rows are only the columns' extremes."""
-        if self._bounds is None or len(numbers) == 0:
+        if self.bounds is None or len(numbers) == 0:
             return
-        filled = range(self._n_columns) if self._filled is None else self._filled.tolist()
+        filled = range(self.n_columns) if self.filled is None else self.filled.tolist()
         columns: Iterable[tuple[int, Array]]
         if isinstance(numbers, np.ndarray):
             columns = enumerate(numbers[:, j] for j in filled)
         else:
-            numbers = with_columns(numbers, self._filled)
-            far = ranges.far_columns(numbers.count_outside, self._bounds, len(numbers))
+            numbers = with_columns(numbers, self.filled)
+            far = ranges.far_columns(numbers.count_outside, self.bounds, len(numbers))
             columns = ((j, numbers.column(j)) for j in far[:_MAX_COLUMNS_TOLD])
         for j, x in columns:
-            reader = self._reader(filled[j]) if self._only_numbers else self.columns[j]
-            bounds = self._bounds[j]
+            reader = self._reader(filled[j]) if self.readings is None else self.columns[j]
+            bounds = self.bounds[j]
             show = times.as_text if reader.reading.kind == "time" else "{:.6g}".format
             ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
 
     def _check_width(self, table: Table) -> None:
-        if table.shape[1] != self._n_columns:
+        if table.shape[1] != self.n_columns:
             raise ValueError(
-                f"X has {table.shape[1]} features, but Network is expecting {self._n_columns} "
+                f"X has {table.shape[1]} features, but Network is expecting {self.n_columns} "
                 "features as input."
             )

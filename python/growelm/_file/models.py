@@ -98,12 +98,8 @@ def restore(fields: Fields) -> Any:
     else:
         if not encoding.takes_missing:
             raise ValueError(f"an {kind.__name__} needs readings for its columns.")
-        adopt(
-            model,
-            Fitted(
-                layers, *_restore_validation(layers, targets, fields.section("validation")), names
-            ),
-        )
+        head, validation = _restore_validation(layers, targets, fields.section("validation"))
+        adopt(model, Fitted(layers, head, validation, names))
     return model
 
 

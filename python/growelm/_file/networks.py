@@ -13,23 +13,16 @@ from growelm._model.background import MAX_ROWS
 from growelm._model.layers import Layers
 from growelm._model.terms import KINDS
 
-_KINDS = {
-    "linear": Kind.LINEAR,
-    "asinh": Kind.ASINH,
-    "missing": Kind.MISSING,
-    "equals": Kind.EQUALS,
-    "lookup": Kind.LOOKUP,
-}
+_KINDS = {kind.name.lower(): kind for kind in Kind}
 
 
 def describe(network: Layers) -> dict[str, Any]:
     encoding = network.encoding
     kind, column, center, width, offset, gain = encoding.features.T
-    name_of = {int(number): name for name, number in _KINDS.items()}
     return {
         "columns": columns.describe(encoding),
         "features": {
-            "kind": [name_of[int(number)] for number in kind],
+            "kind": [Kind(int(number)).name.lower() for number in kind],
             "column": column.astype(np.uint64),
             "center": center,
             "width": width,

@@ -13,6 +13,7 @@ from sklearn.utils import gen_batches
 from growelm._base.fixed_point import largest, power_above
 from growelm._base.types import Floats
 from growelm._features import ranges
+from growelm._features.encoding import GAIN
 from growelm._model.layers import Layers
 from growelm._model.terms.term import Grid, Quantised
 
@@ -57,7 +58,7 @@ def _saturating(network: Layers, rows: Floats) -> Layers:
         rows = np.vstack([rows, np.where(np.abs(seen) < np.finfo(float).max, seen, rows[0])])
     farthest = np.abs(network.run("encode", rows, 1) / units).max()
     features = encoding.features.copy()
-    features[:, 5] /= units
+    features[:, GAIN] /= units
     limit = float(np.clip(power_above(4 * farthest), *_REACH))
     terms = [term.on_features(np.arange(len(units)), units) for term in network.terms]
     return network.changed(encoding=replace(encoding, features=features, limit=limit), terms=terms)

@@ -9,7 +9,8 @@ Bytes = tuple[int, int, int]  # in each of _DTYPES
 Table = dict[str, Bytes]
 
 _DTYPES = "int16", "float32", "float64"
-_ARRAY, _SCALED_ARRAY, _FRAMES = (21, 19, 18), (11, 20, 21), (112, 112, 160)
+_ARRAY, _SCALED_ARRAY = (21, 19, 18), (11, 20, 21)
+FRAMES = {"int16": 112, "float32": 112, "float64": 160}
 AVR_FRAMES = 192  # with the library's routines. tests/export/test_arduino.py measures the stack
 
 
@@ -17,7 +18,3 @@ def code_bytes(dtype: str, traits: list[Bytes], n_arrays: int, n_scaled: int) ->
     """With the padding between the arrays."""
     parts = [*traits, *[_ARRAY] * n_arrays, *[_SCALED_ARRAY] * n_scaled]
     return sum(part[_DTYPES.index(dtype)] for part in parts)
-
-
-def frame_bytes(dtype: str) -> int:
-    return _FRAMES[_DTYPES.index(dtype)]

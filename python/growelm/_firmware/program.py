@@ -160,7 +160,7 @@ class Program:
 
     @property
     def stack(self) -> int:
-        return footprint.frame_bytes(self.dtype) + self._locals
+        return footprint.FRAMES[self.dtype] + self._locals
 
     @property
     def avr_ram(self) -> int:

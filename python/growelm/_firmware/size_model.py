@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._features.encoding import Encoding, Kind
+from growelm._features.encoding import OFFSET, Encoding, Kind
 from growelm._firmware.program import Program
-from growelm._firmware.pruning import with_features
 from growelm._model.layers import Layers
 from growelm._model.terms import Nodes
 
@@ -31,11 +30,11 @@ class Economy:
     @classmethod
     def of(cls, old: Encoding, *, keeps_asinh: bool) -> "Economy":
         """Without its asinh a feature is the same in the bulk, and saturates in the tails."""
-        whole = with_features(old, np.arange(len(old.features)))
+        whole = old.only(np.arange(len(old.features)))
         features, lookup = whole.features.copy(), whole.lookup.copy()
         kind, _, center, width, offset, gain = features.T
         loses_asinh = (kind == Kind.ASINH) & (not keeps_asinh)
-        kind[loses_asinh], straightened = Kind.LINEAR, features[:, 4:] * loses_asinh[:, None]
+        kind[loses_asinh], straightened = Kind.LINEAR, features[:, OFFSET:] * loses_asinh[:, None]
         stretch = np.where((kind == Kind.LINEAR) & (gain != 0), gain, 1)  # of g
         for j in np.flatnonzero(kind == Kind.LOOKUP).tolist():
             table = lookup[int(center[j]) :][: int(width[j])]
@@ -54,7 +53,7 @@ class Economy:
         return cls(encoding, factors, (old_offset - offset) * gain, straightened)
 
     def only(self, places: Array) -> "Economy":
-        encoding = with_features(self.encoding, places)
+        encoding = self.encoding.only(places)
         return Economy(
             encoding, self.factors[places], self.shifts[places], self.straightened[places]
         )

@@ -8,6 +8,7 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._data.sources import Chunk
 from growelm._data.tensors import on_host
+from growelm._features.encoding import COLUMN
 from growelm._model.on_device import (
     DeviceInputs,
     largest_feature,
@@ -64,7 +65,7 @@ class _Tile(NamedTuple):
 
 
 class DevicePasses:
-    """The `Passes` of passes.py."""
+    """The methods of `ChunkPasses` in passes.py, but for those of int16."""
 
     def __init__(self, chunk: Chunk, problem: Problem) -> None:
         self._rows, self._problem, self._X = DeviceRows(chunk, problem), problem, chunk.X
@@ -152,5 +153,5 @@ class DevicePasses:
             yield _Tile(features, root, columns, targets, basis)
         if (are_beyond := on_host(largest) > largest_feature(precision)).any():
             encoding = self._problem.encoding
-            column = encoding.label(int(encoding.features[are_beyond.argmax(), 1]))
+            column = encoding.label(int(encoding.features[are_beyond.argmax(), COLUMN]))
             raise ValueError(f"X has a value too large to compute with in column {column}.")

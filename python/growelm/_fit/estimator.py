@@ -4,8 +4,9 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -26,7 +27,7 @@ from growelm._model.layers import What
 from growelm._model.network import Network, layers_of
 from growelm._targets import Targets, Values
 
-Model = TypeVar("Model", bound="Estimator")
+Model = TypeVar("Model")
 Coding = Callable[[Chunk], Chunk]
 MethodOf = Callable[[Any], Callable[[Floats], Array]]  # of a head
 Answer = Callable[[Fitted, Rows, int | None, Notices], Any]
@@ -43,27 +44,24 @@ def _stand_in(name: str) -> Any:
     return type(name, (RegressorMixin, BaseEstimator), {})
 
 
+@dataclass_transform(eq_default=False)
+def with_parameters(cls: type[Model]) -> type[Model]:
+    """A dataclass's constructor. The defaults leave the class, which in scikit-learn holds none."""
+    cls = dataclass(eq=False, repr=False, match_args=False)(cls)
+    for name in vars(cls).keys() & vars(cls)["__dataclass_fields__"].keys():
+        delattr(cls, name)
+    return cls
+
+
 class Estimator(BaseEstimator):
     _fitted: Fitted
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
-    def _store_parameters(self, given: dict[str, Any]) -> None:
-        """`given` is the constructor's `locals()`."""
-        for name, value in given.items():
-            if value is not self:
-                setattr(self, name, value)
-
     def _turn(self) -> Any:
         """Held by whatever replaces the fitted state. Predictions need no turn."""
         return _TURNS.setdefault(self, threading.RLock())
-
-    def _adopt(self, fitted: Fitted) -> None:
-        """One step under the GIL: no thread sees half a model, and a failed fit changes nothing."""
-        self.__dict__.update(fitted.attributes(), _fitted=fitted)
-        if fitted.feature_names is None:
-            self.__dict__.pop("feature_names_in_", None)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("classes_", "network_"):
@@ -76,9 +74,8 @@ class Estimator(BaseEstimator):
         vars(state).update(vars(self))
         like = np.empty((0, table.shape[1]))
         if table.names is None:
-            like = (
-                like if table.frame is None else table.frame.to_native()
-            )  # it may mix their types
+            if table.frame is not None:  # it may mix their types
+                like = table.frame.to_native()
         elif (known := vars(state).pop("feature_names_in_", None)) is not None and not reset:
             check_names(table.names, tuple(known))
         elif not reset:
@@ -174,4 +171,7 @@ def check_parameters(model: Estimator) -> None:
 
 
 def adopt(model: Estimator, fitted: Fitted) -> None:
-    model._adopt(fitted)
+    """One step under the GIL: no thread sees half a model, and a failed fit changes nothing."""
+    model.__dict__.update(fitted.attributes(), _fitted=fitted)
+    if fitted.feature_names is None:
+        model.__dict__.pop("feature_names_in_", None)

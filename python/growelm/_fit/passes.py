@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -15,22 +15,7 @@ from growelm._fit.device_passes import DevicePasses, Nodes, Parts
 from growelm._model.problem import Problem
 
 
-class Passes(Protocol):
-    """What a source of rows gives to `core.fit_plain`.
-
-    Only int16 also asks for `extremes` and `integer_products`.
-    """
-
-    def products(self, nodes: Nodes, n_columns: int, /) -> Parts: ...
-
-    def reduce(self, nodes: Nodes, /) -> Parts: ...
-
-    def errors(self, nodes: Nodes, weights: Floats, steps: Floats, /) -> Parts: ...
-
-    def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts: ...
-
-
-def passes_over(source: Source, problem: Problem) -> core.Rows | Passes:
+def passes_over(source: Source, problem: Problem) -> "core.Rows | ChunkPasses | DevicePasses":
     """The core walks rows in this process by itself, and can then hold their hidden layer."""
     if not isinstance(source, LocalSource):
         return ChunkPasses(source, problem)
@@ -41,7 +26,10 @@ def passes_over(source: Source, problem: Problem) -> core.Rows | Passes:
 
 @dataclass(frozen=True)
 class ChunkPasses:
-    """Runs the core's own pass on each chunk of a source, and merges the answers."""
+    """Runs the core's own pass on each chunk of a source, and merges the answers.
+
+    Its methods are what `core.fit_plain` asks of rows. Only int16 asks for the last two.
+    """
 
     source: Source
     problem: Problem

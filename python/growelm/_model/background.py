@@ -4,19 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from growelm._base.types import Array, Floats
+from growelm._base.sampling import systematic_sample
+from growelm._base.types import Floats
 from growelm._data.containers import Rows
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.rounding import MANY_ROWS, local_steps, rounded, rounded_within
 
 MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 256, 16, 2**17
 _FINENESS = 4  # rows that are read for each one made
-
-
-def _drawn(weights: Any, count: int) -> Array:
-    """Systematic resampling: each row's number, about as often as its weight says."""
-    passed = np.cumsum(weights)
-    return np.asarray(np.searchsorted(passed, (np.arange(count) + 0.4863) / count * passed[-1]))
 
 
 def background_of(X: Rows, weights: Any, are_exact: Any = False) -> Floats:
@@ -27,7 +22,7 @@ def background_of(X: Rows, weights: Any, are_exact: Any = False) -> Floats:
     correlations, and none of the rows.
     """
     count = int(np.clip(_MAX_CELLS // X.shape[1], _MIN_ROWS, MAX_ROWS))
-    drawn = _drawn(weights, _FINENESS * count)
+    drawn = systematic_sample(weights, _FINENESS * count)
     columns = np.asarray(X[drawn], np.float64).T.copy()
     quantiles = np.sort(columns)[:, _FINENESS // 2 :: _FINENESS]  # with the gaps last
     # A run of so many quantiles takes more than one row, and many, however they are weighted.
@@ -72,11 +67,11 @@ def renewed(
     is_new = rng.random(len(background)) < share
     if not is_new.any():
         return background
-    if len(np.unique(_drawn(batch.weights, len(background)))) >= _MIN_ROWS:
+    if len(np.unique(systematic_sample(batch.weights, len(background)))) >= _MIN_ROWS:
         new = with_tails(background_of(batch.X, batch.weights), moments)
         return np.where(is_new[:, None], np.resize(new, background.shape), background)
     # Too few rows to mix. Their cells join the columns, which keep the ranks that they had.
-    new = np.asarray(batch.X[_drawn(batch.weights, is_new.sum())], np.float64)
+    new = np.asarray(batch.X[systematic_sample(batch.weights, is_new.sum())], np.float64)
     pool = np.vstack([background, new]).T
     order, steps = np.argsort(pool), np.empty_like(pool)
     ordered = np.take_along_axis(pool, order, axis=1)

@@ -11,7 +11,7 @@ from growelm._data.notices import Notices
 from growelm._data.sources import Chunk
 from growelm._model.explanation import Explanation, shares_of_variance
 from growelm._model.head import ClassHead, Head, LabelHead, ValueHead
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, plain_terms
 from growelm._model.network import network_from
 from growelm._model.problem import Factor, Problem
 from growelm._targets import Classes, Labels
@@ -47,13 +47,29 @@ class Growth(Record):
         slopes, biases = by_size[len(core.calibrated_sizes(n_nodes)) - 1, :, :2].T
         return biases, slopes
 
+    def fitted(
+        self,
+        activation: str,
+        nodes: Floats,
+        solution: Floats,
+        dtype: str,
+        background: Floats | None,
+        names: tuple[str, ...] | None,
+    ) -> "Fitted":
+        """The model that has the core's weights, times the scales and plus the offsets."""
+        problem, (offsets, scales) = self.problem, self.output_units(nodes.shape[1])
+        if not np.isfinite(weights := solution * scales).all():
+            raise ValueError("The output weights overflow: y is too large; rescale it.")
+        terms = plain_terms(activation, nodes, weights[int(problem.intercept) :])
+        intercept = offsets + (weights[0] if problem.intercept else 0)
+        layers = Layers(problem.encoding, terms, intercept, dtype, background=background)
+        return Fitted(layers, self.head(), self, names)
+
     def head(self) -> Head:
         """After Platt scaling, the outputs are the logits."""
-        inverse_temperature = (
-            self.inverse_temperature[:, 0]
-            if self.platt is None
-            else np.ones(len(self.inverse_temperature))
-        )
+        inverse_temperature = self.inverse_temperature[:, 0]
+        if self.platt is not None:
+            inverse_temperature = np.ones(len(inverse_temperature))
         if isinstance(targets := self.problem.targets, Classes):
             return ClassHead(targets, float(inverse_temperature[-1]))
         if isinstance(targets, Labels):

@@ -1,7 +1,7 @@
 """A network as the package sees it. `Network` is the face that users see."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -26,41 +26,34 @@ from growelm._model.terms.term import frozen
 What = Literal["predict", "hidden", "encode"]
 
 _CELLS_AT_ONCE = 2**21
-_PARTS = "encoding", "terms", "intercept", "dtype", "link", "background"
 
 
+@dataclass(eq=False, repr=False)
 class Layers:
     """outputs = intercept + the sum of the terms on the encoded features."""
 
-    def __init__(
-        self,
-        encoding: Encoding,
-        terms: Iterable[Term],
-        intercept: Floats,
-        dtype: str = "float64",
-        link: str = "identity",
-        background: Floats | None = None,
-    ) -> None:
-        """`terms` are in the order of `KINDS`. Empty ones are left out, but for `Nodes`."""
-        self.encoding, self.intercept, self.dtype, self.link = (
-            encoding,
-            frozen(intercept),
-            dtype,
-            link,
-        )
-        self.terms = tuple(term for term in terms if len(term) or isinstance(term, Nodes))
+    encoding: Encoding
+    terms: Sequence[Term]  # in the order of `KINDS`. Empty ones are left out, but for `Nodes`
+    intercept: Floats
+    dtype: str = "float64"
+    link: str = "identity"
+    background: Floats | None = None
+
+    def __post_init__(self) -> None:
+        self.intercept = frozen(self.intercept)
+        self.terms = tuple(term for term in self.terms if len(term) or isinstance(term, Nodes))
         self.nodes = next(term for term in self.terms if isinstance(term, Nodes))
-        self.background = None if background is None else frozen(background)
-        self.n_features = len(encoding.features)
+        self.background = None if self.background is None else frozen(self.background)
+        self.n_features = len(self.encoding.features)
         self.n_nodes = sum(len(term) for term in self.terms if term.are_nodes)
         self.coef = frozen(np.vstack([term.coef for term in self.terms]))
         self.compiled = core.Network(
-            encoding.to_core(),
+            self.encoding.to_core(),
             self.nodes.activation,
             [(term.kind, term.arrays) for term in self.terms],
             self.intercept,
-            getattr(core.Link, link),
-            getattr(core.Precision, dtype),
+            getattr(core.Link, self.link),
+            getattr(core.Precision, self.dtype),
         )
 
     @property
@@ -98,8 +91,7 @@ class Layers:
         return like(numbers, convert(on_host(result)) if convert else result)
 
     def _run_on_device(self, what: What, X: TensorRows, notices: Notices | None) -> Any:
-        parts = self.nodes.activation, self.nodes.parameters, self.coef, self.intercept, self.dtype
-        result, is_unusable = run_network(what, X, self.encoding, *parts)
+        result, is_unusable = run_network(what, X, self)
         if is_unusable.any():  # the core words the refusal
             self.run(what, on_host(X.tensor[is_unusable][:1]))
             raise ValueError("A result overflows: X has values far too large for this model.")
@@ -163,7 +155,7 @@ class Layers:
         return ", ".join(term.summary() for term in self.terms)
 
     def changed(self, **parts: Any) -> "Layers":
-        return Layers(**{name: getattr(self, name) for name in _PARTS} | parts)
+        return replace(self, **parts)
 
     def with_nodes(self, **arrays: Any) -> "Layers":
         nodes = replace(self.nodes, **arrays)
@@ -176,7 +168,7 @@ class Layers:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
-        return Layers, tuple(getattr(self, name) for name in _PARTS)
+        return Layers, tuple(getattr(self, each.name) for each in fields(self))
 
 
 def plain_terms(activation: str, parameters: Floats, coef: Floats) -> list[Term]:

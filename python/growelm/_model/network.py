@@ -121,7 +121,7 @@ def network_from(layers: Layers) -> Network:
         _layers=layers,
         # Otherwise numbers may be the names of categories, which must be looked up first.
         _predict_few=layers.compiled.predict_few
-        if layers.encoding.takes_numbers_as_they_are
+        if layers.encoding.reader.takes_numbers_as_they_are
         else (lambda X: None),
     )
     return network

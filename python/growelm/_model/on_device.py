@@ -9,7 +9,7 @@ import numpy as np
 
 from growelm._base.types import Floats
 from growelm._data.tensors import TensorRows
-from growelm._features.encoding import Encoding, Kind
+from growelm._features.encoding import CENTER, KIND, OFFSET, Encoding, Kind
 
 _ACTIVATIONS = {"sigmoid": "sigmoid_", "tanh": "tanh_", "relu": "relu_", "sine": "sin_"}
 
@@ -36,11 +36,11 @@ class DeviceInputs:
     def __init__(self, encoding: Encoding, X: TensorRows) -> None:
         self._X = X
         self._center, self._width, self._offset, self._gain = X.placed(
-            encoding.features[:, 2:].T[:, :, None]
+            encoding.features[:, CENTER:].T[:, :, None]
         )
         self._filled = slice(None) if encoding.filled is None else X.placed(encoding.filled)
-        self._bent = X.placed(np.flatnonzero(encoding.features[:, 0] == Kind.ASINH))
-        self._is_shifted = bool((encoding.features[:, 4:] != [0, 1]).any())
+        self._bent = X.placed(np.flatnonzero(encoding.features[:, KIND] == Kind.ASINH))
+        self._is_shifted = bool((encoding.features[:, OFFSET:] != [0, 1]).any())
 
     def features(self, rows: slice) -> Any:
         """(features, rows) in float64."""
@@ -70,29 +70,22 @@ def node_values(activation: str, lifted_t: Any, features: Any, out: Any = None) 
     return torch.mm(lifted_t, torch.cat(inputs), out=out).clamp_(max=0).exp_()
 
 
-def run_network(
-    what: str,
-    X: TensorRows,
-    encoding: Encoding,
-    activation: str,
-    nodes: Floats,
-    coef: Floats,
-    intercept: Floats,
-    precision: str,
-) -> tuple[Any, Any]:
+def run_network(what: str, X: TensorRows, network: Any) -> tuple[Any, Any]:
     """`what` is "encode", "hidden" or "predict". Also gives a mask of the rows that are unusable.
 
-    `coef` has the links first.
+    `network` is a `Layers`, whose `coef` has the links first.
     """
     import torch
 
-    inputs, dtype = DeviceInputs(encoding, X), working_type(X, precision)
+    encoding, coef, intercept = network.encoding, network.coef, network.intercept
+    activation, nodes = network.nodes.activation, network.nodes.parameters
+    inputs, dtype = DeviceInputs(encoding, X), working_type(X, network.dtype)
     lifted_t = X.placed(lifted_nodes(activation, nodes).T).to(dtype)
     weights, offset, n_links = X.placed(coef), X.placed(intercept), len(coef) - nodes.shape[1]
     width = {"encode": len(nodes) - 1, "hidden": len(coef), "predict": len(intercept)}[what]
     result = weights.new_empty((len(X), width))
     is_unusable = weights.new_empty(len(X), dtype=torch.bool)
-    largest = largest_feature(precision)
+    largest = largest_feature(network.dtype)
     for rows in X.tiles(len(coef) + width):
         found = features = inputs.features(rows)
         if what != "encode":

@@ -10,7 +10,6 @@ from growelm._core import core
 from growelm._data.arrays import is_mapped
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
-from growelm._model.layers import Layers, plain_terms
 from growelm._targets import Targets
 
 
@@ -45,10 +44,10 @@ class Problem(Record):
         return np.empty(0) if are_alike else self.target_scale / self.error_unit
 
     def to_core(self) -> core.Problem:
-        targets = self.targets.to_core(self.target_offset, self.target_scale)
+        kind = getattr(core.TargetKind, self.targets.kind)
         return core.Problem(
             self.encoding.to_core(watched=False),
-            targets,
+            core.Targets(kind, self.target_offset, self.target_scale),
             intercept=self.intercept,
             weight_unit=self.weight_unit,
             links=self.links,
@@ -56,23 +55,6 @@ class Problem(Record):
 
     def rows(self, chunk: Chunk) -> core.Rows:
         return core.Rows(self.to_core(), *chunk, mapped=is_mapped(chunk.X))
-
-    def layers(
-        self,
-        activation: str,
-        nodes: Floats,
-        solution: Floats,
-        dtype: str,
-        background: Floats | None,
-        units: tuple[Floats, Floats],
-    ) -> Layers:
-        """The network that has the core's weights, times the scales and plus the offsets."""
-        weights = solution * units[1]
-        if not np.isfinite(weights).all():
-            raise ValueError("The output weights overflow: y is too large; rescale it.")
-        terms = plain_terms(activation, nodes, weights[int(self.intercept) :])
-        intercept = units[0] + (weights[0] if self.intercept else 0)
-        return Layers(self.encoding, terms, intercept, dtype, background=background)
 
     def error_path(self, factor: core.Factor) -> Floats:
         """The training RMSE with 1, 2, … nodes."""

@@ -28,11 +28,14 @@ def truncated(fitted: Fitted, n_nodes: int) -> Fitted:
         provisional_rows=None,
     )
     nodes, solution = layers.nodes.parameters[:, :n_nodes], growth.final_factor().solve()
-    units = growth.output_units(n_nodes)
-    layers = problem.layers(
-        layers.nodes.activation, nodes, solution, layers.dtype, layers.background, units
+    return growth.fitted(
+        layers.nodes.activation,
+        nodes,
+        solution,
+        layers.dtype,
+        layers.background,
+        fitted.feature_names,
     )
-    return Fitted(layers, growth.head(), growth, fitted.feature_names)
 
 
 def staged_outputs(fitted: Fitted, X: Rows, n_threads: int | None) -> Iterator[Floats]:

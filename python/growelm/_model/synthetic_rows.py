@@ -5,7 +5,7 @@ import numpy as np
 from growelm._base.types import Floats
 from growelm._features import ranges
 from growelm._features.calendar_features import GRAIN
-from growelm._features.encoding import Encoding, Kind
+from growelm._features.encoding import CENTER, WIDTH, Encoding, Kind
 
 _MAX_CELLS, _MIN_ROWS = 2**22, 16
 
@@ -20,7 +20,7 @@ def synthetic_rows(
     n_rows = min(n_rows, max(_MAX_CELLS // encoding.n_columns, _MIN_ROWS))
     rng, features = np.random.default_rng(0), encoding.features.copy()
     if encoding.is_unscaled and nodes[:-1].size > 0:
-        features[:, 2], features[:, 3] = _where_the_nodes_lie(activation, nodes)
+        features[:, CENTER], features[:, WIDTH] = _where_the_nodes_lie(activation, nodes)
     rows = np.zeros((n_rows, encoding.n_columns + len(encoding.dials)))
     for kind, column, center, width, offset, gain in features[::-1]:  # a column's first one wins
         x = rows[:, int(column)]

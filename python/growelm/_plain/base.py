@@ -2,14 +2,17 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.base import is_classifier
 from sklearn.utils import Tags, check_consistent_length
 
 from growelm._base import checks
+from growelm._base.types import Seed
 from growelm._core import core
 from growelm._core.threads import thread_count
 from growelm._data import dask
@@ -19,14 +22,12 @@ from growelm._data.frames import open_table
 from growelm._data.sources import Chunk, LocalSource, Source
 from growelm._data.sparse import SparseRows
 from growelm._data.tensors import TensorRows, on_host
-from growelm._fit.estimator import Estimator, adopt, fitted_of
+from growelm._fit.estimator import Estimator, adopt, fitted_of, with_parameters
 from growelm._model.stages import truncated
 from growelm._plain.fitting import Settings, grow
 from growelm._plain.stream import add_batch, check_activation
 from growelm._targets import Targets
 from growelm._targets.classes import check_class_weight
-
-Model = TypeVar("Model", bound="PlainELM")
 
 PARAMETERS = """
     Parameters
@@ -109,10 +110,27 @@ def _where_it_can_be_fitted(X: Rows, settings: Settings) -> Rows:
     return on_host(X.tensor)
 
 
+@with_parameters
 class PlainELM(Estimator):
-    _most_target_error: float | None = None
+    max_nodes: int = 100
+    _: KW_ONLY
+    n_candidates: int = 10
+    target_error: float | None = None
+    step: int = 1
+    solver: str = "auto"
+    alpha: float | str = "auto"
+    activation: str = "sigmoid"
+    sampler: str = "auto"
+    scale_inputs: bool | str = "auto"
+    fit_intercept: bool = True
+    dtype: str = "float64"
+    warm_start: bool = False
+    random_state: Seed = None
+    n_threads: int | None = None
+    verbose: bool = False
+    forgetting: float = 1.0
 
-    def fit(self: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow a network.
 
         X may be an array, a frame, a memory map, a sparse matrix, a PyTorch tensor
@@ -131,23 +149,18 @@ class PlainELM(Estimator):
                     )
             source: Source
             if dask.is_dask(X):
-                columns = dask.columns_of(X, numeric=True)
-                names = self._names(columns, y, reset=not kept)
-                source = dask.DaskSource.of(
-                    X,
-                    as_array(y),
-                    as_array(sample_weight),
-                    partial(_check_chunk, self._targets_for),
-                )
+                names = self._names(dask.columns_of(X, numeric=True), y, reset=not kept)
+                check = partial(_check_chunk, self._targets_for)
+                source = dask.DaskSource.of(X, as_array(y), as_array(sample_weight), check)
             else:
                 chunk, names = self._read_rows(settings, X, y, sample_weight, reset=not kept)
                 source = LocalSource(chunk, settings.threads)
             seed = kept.growth.seed if kept else checks.draw_seed(self.random_state)
             targets, coding = self._find_targets(source, None)
-            self._adopt(grow(settings, source.map(coding), targets, names, seed, kept))
+            adopt(self, grow(settings, source.map(coding), targets, names, seed, kept))
         return self
 
-    def truncate(self: Model, n_nodes: int) -> Model:
+    def truncate(self, n_nodes: int) -> Self:
         """A new fitted model: the first `n_nodes` nodes, with their least-squares weights.
 
         It keeps `alpha_`, and needs no data.
@@ -182,9 +195,7 @@ class PlainELM(Estimator):
         if not isinstance(dtype, str) and dtype in (np.float32, np.float64, np.int16):
             dtype = np.dtype(dtype).name
         checks.check_choice(dtype, "dtype", ("float64", "float32", "int16"))
-        if not (
-            self.screening is None or (isinstance(self.screening, str) and self.screening == "auto")
-        ):
+        if not isinstance(self.screening, str | None) or self.screening not in (None, "auto"):
             raise ValueError(f"screening must be 'auto' or None; got {self.screening!r}.")
         checks.check_choice(self.solver, "solver", core.SOLVERS)
         checks.check_choice(self.activation, "activation", core.ACTIVATIONS)
@@ -194,7 +205,8 @@ class PlainELM(Estimator):
         elif self.alpha != "auto":
             raise ValueError(f"alpha must be 'auto' or a number; got {self.alpha!r}.")
         if self.target_error is not None:
-            checks.check_real(self.target_error, "target_error", most=self._most_target_error)
+            most = 1.0 if is_classifier(self) else None
+            checks.check_real(self.target_error, "target_error", most=most)
         checks.check_real(self.forgetting, "forgetting", positive=True, most=1)
         checks.check_threads(self.n_threads)
         check_class_weight(getattr(self, "class_weight", None))
@@ -230,12 +242,12 @@ class PlainELM(Estimator):
         numbers = _where_it_can_be_fitted(table.only_numbers(), settings)
         return _with_targets(self._targets_for, numbers, y, weights), names
 
-    def _partial_fit(self: Model, X: Any, y: Any, weights: Any, announced: Targets | None) -> Model:
+    def _partial_fit(self, X: Any, y: Any, weights: Any, announced: Targets | None) -> Self:
         with self._turn():
             settings, earlier = self._check_parameters(), getattr(self, "_fitted", None)
             chunk, names = self._read_rows(settings, X, y, weights, reset=not earlier)
             known = [each for each in (earlier and earlier.head.targets, announced) if each]
             targets, coding = self._find_targets(LocalSource(chunk, 1), known)
             seed = earlier.growth.seed if earlier else checks.draw_seed(self.random_state)
-            self._adopt(add_batch(settings, chunk, targets, coding, names, seed, earlier))
+            adopt(self, add_batch(settings, chunk, targets, coding, names, seed, earlier))
         return self

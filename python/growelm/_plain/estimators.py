@@ -1,15 +1,15 @@
 """`ELMRegressor` and `ELMClassifier`."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
-from growelm._base.types import Seed
 from growelm._data.containers import as_array, like
 from growelm._data.sources import Source
-from growelm._fit.estimator import Coding, fitted_with_numbers
+from growelm._fit.estimator import Coding, fitted_with_numbers, with_parameters
 from growelm._fit.predictors import Classifier, Predictor, Regressor
 from growelm._model.stages import staged_outputs
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
@@ -32,33 +32,14 @@ class PlainPredictor(PlainELM, Predictor):
         return (like(numbers, fitted.head.targets.predictions(stage)) for stage in stages)
 
 
+@with_parameters
 class ELMRegressor(Regressor, PlainPredictor):
     __doc__ = f"""Regression, for one output or many, by a network that grows a node at a time.
     {_PARAMETERS}{_ATTRIBUTES}"""
 
-    def __init__(
-        self,
-        max_nodes: int = 100,
-        *,
-        n_candidates: int = 10,
-        target_error: float | None = None,
-        step: int = 1,
-        solver: str = "auto",
-        alpha: float | str = "auto",
-        activation: str = "sigmoid",
-        sampler: str = "auto",
-        scale_inputs: bool | str = "auto",
-        fit_intercept: bool = True,
-        dtype: str = "float64",
-        warm_start: bool = False,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        forgetting: float = 1.0,
-        screening: str | None = "auto",
-        direct_links: bool = False,
-    ) -> None:
-        self._store_parameters(locals())
+    _: KW_ONLY
+    screening: str | None = "auto"
+    direct_links: bool = False
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ELMRegressor":
         """Add a batch: the output weights become those of one solve on all rows so far.
@@ -69,6 +50,7 @@ class ELMRegressor(Regressor, PlainPredictor):
         return self._partial_fit(X, y, sample_weight, None)
 
 
+@with_parameters
 class ELMClassifier(Classifier, PlainPredictor):
     __doc__ = f"""Classification by least squares on ±1 codes, with a network that grows.
 
@@ -80,33 +62,12 @@ class ELMClassifier(Classifier, PlainPredictor):
     {_ATTRIBUTES}    classes_ : array
     """
 
-    _most_target_error = 1.0
     _check_y = staticmethod(check_classes_or_labels)
 
-    def __init__(
-        self,
-        max_nodes: int = 100,
-        *,
-        n_candidates: int = 10,
-        target_error: float | None = None,
-        step: int = 1,
-        solver: str = "auto",
-        alpha: float | str = "auto",
-        activation: str = "sigmoid",
-        sampler: str = "auto",
-        scale_inputs: bool | str = "auto",
-        fit_intercept: bool = True,
-        dtype: str = "float64",
-        warm_start: bool = False,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        forgetting: float = 1.0,
-        class_weight: ClassWeight = None,
-        screening: str | None = "auto",
-        direct_links: bool = False,
-    ) -> None:
-        self._store_parameters(locals())
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    screening: str | None = "auto"
+    direct_links: bool = False
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None

@@ -86,11 +86,8 @@ def grow(
     check_total_weight(weight := moments.x.weight)
     if kept:
         kept = with_late_columns(kept, moments, settings.scale_inputs)
-        encoding, nodes, draws_used = (
-            kept.layers.encoding,
-            kept.layers.nodes.parameters,
-            kept.growth.draws_used.tolist(),
-        )
+        encoding, nodes = kept.layers.encoding, kept.layers.nodes.parameters
+        draws_used = kept.growth.draws_used.tolist()
         with Notices() as notices:
             encoding.reader.tell_if_far(
                 np.array([moments.x.low, moments.x.high]), notices, counts=False
@@ -117,9 +114,8 @@ def grow(
         # Wild cells can make distinct rows hash alike, so repeat while the sample still grows.
         n_sampled = 0
         while settings.scale_inputs == "auto" and not kept and len(sketch.hashes) > n_sampled:
-            if (
-                robust := robust_encoding(encoding, moments.x, sketch.rows, targets)
-            ) is problem.encoding:
+            robust = robust_encoding(encoding, moments.x, sketch.rows, targets)
+            if robust is problem.encoding:
                 break
             problem, n_sampled = replace(problem, encoding=robust), len(sketch.hashes)
             sketch, far = settings.sketches(source, problem, far_size)
@@ -173,23 +169,18 @@ def learn_batch(settings: Settings, source: Source, targets: Targets, earlier: F
         factor = factor.with_lower_ridge(ridge, intercept=problem.intercept)
     sketch, far = settings.sketches(source, problem)
     # The calibration rests on about the last sketch's worth of rows.
-    inverse_temperature = inverse_temperature * [
-        1,
-        settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE),
-    ]
+    fading = settings.forgetting * (1 - len(sketch.hashes) / SKETCH_SIZE)
     start = core.Start(
         earlier.layers.nodes.parameters,
         growth.draws_used.tolist(),
-        inverse_temperature,
+        inverse_temperature * [1, fading],
         factor.to_core(problem),
     )
     hashes = smallest_hashes(growth.hashes, sketch.hashes)
     seen = growth.unforgotten_weight + weight
     filled = problem.encoding.filled
-    batch, x = (
-        sketch.rows._replace(X=with_columns(sketch.rows.X, filled)),
-        moments.x.of_columns(filled),
-    )
+    batch = sketch.rows._replace(X=with_columns(sketch.rows.X, filled))
+    x = moments.x.of_columns(filled)
     background = renewed(earlier.layers.typical_rows, batch, x, weight / total, seen)
     rows = _Rows(source, moments, sketch, far, background, hashes, total, seen, platt)
     fitted = _run(settings, problem, rows, start, growth.seed, earlier.feature_names, None)
@@ -275,11 +266,7 @@ def _run(
     nodes = fit.take_nodes()
 
     def fitted_with(growth: Growth) -> Fitted:
-        units = growth.output_units(nodes.shape[1])
-        layers = problem.layers(
-            options.activation, nodes, fit.weights, dtype, rows.background, units
-        )
-        return Fitted(layers, growth.head(), growth, names)
+        return growth.fitted(options.activation, nodes, fit.weights, dtype, rows.background, names)
 
     if settings.alpha is not None or not (size := rare_classes.sample_size(growth)):
         return fitted_with(growth)
@@ -290,9 +277,7 @@ def _run(
         growth, options.activation, nodes, sample.rows, weight, rows.platt, settings.threads
     )
     scaled = fitted_with(replace(growth, platt=platt))
-    target = settings.target_error if fit.stop == "target_error" else None
-    if target is not None and rare_classes.training_error(scaled, rows.source) > target * (
-        1 + 1e-12
-    ):
-        return fitted_with(growth)
-    return scaled
+    if fit.stop != "target_error" or (target := settings.target_error) is None:
+        return scaled
+    is_missed = rare_classes.training_error(scaled, rows.source) > target * (1 + 1e-12)
+    return fitted_with(growth) if is_missed else scaled

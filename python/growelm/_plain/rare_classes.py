@@ -52,7 +52,7 @@ def platt_scaling(
         return earlier
     problem, table = growth.problem, np.empty((0, 7))
     if earlier is not None:
-        # Earlier rows were judged by an earlier network, so they fade as the stream grows.
+        # Earlier rows were scored by an earlier network, so they fade as the stream grows.
         fading = max(1 - batch_weight / growth.factor.total_weight, 1e-3) ** 3
         table = earlier * np.repeat([1, fading], [2, 5])
     columns = np.hstack([np.zeros((len(nodes), problem.n_links)), nodes])

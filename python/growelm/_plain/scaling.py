@@ -18,18 +18,17 @@ import numpy as np
 from scipy.sparse import coo_array, hstack
 from scipy.special import ndtri
 
+from growelm._base.sampling import OFF_GRID, systematic_sample
 from growelm._base.types import Array, Floats
 from growelm._data.containers import with_columns
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._data.sparse import SparseRows
 from growelm._features import ranges
-from growelm._features.encoding import Encoding, Kind
+from growelm._features.encoding import CENTER, COLUMN, KIND, OFFSET, WIDTH, Encoding, Kind
 from growelm._features.rounding import MANY_ROWS, rounded
 from growelm._targets import Reconstruction, Targets, Values
 
 _N_ROWS = 1024
-_OFF_GRID = 0.4863  # keeps round numbers away from the edges of a grid
-_ROW_LEVELS = (np.arange(_N_ROWS) + _OFF_GRID) / _N_ROWS
 # The largest ordinary deviation: over the 5–95% range, but within these multiples of the
 # interquartile range. A normal column has 0.30 and 0.74. Few rows get a margin.
 _MAX_OVER_RANGE, _MAX_OVER_IQR = 0.38, (0.9, 1.15)
@@ -53,10 +52,10 @@ def initial_encoding(
         filled = np.arange(d if len(filled) else 1)
     x = x.of_columns(kept := filled if len(filled) < d else None)
     if scale_inputs:
-        features = Encoding.standardising(x.mean, x.deviation, None).features.copy()
+        features = Encoding.standardising(x.mean, x.deviation).features.copy()
     else:
         features = Encoding.as_given(len(filled)).features.copy()
-    features[:, 1] = filled
+    features[:, COLUMN] = filled
     return Encoding(d, features, names, bounds=bounds_of(x, n_rows, len(filled)), filled=kept)
 
 
@@ -76,10 +75,10 @@ def robust_encoding(
     standardising: Encoding, x: ColumnMoments, sample: Chunk, targets: Targets
 ) -> Encoding:
     """`x` and `sample` have all columns. If all are ordinary, the result is `standardising`."""
-    x, passed = x.of_columns(standardising.filled), np.asarray(sample.weights).cumsum()
-    rows = passed.searchsorted(_ROW_LEVELS * passed[-1])
+    x, n_sampled = x.of_columns(standardising.filled), len(sample.X)
+    rows = systematic_sample(sample.weights, _N_ROWS)
     X = with_columns(sample.X, standardising.filled)[rows]  # now of equal weight
-    varies = is_dense = standardising.features[:, 3] == x.deviation
+    varies = is_dense = standardising.features[:, WIDTH] == x.deviation
     if isinstance(X, SparseRows):  # in the others, both quartiles are zero
         is_dense = varies & (np.bincount(X.places, minlength=len(varies)) >= _N_ROWS // 4)
     (dense,), (rare,) = is_dense.nonzero(), (varies != is_dense).nonzero()
@@ -88,7 +87,7 @@ def robust_encoding(
     low, lower, median, upper, high = ordered.T[[51, 255, 512, 768, 972]]  # 5%, 25%, …
     iqr, deviation = upper - lower, x.deviation[dense]
     limit = np.maximum(_MAX_OVER_RANGE * (high - low), _MAX_OVER_IQR[0] * iqr)
-    limit = np.minimum(limit, _MAX_OVER_IQR[1] * iqr) * (1 + 3 / len(passed) ** 0.5)
+    limit = np.minimum(limit, _MAX_OVER_IQR[1] * iqr) * (1 + 3 / n_sampled**0.5)
     is_first = np.diff(rows, prepend=-1) > 0  # of a row's copies
     is_telling = np.full(len(varies), is_first.sum() <= MANY_ROWS)
     if not ((is_odd := deviation > limit).any() or len(rare) or is_telling[0]):
@@ -100,15 +99,15 @@ def robust_encoding(
         is_tailed, widths = is_tailed & ~is_mild, _WIDTHS[:3]
     features = standardising.features.copy()
     for j, values in zip(dense[is_tailed], ordered[is_tailed], strict=True):
-        features[j, 0] = Kind.ASINH
-        features[j, 2:] = _asinh_fit(values, x.high[j] - x.low[j], widths)
+        features[j, KIND] = Kind.ASINH
+        features[j, CENTER:] = _asinh_fit(values, x.high[j] - x.low[j], widths)
     # The sample can speak only for a tail that it shows.
     is_shown = (deviation < ordered[:, -1] / 2 - ordered[:, 0] / 2) & (deviation / _WILD < limit)
     tried = dense[is_tried := is_tailed & (is_mild | is_shown)]
-    if isinstance(targets, Values) and 0 < 4 * len(tried) < len(passed):
+    if isinstance(targets, Values) and 0 < 4 * len(tried) < n_sampled:
         cells, y = np.asarray(with_columns(X, tried)), sample.y[rows].reshape(_N_ROWS, -1)
         min_t = np.maximum(deviation[is_tried] / limit[is_tried], _MIN_T)
-        straight = tried[_lead_of_line(cells, features[tried], y, len(passed)) > min_t**2]
+        straight = tried[_lead_of_line(cells, features[tried], y, n_sampled) > min_t**2]
         features[straight] = standardising.features[straight]
     if len(spiked := np.r_[dense[is_spiked], rare]):
         blocks = [coo_array(np.asarray(with_columns(X, dense[is_spiked])) - median[is_spiked])]
@@ -116,19 +115,19 @@ def robust_encoding(
         modes = np.r_[median[is_spiked], np.zeros(len(rare))]
         (others := coo_array(hstack(blocks))).eliminate_zeros()
         found = _spike_fit(others, modes, x.of_columns(spiked))
-        features[spiked, 0], features[spiked, 2], features[spiked, 3] = found
+        features[spiked, KIND], features[spiked, CENTER], features[spiked, WIDTH] = found
         is_telling[spiked] |= (
             np.bincount(others.col, is_first[others.row], len(spiked)) <= _FEW_CELLS
         )
-    centre, width = features[is_telling, 2:4].T
+    centre, width = features[is_telling, CENTER:OFFSET].T
     width = rounded(width, width, _nearest)
-    features[is_telling, 2:4] = np.c_[rounded(centre, width / 4, _nearest), width]
+    features[is_telling, CENTER:OFFSET] = np.c_[rounded(centre, width / 4, _nearest), width]
     is_same = np.array_equal(features, standardising.features)
     return standardising if is_same else replace(standardising, features=features)
 
 
 def _nearest(values: Floats) -> Floats:
-    return np.floor(values + _OFF_GRID)
+    return np.floor(values + OFF_GRID)
 
 
 def _asinh_fit(ordered: Floats, span: float, widths: Array) -> tuple[Any, ...]:
@@ -155,7 +154,7 @@ def _asinh_fit(ordered: Floats, span: float, widths: Array) -> tuple[Any, ...]:
 
 def _lead_of_line(cells: Floats, features: Floats, y: Array, n_rows: int) -> Floats:
     """Each column's t² less that of its asinh, in one least-squares fit of y to all of both."""
-    z = (cells - features[:, 2]) / features[:, 3]
+    z = (cells - features[:, CENTER]) / features[:, WIDTH]
     A = np.hstack([z, np.arcsinh(z), np.subtract(y, y[0], dtype=float)])
     A /= np.abs(A).max(axis=0) + np.finfo(float).tiny
     A, T = np.split(A - A.mean(axis=0), [2 * len(features)], axis=1)
@@ -188,9 +187,9 @@ def _spike_fit(cells: Any, modes: Floats, x: ColumnMoments) -> tuple[Array, Floa
 def late_features(scale_inputs: bool | str, columns: Array, x: ColumnMoments) -> Floats:
     """For columns that were empty until these rows. Each feature is 0 where its column is."""
     features = Encoding.as_given(len(columns)).features.copy()
-    features[:, 1] = columns
+    features[:, COLUMN] = columns
     if scale_inputs:  # a power of two, since a few cells may be all that there is to go by
-        features[:, 3] = np.ldexp(0.25, np.frexp(np.maximum(x.high, -x.low))[1])
+        features[:, WIDTH] = np.ldexp(0.25, np.frexp(np.maximum(x.high, -x.low))[1])
     if scale_inputs == "auto":
-        features[:, 0] = Kind.ASINH
+        features[:, KIND] = Kind.ASINH
     return features

@@ -1,21 +1,22 @@
 """`ELMTransformer`."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from growelm._base.types import Seed
 from growelm._data.containers import Rows
-from growelm._data.sources import Chunk, Source
+from growelm._data.sources import Source
 from growelm._features.encoding import Encoding
-from growelm._fit.estimator import Coding, fitted_of
+from growelm._fit.estimator import Coding, fitted_of, with_parameters
 from growelm._model.layers import Layers, plain_terms
 from growelm._model.network import network_from
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._targets import Reconstruction, Targets
 
 
+@with_parameters
 class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM):
     __doc__ = f"""An autoencoder: a network that is grown to give X back.
 
@@ -24,28 +25,8 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
     in X's units.
     {PARAMETERS}{ATTRIBUTES}"""
 
-    def __init__(
-        self,
-        max_nodes: int = 100,
-        *,
-        n_candidates: int = 10,
-        target_error: float | None = None,
-        step: int = 1,
-        solver: str = "auto",
-        alpha: float | str = "auto",
-        activation: str = "sigmoid",
-        sampler: str = "auto",
-        scale_inputs: bool | str = "auto",
-        fit_intercept: bool = True,
-        dtype: str = "float64",
-        warm_start: bool = False,
-        random_state: Seed = None,
-        n_threads: int | None = None,
-        verbose: bool = False,
-        forgetting: float = 1.0,
-        screening: str | None = "auto",
-    ) -> None:
-        self._store_parameters(locals())
+    _: KW_ONLY
+    screening: str | None = "auto"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "ELMTransformer":
         """Grow the network. `y` is ignored."""
@@ -87,8 +68,4 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         return X
 
     def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
-        return known[0] if known else Reconstruction(source.y_shape), _as_it_is
-
-
-def _as_it_is(chunk: Chunk) -> Chunk:
-    return chunk
+        return known[0] if known else Reconstruction(source.y_shape), lambda chunk: chunk

@@ -52,13 +52,10 @@ def plot_growth(
     if y is not None:
         fitted, numbers = fitted_with_numbers(model, X_test)
     if isinstance(fitted.history, Validation):
-        error = (
-            None
-            if y is None
-            else fitted.head.targets.error(
-                fitted.layers.run("predict", numbers, model.n_threads), y
-            )
-        )
+        error = None
+        if y is not None:
+            outputs = fitted.layers.run("predict", numbers, model.n_threads)
+            error = fitted.head.targets.error(outputs, y)
         top = ax = axes_or_new(ax)
         _draw_rounds(ax, fitted, fitted.history.rounds, error)
     else:

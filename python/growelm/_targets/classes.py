@@ -9,7 +9,6 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from growelm._base.checks import check_real
 from growelm._base.types import Array, Floats, Record
-from growelm._core import core
 from growelm._data.arrays import unmasked
 from growelm._data.sources import Chunk, ColumnMoments
 
@@ -38,14 +37,11 @@ class Classes(Record):
     """Each class has an output with the code ±1. Up to two share one, positive for the second."""
 
     labels: Array  # sorted
-    n_temperatures = 1
+    kind, n_temperatures = "classes", 1
 
     @property
     def n_outputs(self) -> int:
         return len(self.labels) if len(self.labels) > 2 else 1
-
-    def to_core(self, offset: Floats, scale: Floats) -> core.Targets:
-        return core.Targets(core.TargetKind.classes, offset, scale)
 
     def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
         return np.zeros(self.n_outputs), np.ones(self.n_outputs)

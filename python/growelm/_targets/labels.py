@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._core import core
 from growelm._data.arrays import numeric_array
 from growelm._data.notices import shown
 from growelm._data.sources import ColumnMoments
@@ -44,6 +43,7 @@ class Labels:
     """Each has an output with the code ±1, and a probability of its own."""
 
     n_outputs: int
+    kind = "labels"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,9 +52,6 @@ class Labels:
     @property
     def n_temperatures(self) -> int:
         return self.n_outputs
-
-    def to_core(self, offset: Floats, scale: Floats) -> core.Targets:
-        return core.Targets(core.TargetKind.labels, offset, scale)
 
     def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
         return np.zeros(self.n_outputs), np.ones(self.n_outputs)

@@ -8,6 +8,7 @@ from scipy.special import kl_div
 from scipy.stats import rankdata
 
 from growelm._base import checks
+from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Array, Floats
 from growelm._data.sources import ColumnMoments
 from growelm._targets.values import rmse
@@ -15,15 +16,6 @@ from growelm._targets.values import rmse
 _TINY = np.finfo(float).tiny
 _LONG_TAIL = 3  # y's deviation over its robust spread
 _MIN_LEVEL = 1e-6  # that float32 can solve for
-
-
-def weighted_quantile(values: Floats, weights: Floats, level: float) -> Floats:
-    """Of each column: the least value with this share of the weight at or below it."""
-    order = np.argsort(values, axis=0)
-    # The nudge keeps rounding from choosing between two rows that split the weight exactly.
-    places = (np.cumsum(weights[order], axis=0) < level * weights.sum() * (1 - 1e-9)).sum(axis=0)
-    columns = np.arange(values.shape[1])
-    return np.asarray(values[order[places, columns], columns])
 
 
 class Loss:
@@ -133,7 +125,7 @@ class Pinball(Loss):
         distances, scale = np.abs(y - median), np.full(len(median), _TINY)
         for j, column in enumerate(distances.T):
             if (differs := column > 0).any():
-                scale[j] = weighted_quantile(column[differs, None], weights[differs], 0.7)[0]
+                scale[j] = weighted_quantile(column[differs], weights[differs], 0.7)
         return median, np.maximum(scale, 1e-12 * distances.max(axis=0))
 
     def best_constant(self, y: Floats, weights: Floats) -> Floats:

@@ -9,7 +9,6 @@ from scipy.linalg import norm
 from sklearn.utils import assert_all_finite
 
 from growelm._base.types import Array, Floats
-from growelm._core import core
 from growelm._data.arrays import numeric_array
 from growelm._data.sources import ColumnMoments
 
@@ -23,14 +22,11 @@ def check_values(y: Any) -> Array:
 @dataclass(frozen=True)
 class Values:
     shape: tuple[int, ...]  # of one row of y: () or (m,)
-    n_temperatures = 0
+    kind, n_temperatures = "values", 0
 
     @property
     def n_outputs(self) -> int:
         return math.prod(self.shape)
-
-    def to_core(self, offset: Floats, scale: Floats) -> core.Targets:
-        return core.Targets(core.TargetKind.values, offset, scale)
 
     def units(self, y: ColumnMoments, *, centred: bool) -> tuple[Floats, Floats]:
         """An offset and a scale for each output that bring it near 1."""

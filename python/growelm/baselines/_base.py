@@ -1,8 +1,6 @@
 """What the baselines share: parameters, sigmoid nodes, and the coding of targets."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -19,8 +17,6 @@ from growelm._data.dask import together
 from growelm._targets import Classes, Targets, Values
 from growelm._targets.classes import check_labels, decision
 from growelm._targets.values import check_values
-
-Model = TypeVar("Model", bound="Baseline")
 
 SHARED_DOC = """
     Parameters
@@ -74,9 +70,10 @@ class Baseline(BaseEstimator):
         self.fit_intercept = fit_intercept
         self.random_state = random_state
 
-    def fit(self: Model, X: Any, y: Any) -> Model:
+    def fit(self, X: Any, y: Any) -> Self:
         """If this raises or is interrupted, the estimator stays as it was."""
-        with self._restored_on_failure():
+        before = dict(vars(self))
+        try:
             checks.check_count(self.n_nodes, "n_nodes")
             for name in ("scale_inputs", "fit_intercept"):
                 checks.check_flag(getattr(self, name), name)
@@ -95,6 +92,9 @@ class Baseline(BaseEstimator):
             self.nodes_ = self._draw(X, check_random_state(self.random_state))
             self._solve(self._activate(X), T)
             self.n_nodes_ = self.nodes_.shape[1]
+        except BaseException:
+            self.__dict__ = before
+            raise
         return self
 
     def predict(self, X: Any) -> Array:
@@ -106,15 +106,6 @@ class Baseline(BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, unmasked(X), dtype=np.float64, reset=False)
         return self._activate((X - self._mean) / self._scale)
-
-    @contextlib.contextmanager
-    def _restored_on_failure(self) -> Iterator[None]:
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _outputs(self, X: Any) -> Floats:
         return self.hidden(X) @ self.coef_ + self.intercept_

@@ -37,8 +37,8 @@ def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = No
         The latter two take and give floats in place of doubles. "int16" holds 16- or 8-bit weights,
         sums in integers, and needs no maths library.
     X : array or frame, default=None
-        Typical rows, which guide the rounding and on which its error is judged. Without them, rows
-        are made up from the model's input scaling.
+        Typical rows, which guide the rounding and on which its error is measured. Without them,
+        rows are made up from the model's input scaling.
 
     Warns
     -----

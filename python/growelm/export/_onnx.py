@@ -30,8 +30,8 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
     ----------
     model : a fitted estimator or a Network
     X : array or frame, default=None
-        Typical rows, on which to judge the rounding error. Without them it is judged on rows made
-        up from the model's input scaling.
+        Typical rows, on which to measure the rounding error. Without them it is measured on rows
+        made up from the model's input scaling.
     dtype : {"float32", "float64"}, default="float32"
         The precision of the input, the arithmetic and the outputs.
 
@@ -55,24 +55,23 @@ def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto
         metadata["categories"] = network.encoding.categories
     if network.encoding.clocks:
         metadata["clocks"] = network.encoding.clocks
+    real = graph.real_type
+    outputs: dict[str, Any]
     if isinstance(head, ClassHead):
         labels = onnx_labels(head.targets.labels)
         metadata["classes"] = labels.tolist()
         add_classes(graph, labels, head.inverse_temperature)
         label_type = TensorProto.STRING if labels.dtype == object else TensorProto.INT64
-        exported = graph.model(
-            {"label": (label_type, ["N"]), "probabilities": (graph.real_type, ["N", len(labels)])}
-        )
+        outputs = {"label": (label_type, ["N"]), "probabilities": (real, ["N", len(labels)])}
     elif isinstance(head, LabelHead):
         add_labels(graph, head.inverse_temperature)
-        shape: list[str | int] = ["N", head.targets.n_outputs]
-        exported = graph.model(
-            {"label": (TensorProto.INT64, shape), "probabilities": (graph.real_type, shape)}
-        )
+        shape = ["N", head.targets.n_outputs]
+        outputs = {"label": (TensorProto.INT64, shape), "probabilities": (real, shape)}
     else:
-        outputs = head.targets.shape
-        graph("Reshape", "scores", np.array([-1, *outputs], np.int64), output="prediction")
-        exported = graph.model({"prediction": (graph.real_type, ["N", *outputs])})
+        shape = ["N", *head.targets.shape]
+        graph("Reshape", "scores", np.array([-1, *shape[1:]], np.int64), output="prediction")
+        outputs = {"prediction": (real, shape)}
+    exported = graph.model(outputs)
     exported.producer_name, exported.producer_version = "growelm", __version__
     exported.doc_string = _description(network)
     helper.set_model_props(exported, {key: json.dumps(value) for key, value in metadata.items()})

@@ -60,7 +60,7 @@ def expected_error(
     if (targets := _target_ranges(fitted)) is not None:
         ranges = np.maximum(ranges, targets / 100)  # a model that found no signal barely varies
     size = np.abs(exact).max(axis=0)
-    ranges = np.where(ranges > 1e-12 * size, ranges, size)  # a constant is judged by its size
+    ranges = np.where(ranges > 1e-12 * size, ranges, size)  # a constant is measured by its size
     with np.errstate(all="ignore"):
         found = np.abs(_on_all_columns(exported, rows, fitted.layers.encoding) - exact).max(axis=0)
         found[np.isnan(found)] = np.inf
@@ -137,10 +137,8 @@ def _advice(network: Layers, rows: Floats, error: float) -> str:
     coarseness = rounding / np.where(spreads > 0, spreads, np.inf)
     coarse = [column for column in network.encoding.clocks if rounding[column] > 1]
     if coarse:
-        label, step = (
-            network.encoding.label(coarse[0]),
-            2 ** np.ceil(np.log2(2 * rounding[coarse[0]])),
-        )
+        label = network.encoding.label(coarse[0])
+        step = 2 ** np.ceil(np.log2(2 * rounding[coarse[0]]))
         return f"It holds the times of column {label!r} only to {step:.0f} s: round them for fit"
     if coarseness.max() > TOLERANCES["float32"] / 10:
         column, filled = int(coarseness.argmax()), network.encoding.filled
