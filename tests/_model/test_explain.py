@@ -83,7 +83,7 @@ def test_a_sum_of_terms_is_split_into_its_terms():
 def test_a_row_gets_the_same_shares_alone_and_on_any_threads():
     model, X = fitted("auto-boxes")
     together = network_of(model).explain(pd.concat([X] * 4)).values
-    np.testing.assert_allclose(model.explain(X[97:98]).values[0], together[597], atol=1e-12)
+    np.testing.assert_allclose(model.explain(X[97:98]).values[0], together[len(X) + 97], atol=1e-12)
 
 
 def test_unused_columns_get_exactly_zero():

@@ -59,9 +59,8 @@ class Layers:
     @property
     def is_plain(self) -> bool:
         """Whether a plain estimator could have made it."""
-        return (
-            self.encoding.is_plain and self.n_nodes == len(self.nodes) and self.link == "identity"
-        )
+        are_smooth = all(isinstance(term, Linear | Nodes) for term in self.terms)
+        return self.encoding.is_plain and are_smooth and self.link == "identity"
 
     def run(
         self,
