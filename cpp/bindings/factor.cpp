@@ -1,5 +1,5 @@
+// Bindings of the triangular factor, and of Platt scaling from it.
 #include "bindings/common.hpp"
-#include "growelm/factor/ridge.hpp"
 #include "growelm/outputs/platt.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -59,7 +59,7 @@ void bind_factor(py::module_& module) {
            })
       .def("raise_ridge",
            [](Factor& factor, double ridge) {
-             run_alone([&](ThreadPool& workers) { raise_ridge(factor, ridge, workers); });
+             run_alone([&](ThreadPool& workers) { factor.raise_ridge(ridge, workers); });
            })
       .def("absorb", [](Factor& factor, Factor& other) {
         if (other.size != factor.size || other.Z.cols() != factor.Z.cols())
@@ -80,10 +80,6 @@ void bind_factor(py::module_& module) {
       const Nodes nodes(find_named(activations(), activation), sample.layout(), parameters);
       return platt_scaling(factor, nodes, sample, batch_weight, earlier, workers);
     });
-  });
-  module.def("fit_sharpness", [](const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
-                                 const Vector& weights) {
-    return run_alone([&](ThreadPool&) { return fit_sharpness(outputs, codes, weights, {}).value; });
   });
 }
 

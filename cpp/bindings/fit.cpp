@@ -1,3 +1,4 @@
+// Bindings of the plain and the automatic fit.
 #include "growelm/growth/fit.hpp"
 
 #include "bindings/common.hpp"
@@ -123,11 +124,9 @@ void bind_fit(py::module_& module) {
            }),
            py::keep_alive<1, 5>());
 
-  py::class_<Fit>(module, "Fit", py::module_local())
-      .def_readonly("nodes", &Fit::nodes)
-      .def_readonly("weights", &Fit::weights)
-      .def_property_readonly("stop", [](const Fit& fit) { return name_of(fit.stop); });
-  py::class_<PlainFit, Fit>(module, "PlainFit", py::module_local())
+  py::class_<PlainFit>(module, "PlainFit", py::module_local())
+      .def_readonly("weights", &PlainFit::weights)
+      .def_property_readonly("stop", [](const PlainFit& fit) { return name_of(fit.stop); })
       .def("take_nodes",
            [](PlainFit& fit) {
              py::array nodes = py::cast(std::move(fit.nodes));

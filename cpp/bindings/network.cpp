@@ -1,3 +1,4 @@
+// Bindings of prediction and explanation.
 #include "growelm/model/network.hpp"
 
 #include "bindings/common.hpp"
@@ -5,8 +6,6 @@
 
 namespace growelm::GROWELM_SIMD {
 namespace {
-
-using Output = bool (Network::*)(const Table&, double*, ThreadPool*) const;
 
 // `terms` gives each one's kind and its arrays.
 std::unique_ptr<Network> make_network(const Encoding& encoding, const std::string& activation,
@@ -45,12 +44,16 @@ py::tuple compute(const Encoding& encoding, Index width, const py::object& x, bo
   return py::make_tuple(result, unusual);
 }
 
-py::tuple compute(const Network& network, Output output, Index width, const py::object& x,
-                  bool mapped, int threads) {
-  return compute(network.encoding, width, x, mapped, threads, network.multiplications(1),
-                 [&](const Table& table, double* out, ThreadPool& workers) {
-                   return (network.*output)(table, out, &workers);
-                 });
+// Network::predict, hidden or encode, whose result has so many columns.
+auto bind_output(bool (Network::*output)(const Table&, double*, ThreadPool*) const,
+                 Index (Network::*width)() const) {
+  return [=](const Network& network, const py::object& x, bool mapped, int threads) {
+    return compute(network.encoding, (network.*width)(), x, mapped, threads,
+                   network.multiplications(1),
+                   [&](const Table& table, double* out, ThreadPool& workers) {
+                     return (network.*output)(table, out, &workers);
+                   });
+  };
 }
 
 // The short way for a few rows of usual values in a plain float array; None for anything else.
@@ -104,17 +107,9 @@ void bind_network(py::module_& module) {
              return threads_worth_using(2, network.multiplications(rows)) > 1;
            })
       .def("predict_few", &predict_few)
-      .def("predict",
-           [](const Network& network, const py::object& x, bool mapped, int threads) {
-             return compute(network, &Network::predict, network.outputs(), x, mapped, threads);
-           })
-      .def("hidden",
-           [](const Network& network, const py::object& x, bool mapped, int threads) {
-             return compute(network, &Network::hidden, network.hidden_size(), x, mapped, threads);
-           })
-      .def("encode", [](const Network& network, const py::object& x, bool mapped, int threads) {
-        return compute(network, &Network::encode, network.encoding.size(), x, mapped, threads);
-      });
+      .def("predict", bind_output(&Network::predict, &Network::outputs))
+      .def("hidden", bind_output(&Network::hidden, &Network::hidden_size))
+      .def("encode", bind_output(&Network::encode, &Network::features));
 }
 
 }  // namespace growelm::GROWELM_SIMD

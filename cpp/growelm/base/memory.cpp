@@ -1,3 +1,4 @@
+// Aligned allocation with a small free list, under the cgroup's memory limit.
 #include "growelm/base/memory.hpp"
 
 #include <algorithm>
@@ -29,8 +30,7 @@ constexpr double kMiB = 1 << 20;
 // The last blocks that were freed, oldest first. The system would take them back, and to fault
 // their pages in again is a fifth of a small fit, in a stream or a search that repeats its shapes.
 struct Spares {
-  static constexpr std::size_t kLeast = 1 << 15, kMost = 4 << 20, kMostInAll = 32 << 20,
-                               kCount = 64;
+  static constexpr std::size_t kMin = 1 << 15, kMax = 4 << 20, kMaxInAll = 32 << 20, kCount = 64;
   struct Block {
     void* address;
     std::size_t size;
@@ -50,7 +50,7 @@ struct Spares {
 
 void* allocate(std::size_t size) {
   const std::unique_lock lock(spares.mutex, std::try_to_lock);
-  for (std::size_t i = 0; lock && size >= Spares::kLeast && i < spares.count; ++i)
+  for (std::size_t i = 0; lock && size >= Spares::kMin && i < spares.count; ++i)
     if (spares.blocks[i].size == size) return spares.remove(i);
   return std::malloc(size);
 }
@@ -105,21 +105,21 @@ void prefer_huge_pages([[maybe_unused]] const void* begin, [[maybe_unused]] std:
 #endif
 }
 
-std::pair<void*, std::size_t> packing_room() {
+std::pair<void*, std::size_t> packing_workspace() {
 #ifdef _SC_LEVEL2_CACHE_SIZE
   static const long cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
 #else
   constexpr long cache = 0;
 #endif
   const std::size_t bytes = std::clamp<long>(cache > 0 ? cache / 2 : 256 << 10, 128 << 10, 1 << 20);
-  thread_local const Storage room(static_cast<double>(bytes));
-  return {room.address(), bytes};
+  thread_local const Storage workspace(static_cast<double>(bytes));
+  return {workspace.address(), bytes};
 }
 
 void Storage::Free::operator()(void* block) const {
   const std::unique_lock lock(spares.mutex, std::try_to_lock);
-  if (!lock || size < Spares::kLeast || size > Spares::kMost) return std::free(block);
-  while (spares.count == Spares::kCount || spares.bytes + size > Spares::kMostInAll)
+  if (!lock || size < Spares::kMin || size > Spares::kMax) return std::free(block);
+  while (spares.count == Spares::kCount || spares.bytes + size > Spares::kMaxInAll)
     std::free(spares.remove(0));
   spares.blocks[spares.count++] = {block, size};
   spares.bytes += size;

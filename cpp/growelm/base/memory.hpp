@@ -29,9 +29,9 @@ void release_pages(const char* begin, const char* end);
 // For a large block that is about to be filled: it spares most page faults and TLB misses.
 void prefer_huge_pages(const void* begin, std::size_t bytes);
 
-// This thread's room for the operands of a product: half of the second-level cache. The first call
-// allocates it, so a ThreadPool makes that call for each of its threads.
-std::pair<void*, std::size_t> packing_room();
+// This thread's workspace for the operands of a product: half of the second-level cache. The first
+// call allocates it, so a ThreadPool makes that call for each of its threads.
+std::pair<void*, std::size_t> packing_workspace();
 
 enum class Filled { wholly, in_parts };
 

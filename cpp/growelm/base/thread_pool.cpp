@@ -1,3 +1,4 @@
+// A fork-join thread pool, whose threads spin briefly before they sleep.
 #include "growelm/base/thread_pool.hpp"
 
 #include <utility>
@@ -23,7 +24,7 @@ int threads_worth_using(int allowed, double multiplications) {
 ThreadPool::ThreadPool(int size, std::function<void()> poll,
                        std::chrono::milliseconds poll_interval)
     : size_(size), poll_(std::move(poll)), poll_interval_(poll_interval) {
-  packing_room();
+  packing_workspace();
   try {
     for (int worker = 1; worker < size; ++worker)
       threads_.emplace_back(&ThreadPool::serve, this, worker);
@@ -66,7 +67,7 @@ void ThreadPool::record_failure_of(Action&& action) {
 }
 
 void ThreadPool::serve(int worker) {
-  record_failure_of(packing_room);
+  record_failure_of(packing_workspace);
   for (std::uint64_t served = 0;; ++served) {
     const auto called = [&] { return round_ != served; };
     spin_briefly(called);

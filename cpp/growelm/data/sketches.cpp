@@ -1,3 +1,4 @@
+// Bottom-k and priority sampling of the distinct rows, by their hashes.
 #include "growelm/data/sketches.hpp"
 
 #include <cstring>
@@ -14,7 +15,7 @@ using TileColumn = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kSum
 // python/growelm/_fit/device_sketch.py computes the same hashes on a device.
 constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
 // Up to so many features are hashed in a chain. More are summed, which can skip a row's zeros.
-constexpr Index kMostChained = 512;
+constexpr Index kMaxChained = 512;
 
 // The grid is 2⁻²⁴, set off so that round numbers do not lie on its lines.
 std::uint64_t cell_of(double value) {
@@ -46,8 +47,8 @@ class RowHasher {
   RowHasher(const Rows& rows, int n_workers)
       : rows_(rows),
         width_(rows.encoding.size()),
-        sparse_(rows.x.is_sparse() && width_ > kMostChained ? SparseEncoding::of(rows.encoding)
-                                                            : std::nullopt),
+        sparse_(rows.x.is_sparse() && width_ > kMaxChained ? SparseEncoding::of(rows.encoding)
+                                                           : std::nullopt),
         features_(make_buffers<double>(n_workers, std::min(kSummaryRows, rows.size()),
                                        sparse_ ? 0 : width_)) {
     for (Index j = 0; sparse_ && j < width_; ++j) of_rest_ += term_of(j, sparse_->rest[j]);
@@ -75,7 +76,7 @@ class RowHasher {
                   TileColumn* squares) const {
     rows_.encoding.apply<double>(rows_.x, first, features, weights);
     for (Index j = 0; j < width_; ++j)
-      if (width_ <= kMostChained)
+      if (width_ <= kMaxChained)
         fold_into_hashes(&features(0, j), features.rows(), hashes);
       else
         for (Index i = 0; i < features.rows(); ++i) hashes[i] += term_of(j, features(i, j));

@@ -1,24 +1,30 @@
+// Knowledge distillation with gradual pruning.
 #include "growelm/distil/distil.hpp"
-
-#include "growelm/distil/recipe.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
+// A student starts with the nodes that its bytes would hold at so many weights each, or with fewer
+// if its effort would give them less than so many steps.
+constexpr double kUsualWeights = 10, kMinSteps = 2000, kMinFirstNodes = 16;
+// Adam's rate rises over the first share of the work, and falls to nothing over the last.
+constexpr double kStudentRate = 0.015, kShareRising = 0.03, kShareFalling = 0.7;
+// It is pruned in so many cuts, between these shares of the work.
+constexpr Index kCuts = 24;
+constexpr double kFirstCut = 0.1, kLastCut = 0.6;
+
 // As many as the bytes would hold if each were sparse, and as the work can train.
 Index first_nodes(Index features, Index outputs, const Prices& prices, const Allowance& allowance) {
-  const double held = allowance.bytes / prices.of_node(recipe::kUsualWeights, features);
+  const double held = allowance.bytes / prices.of_node(kUsualWeights, features);
   const double a_node =
       Student::cost_of_a_step(features, 1, outputs) - Student::cost_of_a_step(features, 0, outputs);
-  const double trained = allowance.multiplications / (recipe::kLeastSteps * a_node);
-  return static_cast<Index>(std::max(std::min(held, trained), recipe::kLeastFirstNodes));
+  const double trained = allowance.multiplications / (kMinSteps * a_node);
+  return static_cast<Index>(std::max(std::min(held, trained), kMinFirstNodes));
 }
 
 float rate_at(double progress) {
-  const double rising = progress / recipe::kShareRising,
-               falling = (1 - progress) / recipe::kShareFalling;
-  return static_cast<float>(recipe::kStudentRate *
-                            std::clamp(std::min(rising, falling), 0.005, 1.0));
+  const double rising = progress / kShareRising, falling = (1 - progress) / kShareFalling;
+  return static_cast<float>(kStudentRate * std::clamp(std::min(rising, falling), 0.005, 1.0));
 }
 
 }  // namespace
@@ -47,10 +53,10 @@ Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& tar
     }
   };
   // The cuts are deep at first, while many weights are idle, and then ever lighter.
-  for (Index cut = 1; cut <= recipe::kCuts; ++cut) {
-    const double share = static_cast<double>(cut) / recipe::kCuts;
-    learn_until(recipe::kFirstCut + share * (recipe::kLastCut - recipe::kFirstCut));
-    if (progress >= 1 && cut < recipe::kCuts) continue;  // out of time
+  for (Index cut = 1; cut <= kCuts; ++cut) {
+    const double share = static_cast<double>(cut) / kCuts;
+    learn_until(kFirstCut + share * (kLastCut - kFirstCut));
+    if (progress >= 1 && cut < kCuts) continue;  // out of time
     Prices now = prices;
     now.features = prices.features(student.kept_features);
     student.keep_only(

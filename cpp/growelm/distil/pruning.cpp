@@ -1,11 +1,13 @@
+// Pruning as a knapsack problem, by bisection on its Lagrange multiplier.
 #include "growelm/distil/pruning.hpp"
 
 #include <array>
 
-#include "growelm/distil/recipe.hpp"
-
 namespace growelm::GROWELM_SIMD {
 namespace {
+
+// Features overlap, so the gains of one's weights overstate what is lost with it.
+constexpr double kMarkupOfFeatures = 5;
 
 // What is worth its bytes if each must gain `rate`. To drop a feature makes nodes worth less, and
 // the reverse, so it goes round twice.
@@ -74,7 +76,7 @@ Matrix<float> best_within(double room, const Matrix<float>& gains, const Prices&
   const auto consider = [&](const Matrix<float>& mask) {
     if (mask.cwiseProduct(shares).sum() > best.cwiseProduct(shares).sum()) best = mask;
   };
-  const auto masks = around(room, shares, prices, recipe::kMarkupOfFeatures);
+  const auto masks = around(room, shares, prices, kMarkupOfFeatures);
   consider(masks[0]);
   // One feature's fall can take many with it, and leave bytes idle. Then the features are fixed.
   if (prices.of(best) < 0.97 * room)

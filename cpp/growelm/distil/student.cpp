@@ -1,14 +1,16 @@
+// A ReLU network, trained by Adam on mini-batches.
 #include "growelm/distil/student.hpp"
 
 #include <numeric>
 
-#include "growelm/distil/recipe.hpp"
 #include "growelm/linalg/products.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 constexpr float kFadeOfMeans = 0.1f, kFadeOfSquares = 0.01f;
+// For output weights: logits must travel further than standardised values.
+constexpr float kRateOfLogits = 1, kRateOfValues = 0.2f;
 constexpr float kFaintGradient = 1e-12f;  // keeps a dead node's means from turning subnormal
 
 std::vector<Index> all_below(Index count) {
@@ -82,7 +84,7 @@ void Student::learn_from_a_batch(float rate, ThreadPool& workers) {
   const Index m = V.value.rows(), first_row = random_.below(Z_.rows() - kBatch + 1);
   const auto Z = Z_.block(first_row, 0, kBatch, features() + 1);
   const double cost = cost_of_a_step(features(), nodes(), m);
-  const float of_outputs = loss_.coupling ? recipe::kRateOfLogits : recipe::kRateOfValues;
+  const float of_outputs = loss_.coupling ? kRateOfLogits : kRateOfValues;
 
   // The parts are summed in one order, so the threads change no result.
   workers.for_parts(nodes(), kNodesInPart, cost, [&](Index first, Index count) {

@@ -1,3 +1,4 @@
+// Weights and errors from the triangular factor of a ridge regression.
 #include "growelm/factor/factor.hpp"
 
 #include "growelm/linalg/products.hpp"
@@ -30,6 +31,14 @@ void Factor::truncate(Index n_nodes) {
   size -= dropped;
   inverted_ = std::min(inverted_, size);
   for (Index j = 0; j < rss.size(); ++j) rss[j] += Z.col(j).segment(size, dropped).squaredNorm();
+}
+
+void Factor::raise_ridge(double raised, ThreadPool& workers) {
+  if (raised <= ridge) return;
+  ReducedBuffer scratch(size, Z.cols());
+  absorb_ridge(reduced(), raised - ridge, layout.intercept, scratch.leading(size), workers);
+  ridge = raised;
+  restart(size);
 }
 
 void Factor::undo_shift(const ConstBlock<double>& shift) {

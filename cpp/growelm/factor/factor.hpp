@@ -19,6 +19,8 @@ class Factor : public ReducedBuffer {
   // Takes R and Z as written anew, with so many columns.
   void restart(Index columns);
   void truncate(Index n_nodes);
+  // By Householder reflections, which lose no digits. A smaller ridge changes nothing.
+  void raise_ridge(double raised, ThreadPool& workers);
   // From the columns h − shift to the columns h. `shift` has a column a node.
   void undo_shift(const ConstBlock<double>& shift);
 

@@ -1,7 +1,9 @@
+// Forward stagewise growth of a sum of terms, with early stopping.
 #include "growelm/growth/automatic_fit.hpp"
 
 #include <utility>
 
+#include "growelm/base/random.hpp"
 #include "growelm/growth/early_stopping.hpp"
 #include "growelm/solvers/newton_cg.hpp"
 

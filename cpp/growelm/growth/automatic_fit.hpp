@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "growelm/growth/loop.hpp"
+#include "growelm/growth/options.hpp"
 #include "growelm/terms/terms.hpp"
 
 namespace growelm::GROWELM_SIMD {

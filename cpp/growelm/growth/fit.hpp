@@ -6,12 +6,6 @@
 
 namespace growelm::GROWELM_SIMD {
 
-struct Fit {
-  RowMajorMatrix nodes;    // [w; b], a column a node. Direct links have none
-  Matrix<double> weights;  // the intercept first, if there is one, and then the links
-  Stop stop = Stop::time_limit;
-};
-
 // What a plain fit goes on from. Its nodes, like those of the options, leave out the links.
 struct Start {
   Matrix<double> nodes;
@@ -20,7 +14,10 @@ struct Start {
   Factor* earlier_rows;              // if set, the new rows join them, and no node is added
 };
 
-struct PlainFit : Fit {
+struct PlainFit {
+  RowMajorMatrix nodes;    // [w; b], a column a node. Direct links have none
+  Matrix<double> weights;  // the intercept first, if there is one, and then the links
+  Stop stop;
   Factor factor;  // under the ridge used while growing
   double ridge;   // of the weights
   const char* solver;

@@ -1,4 +1,4 @@
-// What a plain fit is asked for. All else is the policy's to decide.
+// A plain fit's options, and why any fit stopped. All else is the policy's to decide.
 #pragma once
 
 #include <functional>
@@ -22,5 +22,12 @@ struct FitOptions {
   Vector error_units;  // if it has entries, that RMSE multiplies each output's error by its own
   Index step = 1;      // only sizes that are multiples of this are checked against it, and the last
 };
+
+enum class Stop { max_nodes, target_error, rank, validation, time_limit };
+
+inline const char* name_of(Stop stop) {
+  constexpr const char* names[] = {"max_nodes", "target_error", "rank", "validation", "time_limit"};
+  return names[static_cast<int>(stop)];
+}
 
 }  // namespace growelm::GROWELM_SIMD

@@ -1,32 +1,31 @@
+// An incremental ELM: growth, the choice of the ridge, and calibration.
 #include "growelm/growth/fit.hpp"
-#include "growelm/growth/target_rule.hpp"
-#include "growelm/outputs/ridge_rules.hpp"
+#include "growelm/outputs/output_layer.hpp"
 
 namespace growelm::GROWELM_SIMD {
 namespace {
 
 // Of the ridges, those that spoil a target which growth had met are ruled out.
-RidgeRule ridge_rule(const FitOptions& options, const Nodes& nodes, Factor& grown,
-                     OutputLayer& layer, Passes& passes, Stop stop, double distinct_rows,
-                     ThreadPool& workers) {
-  if (options.ridge) return given_ridge(grown.ridge);
+void choose_ridge(const FitOptions& options, const SolverSetup& setup, Factor& grown,
+                  OutputLayer& layer, Stop stop, double distinct_rows) {
   CrossValidation how{
       distinct_rows, options.candidates > 1 ? grown.nodes() : 0, grown.layout.links, {}};
-  if (const auto target = options.target_error; target && grown.layout.kind == TargetKind::values)
-    how.is_allowed = [&grown, &layer, &units = options.error_units, target, &workers](double ridge,
-                                                                                      double rmse) {
-      if (grown.error(units, workers) > *target * (1 + 1e-9)) return true;
+  const auto& target = options.target_error;
+  const Vector& units = options.error_units;
+  if (target && grown.layout.kind == TargetKind::values)
+    how.is_allowed = [&](double ridge, double rmse) {
+      if (grown.error(units, setup.workers) > *target * (1 + 1e-9)) return true;
       if (units.size() == 0) return rmse <= *target;
-      return layer.try_ridge(ridge) && grown.error_of(layer.trial_weights(), units) <= *target;
+      return layer.solve(ridge) && grown.error_of(layer.weights(), units) <= *target;
     };
   else if (stop == Stop::target_error)
-    how.is_allowed = [&, target](double ridge, double) {
-      if (!layer.try_ridge(ridge)) return false;
+    how.is_allowed = [&](double ridge, double) {
+      if (!layer.solve(ridge)) return false;
       Vector error(1);
-      passes.errors(nodes, nodes.size, layer.trial_weights(), Matrix<double>(), error);
+      setup.passes.errors(setup.nodes, setup.nodes.size, layer.weights(), Matrix<double>(), error);
       return meets(error[0] / grown.total_weight, *target);
     };
-  return cross_validated_ridge(grown, how, workers);
+  layer.cross_validate(how);
 }
 
 // `ridge` is what the solver adds to that of the earlier rows.
@@ -35,12 +34,12 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
                    const std::optional<Rounding>& rounding, const Start& start,
                    ThreadPool& workers) {
   const Rows& sample = survey.sample;
-  require_room(plan, source, workers);
+  require_memory_for(plan, source, workers);
   const auto passes = source.open(plan.passes);
   Nodes nodes(find_named(activations(), options.activation), source.layout, plan.passes.nodes);
   const auto solver =
       plan.solver.make({source, *passes, nodes, workers, plan.growth.max_nodes, plan.passes.pool,
-                        ridge, plan.tolerance, plan.passes.precision, plan.most_inflation});
+                        ridge, plan.tolerance, plan.passes.precision, plan.max_inflation});
   nodes.centre_on(sample, plan.passes.precision);
   const Index L = plan.growth.max_nodes, links = nodes.links;
   nodes.parameters.leftCols(links).setZero();
@@ -49,15 +48,13 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   std::copy(start.draws_used.begin(), start.draws_used.end(), draws_used.begin() + links);
   const auto sampler = find_named(kSamplers, start.earlier_rows ? "uniform" : options.sampler)
                            .make({nodes.activation, sample, L, options.seed});
-  TargetRule rule(start.earlier_rows ? FitOptions{} : options, plan.growth, source.layout, *passes,
-                  workers);
   Factor& factor = solver->factor();
   std::optional<Screen> screen;
   if (plan.passes.screens)
     screen.emplace(ScreenSetup{options.candidates, L, survey.far, *sampler, *passes, nodes, factor,
                                draws_used, workers});
-  Stop stop =
-      grow(plan.growth, *sampler, nodes, *solver, rule, draws_used, screen ? &*screen : nullptr);
+  Stop stop = grow(start.earlier_rows ? FitOptions{} : options, plan.growth, *sampler, *solver,
+                   draws_used, screen ? &*screen : nullptr);
   screen.reset();
   const bool rounded = plan.passes.precision == Precision::int16;
   if (rounded && stop == Stop::rank) throw LostDigits{};  // floats may tell more nodes apart
@@ -68,7 +65,8 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   if (start.earlier_rows) factor.ridge += start.earlier_rows->ridge;
   if (std::abs(factor.ridge - wanted) <= 1e-9 * wanted) factor.ridge = wanted;
   OutputLayer layer(factor, workers);
-  ridge_rule(options, nodes, factor, layer, *passes, stop, survey.distinct_rows, workers)(layer);
+  if (!options.ridge)
+    choose_ridge(options, solver->setup(), factor, layer, stop, survey.distinct_rows);
   if (rounded && !rounding_was_harmless(options, factor, layer.weights(), layer.factor().ridge,
                                         rounding->noise))
     throw LostDigits{};
@@ -76,15 +74,16 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   if (source.layout.kind != TargetKind::values)
     calibrate_sizes(layer.factor(), nodes, sample, sharpness, workers);
 
-  Fit fit{RowMajorMatrix(nodes.parameters.rows(), nodes.size - links),
-          nodes.unshifted(layer.weights(), source.layout.intercept), stop};
-  prefer_huge_pages(fit.nodes.data(), sizeof(double) * fit.nodes.size());
-  Mapped<double> nodes_t(fit.nodes.data(), fit.nodes.cols(), fit.nodes.rows(),
-                         Eigen::OuterStride<>(fit.nodes.cols()));
-  transpose_into<double>(nodes.parameters.middleCols(links, fit.nodes.cols()), nodes_t);
+  RowMajorMatrix drawn(nodes.parameters.rows(), nodes.size - links);
+  prefer_huge_pages(drawn.data(), sizeof(double) * drawn.size());
+  Mapped<double> drawn_t(drawn.data(), drawn.cols(), drawn.rows(),
+                         Eigen::OuterStride<>(drawn.cols()));
+  transpose_into<double>(nodes.parameters.middleCols(links, drawn.cols()), drawn_t);
   const double output_ridge = layer.factor().ridge;
   factor.undo_shift(nodes.shift);
-  return {std::move(fit),
+  return {std::move(drawn),
+          nodes.unshifted(layer.weights(), source.layout.intercept),
+          stop,
           std::move(factor),
           output_ridge,
           plan.solver.name,

@@ -1,3 +1,4 @@
+// The choice of solver, precision and block sizes for an incremental ELM.
 #include "growelm/growth/policy.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -5,26 +6,26 @@ namespace {
 
 constexpr SolverEntry kStreamedQr{"qr", make_streamed_qr, 0};
 // Unless a solver needs H by its nature, H is held only up to this size.
-constexpr double kMostHeldBytes = 512.0 * (1 << 20);
+constexpr double kMaxHeldBytes = 512.0 * (1 << 20);
 // While growing, as a share of the total weight, if the real ridge is to be chosen afterwards.
 constexpr double kNegligibleRidge = 1e-10;
 // The limits on "cholesky": in float32, under "auto", if a larger ridge is to come, and by name.
 constexpr double kInflationInFloat32 = 1e4, kInflation = 1e8, kInflationBeforeRidge = 1e10,
                  kInflationByName = 1e12;
-constexpr Index kMostInPool = 1024;
+constexpr Index kMaxInPool = 1024;
 // A ridge that is chosen afterwards has no use for more nodes than rows. So few cost nothing.
 constexpr double kNodesAlwaysAllowed = 256;
 
 // Screening and int16 compute nodes in float32, which features of this size still allow.
 constexpr double kLargestFeatureSize = 32;
 // With fewer distinct rows, a sample saves little.
-constexpr Index kLeastRowsToScreen = 5000;
+constexpr Index kMinRowsToScreen = 5000;
 // With more, the copies of the candidates' weights that screening holds take too much memory.
-constexpr Index kMostFeaturesToScreen = 4096;
+constexpr Index kMaxFeaturesToScreen = 4096;
 // Of the total weight. Under a smaller ridge, a winner could be dependent on all rows.
-constexpr double kLeastRidgeToScreen = 1e-12;
+constexpr double kMinRidgeToScreen = 1e-12;
 // Of the total weight. One row some 500 times as heavy as the rest leaves those 7 bits.
-constexpr double kMostRoundingNoise = 2.5e-6;
+constexpr double kMaxRoundingNoise = 2.5e-6;
 
 bool allows_cholesky(const FitOptions& options) {
   return options.solver == "auto" || options.solver == kCholesky.name;
@@ -32,9 +33,9 @@ bool allows_cholesky(const FitOptions& options) {
 
 // The smallest sample must have about the table's weight, and not in a few of its rows.
 bool can_screen(const FitOptions& options, const RowSource& source, const Survey& survey) {
-  if (survey.far.rows.size() == 0 || survey.distinct_rows < kLeastRowsToScreen ||
+  if (survey.far.rows.size() == 0 || survey.distinct_rows < kMinRowsToScreen ||
       !(survey.feature_size <= kLargestFeatureSize) ||
-      growing_ridge(options, source.total_weight) < kLeastRidgeToScreen * source.total_weight)
+      growing_ridge(options, source.total_weight) < kMinRidgeToScreen * source.total_weight)
     return false;
   const Vector weights = survey.far.weights_for_table(Screen::sample_size(1));
   const double effective_rows = square(weights.sum()) / weights.squaredNorm();
@@ -51,7 +52,7 @@ bool can_hold(const RowSource& source, Index max_nodes, Precision precision) {
   if (!source.local || source.local->x.mapped) return false;
   const Index inputs = reads_as_sparse(*source.local) ? 0 : source.layout.features;
   const Index columns = max_nodes + inputs + source.layout.outputs + kPanel;
-  return tall_bytes(*source.local, columns, precision) <= kMostHeldBytes;
+  return tall_bytes(*source.local, columns, precision) <= kMaxHeldBytes;
 }
 
 // A larger pool means fewer passes, but more work on candidates that are not taken.
@@ -61,10 +62,10 @@ Index pool_size(const GrowthPlan& growth, const SolverEntry& solver, Hold hold, 
   if (solver.tall_matrices > 0)
     pool = std::max(std::clamp<Index>(L / 96 * 12, 12, kPanel), std::min(k, kPanel));
   else if (k == 1)
-    pool = std::clamp<Index>(L, 64, kMostInPool);
+    pool = std::clamp<Index>(L, 64, kMaxInPool);
   else if (hold == Hold::one_tile)
     pool = std::clamp<Index>(solver.make == make_cholesky && is_local ? L / 2 : L,
-                             is_local ? 128 : 384, kMostInPool);
+                             is_local ? 128 : 384, kMaxInPool);
   return k <= pool ? pool / k * k : pool;
 }
 
@@ -78,8 +79,8 @@ double growing_ridge(const FitOptions& options, double total_weight) {
 // a little above `rows`.
 Index far_sample_size(const FitOptions& options, const Layout& layout, Index rows) {
   const bool may_screen = options.screening && options.solver == "auto" && options.candidates > 1 &&
-                          options.ridge != 0 && rows >= kLeastRowsToScreen * 4 / 5 &&
-                          layout.features <= kMostFeaturesToScreen;
+                          options.ridge != 0 && rows >= kMinRowsToScreen * 4 / 5 &&
+                          layout.features <= kMaxFeaturesToScreen;
   // One more, whose hash tells the others' chances.
   return may_screen ? Screen::sample_size(layout.links + std::min(options.max_nodes, rows)) + 1 : 0;
 }
@@ -93,7 +94,7 @@ std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource
     return std::nullopt;
   Rounding rounding = Rounding::of(source, activation);
   rounding.noise *= source.total_weight / weight;  // earlier rows were rounded likewise
-  if (!(rounding.noise <= kMostRoundingNoise * source.total_weight)) return std::nullopt;
+  if (!(rounding.noise <= kMaxRoundingNoise * source.total_weight)) return std::nullopt;
   return rounding;
 }
 
@@ -103,7 +104,7 @@ std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource
 // that was chosen afterwards excuses nothing: it may be large because those were hidden.
 bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
                            const ConstBlock<double>& weights, double ridge, double noise) {
-  constexpr double kMuchLarger = 10, kMostShare = 0.005, kMostShareBesideRidge = 0.04;
+  constexpr double kMuchLarger = 10, kMaxShare = 0.005, kMaxShareBesideRidge = 0.04;
   const Index L = grown.nodes();
   const auto pivots = grown.R.diagonal().segment(grown.layout.intercept, L).array();
   if (options.ridge.value_or(0) < kMuchLarger * noise &&
@@ -111,7 +112,7 @@ bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
     return false;
   Matrix<double> while_growing(grown.size, weights.cols());
   grown.solve(while_growing);
-  const double share = ridge < kMuchLarger * noise ? kMostShare : kMostShareBesideRidge;
+  const double share = ridge < kMuchLarger * noise ? kMaxShare : kMaxShareBesideRidge;
   for (Index j = 0; j < weights.cols(); ++j) {
     const double rss = grown.rss[j] - grown.ridge * while_growing.col(j).tail(L).squaredNorm();
     if (!(noise * weights.col(j).tail(L).squaredNorm() <= share * rss)) return false;
@@ -143,7 +144,7 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
     // For the same bits, int16's blocks must not depend on where the rows are.
     Index pool = precision == Precision::int16 ? pool_size(growth, solver, Hold::one_tile, true)
                                                : pool_size(growth, solver, hold, source.local);
-    if (screens && solver.tall_matrices == 0) pool = Screen::kMostInRound;
+    if (screens && solver.tall_matrices == 0) pool = Screen::kMaxInRound;
     return Plan{
         growth,
         solver,
@@ -178,7 +179,7 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
                               "process. Use solver=\"auto\", \"cholesky\" or \"qr\".");
 }
 
-void require_room(const Plan& plan, const RowSource& source, const ThreadPool& workers) {
+void require_memory_for(const Plan& plan, const RowSource& source, const ThreadPool& workers) {
   const auto size = static_cast<double>(plan.passes.nodes);
   const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
   require_memory(8 * size * ((5 + 6 * plan.passes.screens + workers.size()) * size + width),

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "growelm/growth/loop.hpp"
-#include "growelm/growth/options.hpp"
 #include "growelm/passes/rounding.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -23,7 +22,7 @@ struct Plan {
   SolverEntry solver;
   PassPlan passes;
   Tolerance tolerance;
-  double most_inflation;
+  double max_inflation;
 };
 
 // What is known of the training rows before a plain fit.
@@ -52,6 +51,6 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
                               const Survey& survey, Index kept, std::optional<Index> batch_rows,
                               bool rounds);
 
-void require_room(const Plan& plan, const RowSource& source, const ThreadPool& workers);
+void require_memory_for(const Plan& plan, const RowSource& source, const ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -1,3 +1,4 @@
+// Screening: forward selection on an importance sample of the rows.
 #include "growelm/growth/screen.hpp"
 
 #include <optional>
@@ -8,19 +9,19 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-constexpr Index kLeastInRound = 8, kFirstStageEnd = 256;
+constexpr Index kMinInRound = 8, kFirstStageEnd = 256;
 // The sample has so many more rows than the nodes at its stage's end.
 constexpr Index kSpareRows = 1024;
 // Of the total weight. It keeps the sample's factor positive, and cᵀc above float32's rounding of
 // h.
-constexpr double kLeastRidge = 1e-10;
+constexpr double kMinSampleRidge = 1e-10;
 // The sample is worked on in int16 while rounding is no more than this share of cᵀc.
-constexpr double kMostNoiseShare = 0.01;
+constexpr double kMaxNoiseShare = 0.01;
 
 // An estimate errs in proportion to the round's E, which the first nodes can shrink tenfold each.
 Index round_end(Index start) {
-  const Index least = std::clamp<Index>(start / 4, 1, kLeastInRound);
-  return start + std::clamp(start / 8, least, Screen::kMostInRound);
+  const Index min_round = std::clamp<Index>(start / 4, 1, kMinInRound);
+  return start + std::clamp(start / 8, min_round, Screen::kMaxInRound);
 }
 
 Index round_start(Index nodes) {
@@ -54,12 +55,12 @@ class Screen::Overlaps {
       : setup_(setup),
         ones_(setup.factor.layout.intercept),
         parameters_(setup.nodes.parameters.rows(), 1),
-        lifted_(setup.nodes.lifted().rows(), Passes::kMostScreened),
+        lifted_(setup.nodes.lifted().rows(), Passes::kMaxScreened),
         weights_(setup.max_nodes + 1, setup.factor.layout.outputs),
         sums_(weights_.rows() + lifted_.cols(), weights_.cols()) {}
 
   // One pass, for the draws of so many steps from `first` on, and for one `leader` before them.
-  void measure(std::uint64_t leader, std::uint64_t first, Index steps, Index least_draws) {
+  void measure(std::uint64_t leader, std::uint64_t first, Index steps, Index min_draws) {
     const Index kept = setup_.nodes.size, k = setup_.candidates;
     // Dependent draws are skipped, and so far this many were.
     const Index drawn = kept - setup_.nodes.links;
@@ -68,7 +69,7 @@ class Screen::Overlaps {
     const Index spare = skipped > 0 ? 2 * steps * skipped / drawn + 8 : 0;
     leader_ = leader;
     first_ = first;
-    count_ = std::min(1 + std::max(steps * k + spare, least_draws), lifted_.cols());
+    count_ = std::min(1 + std::max(steps * k + spare, min_draws), lifted_.cols());
     for (Index j = 0; j < count_; ++j) {
       setup_.sampler.draw(j == 0 ? leader : first + (j - 1), parameters_.col(0));
       setup_.nodes.activation.lift_nodes(parameters_, lifted_.col(j));
@@ -120,11 +121,11 @@ class Screen::SampleNetwork final : ForwardingPasses {
         setup_(setup),
         overlaps_(overlaps),
         nodes_(setup.nodes.activation, sample.layout, plan.nodes),
-        solver_(
-            make_cholesky({sample, *this, nodes_, setup.workers, plan.nodes - plan.pool, plan.pool,
-                           std::max(setup.factor.ridge, kLeastRidge * setup.factor.total_weight),
-                           Tolerance::of(plan.precision), plan.precision, HUGE_VAL})),
-        growth_(setup.candidates, setup.sampler, nodes_, *solver_, setup.draws_used) {
+        solver_(make_cholesky(
+            {sample, *this, nodes_, setup.workers, plan.nodes - plan.pool, plan.pool,
+             std::max(setup.factor.ridge, kMinSampleRidge * setup.factor.total_weight),
+             Tolerance::of(plan.precision), plan.precision, HUGE_VAL})),
+        growth_(setup.candidates, setup.sampler, *solver_, setup.draws_used) {
     nodes_.centre_on(*sample.local, plan.precision);
   }
 
@@ -173,7 +174,7 @@ struct Screen::Stage {
             local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.workers)) {
     Index pool = std::clamp(end / 8, kPanel, 5 * kPanel);
     if (setup.candidates <= pool) pool -= pool % setup.candidates;
-    const Index nodes = std::min(end + kMostInRound, setup.max_nodes) + pool;
+    const Index nodes = std::min(end + kMaxInRound, setup.max_nodes) + pool;
     in_floats.emplace(setup, overlaps, source,
                       PassPlan{nodes, pool, Precision::float64, Hold::all_tiles});
     if (!Rounding::can_serve(source.layout, setup.nodes.activation)) return;
@@ -205,20 +206,20 @@ Screen::~Screen() = default;
 // Noise in every column adds noise·(1 + ‖d‖²) to cᵀc, and a node's column of R⁻¹ is [−d; 1] / ‖c‖.
 // The last of so many nodes speak for the next.
 bool Screen::tolerates(double noise, Index nodes) const {
-  if (nodes < kLeastInRound) return false;
+  if (nodes < kMinInRound) return false;
   const Index ones = setup_.factor.layout.intercept;
   const double last = setup_.factor.inverse(setup_.workers)
-                          .block(ones, ones + nodes - kLeastInRound, nodes, kLeastInRound)
+                          .block(ones, ones + nodes - kMinInRound, nodes, kMinInRound)
                           .squaredNorm();
-  return noise * last / kLeastInRound <= kMostNoiseShare;
+  return noise * last / kMinInRound <= kMaxNoiseShare;
 }
 
-Index Screen::choose(Index most_steps) {
+Index Screen::choose(Index max_steps) {
   const Index size = setup_.nodes.size, start = round_start(size);
   for (const auto& stage : stages_)
     if (stage->end == stage_end(size))
       chooser_ = tolerates(stage->noise, start) ? &*stage->in_integers : &*stage->in_floats;
-  return chooser_->choose(std::min(most_steps, round_end(start) - size));
+  return chooser_->choose(std::min(max_steps, round_end(start) - size));
 }
 
 bool Screen::is_exhausted() const { return chooser_ && chooser_->is_exhausted(); }

@@ -26,7 +26,7 @@ struct ScreenSetup {
 
 class Screen {
  public:
-  static constexpr Index kMostInRound = 96;
+  static constexpr Index kMaxInRound = 96;
 
   // The rows of the sample with which a network of this size chooses its last node.
   static Index sample_size(Index nodes);
@@ -35,7 +35,7 @@ class Screen {
   ~Screen();
 
   // Writes at most so many winners after the kept nodes, and returns how many.
-  Index choose(Index most_steps);
+  Index choose(Index max_steps);
   bool is_exhausted() const;
 
  private:

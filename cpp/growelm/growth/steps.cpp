@@ -1,15 +1,16 @@
+// Forward selection among k random candidates a step (EEM-ELM).
 #include "growelm/growth/steps.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 bool Growth::is_exhausted() const {
-  constexpr Index kMostDependentInARow = 100;
-  return dependent_in_a_row_ >= kMostDependentInARow;
+  constexpr Index kMaxDependentInARow = 100;
+  return dependent_in_a_row_ >= kMaxDependentInARow;
 }
 
 void Growth::add_given(Index count) {
   for (const Index end = nodes_.size + count; nodes_.size < end;) {
-    const Index offered = std::min(end - nodes_.size, solver_.pool_capacity());
+    const Index offered = std::min(end - nodes_.size, solver_.setup().pool);
     nodes_.prepare(nodes_.size, offered);
     solver_.offer(offered);
     for (Index j = 0; j < offered; ++j) {
@@ -58,7 +59,7 @@ bool Growth::choose_among_k(Index& next, Index count) {
 }
 
 Index Growth::draw_pool(Index steps) {
-  const Index carried = step_.seen > 0, room = solver_.pool_capacity();
+  const Index carried = step_.seen > 0, room = solver_.setup().pool;
   const Index needed = std::min(steps, room) * k_ - step_.seen;
   const Index count = std::min(carried + needed + 2 * dependent_in_block_, room);
   dependent_in_block_ = step_.leader = 0;

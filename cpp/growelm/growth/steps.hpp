@@ -14,11 +14,10 @@ struct KeptNodeIsDependent {};
 // draws_used[i] becomes the stream's position after node i, from where a warm start goes on.
 class Growth {
  public:
-  Growth(Index candidates, Sampler& sampler, Nodes& nodes, Solver& solver,
-         std::vector<std::uint64_t>& draws_used)
+  Growth(Index candidates, Sampler& sampler, Solver& solver, std::vector<std::uint64_t>& draws_used)
       : k_(candidates),
         sampler_(sampler),
-        nodes_(nodes),
+        nodes_(solver.setup().nodes),
         solver_(solver),
         draws_used_(draws_used) {}
 

@@ -1,3 +1,4 @@
+// Householder reduction to band form, and shifted solves with the band.
 #include "growelm/linalg/band.hpp"
 
 #include "growelm/linalg/products.hpp"
@@ -29,12 +30,12 @@ void reflect_panel(Block<double> P, Block<double> V, Block<double> T) {
 
 void reduce_to_band(Block<double> K, Block<double> Z, Index width, ThreadPool& workers) {
   const Index size = K.rows(), b = width;
-  Buffer<double> room(size, 3 * b), T_inverse(b, b), small(b, std::max(b, Z.cols()));
+  Buffer<double> workspace(size, 3 * b), T_inverse(b, b), small(b, std::max(b, Z.cols()));
   for (Index first = 0; first + b + 1 < size; first += b) {
     workers.checkpoint();
     const Index n = size - first - b;
     auto A = K.bottomRightCorner(n, n);
-    auto V = room.block(0, 0, n, b), W = room.block(0, b, n, b);  // the room is [V, W, V]
+    auto V = workspace.block(0, 0, n, b), W = workspace.block(0, b, n, b);  // it holds [V, W, V]
     reflect_panel(K.block(first + b, first, n, b), V, T_inverse);
 
     // W = AVT − ½V·TᵀVᵀAVT makes QᵀAQ = A − VWᵀ − WVᵀ.
@@ -58,9 +59,9 @@ void reduce_to_band(Block<double> K, Block<double> Z, Index width, ThreadPool& w
     };
     subtract_projection(W, 0.5);
     subtract_projection(Z.bottomRows(n), 1);
-    room.block(0, 2 * b, n, b) = V;
-    update_lower(room.topLeftCorner(n, 2 * b), room.topRightCorner(n, 2 * b), A, Into::subtract,
-                 workers);
+    workspace.block(0, 2 * b, n, b) = V;
+    update_lower(workspace.topLeftCorner(n, 2 * b), workspace.topRightCorner(n, 2 * b), A,
+                 Into::subtract, workers);
   }
 }
 

@@ -15,7 +15,7 @@ struct Reduced {
   void assign(const Reduced& other);
 };
 
-// Room for a reduced problem of up to `capacity` columns.
+// The storage of a reduced problem of up to `capacity` columns.
 class ReducedBuffer {
  public:
   ReducedBuffer(Index capacity, Index targets)

@@ -106,29 +106,29 @@ EIGEN_DONT_INLINE void kernel(const typename Ops::Element* a, const typename Ops
   add_to<I * lanes, J>(to, sums);
 }
 
-// The entries (i, j) of AᵀB with least ≤ i − j ≤ most, and some near them, are added to `all`.
+// The entries (i, j) of AᵀB with low ≤ i − j ≤ high, and some near them, are added to `all`.
 template <class Ops, class E = typename Ops::Element>
-void add_band(const ConstBlock<E>& A, const ConstBlock<E>& B, const Target& all, Index least,
-              Index most) {
+void add_band(const ConstBlock<E>& A, const ConstBlock<E>& B, const Target& all, Index low,
+              Index high) {
   constexpr Index strip = kStrip<Ops>, lanes = kLanes<E>;
-  const auto [room, bytes] = packing_room();
+  const auto [workspace, bytes] = packing_workspace();
   const Index depth_step = round_up(ceil_div(A.rows(), ceil_div(A.rows(), Ops::kDepth)), lanes);
   const Index block = std::max<Index>(bytes / (strip * depth_step * sizeof(E)), 1) * strip;
   for (Index row = 0; row < A.rows(); row += depth_step)
     for (Index first = 0; first < A.cols(); first += block) {
       const Index depth = std::min(depth_step, A.rows() - row),
                   last = std::min(first + block, A.cols());
-      const auto packed = [&, room = room](Index i) {
-        return static_cast<E*>(room) + (i - first) * depth;
+      const auto packed = [&, workspace = workspace](Index i) {
+        return static_cast<E*>(workspace) + (i - first) * depth;
       };
       for (Index i = first; i < last; i += strip)
         pack_strip(&A.coeffRef(row, i), A.outerStride(), depth, std::min(strip, last - i),
                    packed(i), strip);
       for (Index j = 0; j < B.cols(); j += Ops::kWide) {
         const Index cols = std::min<Index>(Ops::kWide, B.cols() - j);
-        for (Index i = first; i < std::min(last, j + cols + most); i += strip) {
-          const Index packets = ceil_div(std::min(last, j + cols + most) - i, lanes);
-          if (i + strip <= j + least) continue;
+        for (Index i = first; i < std::min(last, j + cols + high); i += strip) {
+          const Index packets = ceil_div(std::min(last, j + cols + high) - i, lanes);
+          if (i + strip <= j + low) continue;
           with_constant<Ops::kTall>(packets, [&](auto I) {
             const Target to{all.c + i * all.down + j * all.across, all.down, all.across,
                             std::min(I() * lanes, last - i),       cols,     all.sign};

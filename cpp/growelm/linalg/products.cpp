@@ -1,9 +1,39 @@
+// Matrix products, blocked for the registers and the caches.
 #include "growelm/linalg/products.hpp"
 
-#include "growelm/linalg/lookahead.hpp"
 #include "growelm/linalg/packed.hpp"
 
 namespace growelm::GROWELM_SIMD {
+
+// Fetches the next panel of a tall matrix into the cache, a little after each kernel call. The
+// hardware's prefetcher cannot follow so many short columns.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  template <class T>
+  Lookahead(const T* first, Index stride, Index rows, Index cols, Index calls)
+      : column_(reinterpret_cast<const char*>(first)),
+        stride_(stride * sizeof(T)),
+        length_(rows * sizeof(T)),
+        columns_(cols),
+        burst_(std::min<Index>(ceil_div(length_ * cols, std::max<Index>(calls, 1) * kCacheLine),
+                               24)) {}
+
+  EIGEN_ALWAYS_INLINE void step() {
+    if (columns_ <= 0) return;
+    const Index end = std::min<Index>(offset_ + burst_ * kCacheLine, length_);
+#if defined(__GNUC__)
+    for (; offset_ < end; offset_ += kCacheLine) __builtin_prefetch(column_ + offset_, 0, 2);
+#endif
+    offset_ = end;
+    if (end == length_ && --columns_ > 0) column_ += stride_, offset_ = 0;
+  }
+
+ private:
+  const char* column_ = nullptr;
+  Index stride_ = 0, length_ = 0, columns_ = 0, burst_ = 0, offset_ = 0;
+};
+
 namespace {
 
 template <class T>
@@ -152,16 +182,16 @@ void multiply_panel(const T* a, Index a_stride, Operand<T> b, Index depth, T* c,
 template <class T>
 void multiply_packed(const ConstBlock<T>& A, Operand<T> b, Block<T> C, Into into) {
   constexpr Index strip = kStripPackets * kLanes<T>;
-  const auto [room, bytes] = packing_room();
+  const auto [workspace, bytes] = packing_workspace();
   const Index depth_step = ceil_div(A.cols(), ceil_div(A.cols(), 256));
-  const Index most = std::max<Index>(bytes / (strip * depth_step * sizeof(T)), 1) * strip;
-  const Index block = round_up(ceil_div(C.rows(), ceil_div(C.rows(), most)), strip);
+  const Index max_rows = std::max<Index>(bytes / (strip * depth_step * sizeof(T)), 1) * strip;
+  const Index block = round_up(ceil_div(C.rows(), ceil_div(C.rows(), max_rows)), strip);
   for (Index first = 0; first < C.rows(); first += block)
     for (Index k = 0; k < A.cols(); k += depth_step) {
       const Index depth = std::min(depth_step, A.cols() - k),
                   last = std::min(first + block, C.rows());
-      const auto packed = [&, room = room](Index i) {
-        return static_cast<T*>(room) + (i - first) * depth;
+      const auto packed = [&, workspace = workspace](Index i) {
+        return static_cast<T*>(workspace) + (i - first) * depth;
       };
       for (Index at = 0; at < depth; ++at)
         for (Index i = first; i < last; i += kLanes<T>)

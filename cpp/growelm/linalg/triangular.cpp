@@ -1,3 +1,4 @@
+// Blocked triangular solves, inversion and Cholesky factorisation.
 #include "growelm/linalg/triangular.hpp"
 
 #include "growelm/linalg/products.hpp"
@@ -56,6 +57,11 @@ void solve_upper_transposed(const ConstBlock<double>& R, Block<double> B) {
   solve_upper_transposed(R.bottomRightCorner(rest, rest), B.bottomRows(rest));
 }
 
+void solve_cholesky(const ConstBlock<double>& R, Block<double> B) {
+  solve_upper_transposed(R.topLeftCorner(B.rows(), B.rows()), B);
+  solve_upper(R.topLeftCorner(B.rows(), B.rows()), B);
+}
+
 template <class T>
 void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B) {
   if (R.cols() > kDiagonalBlock / 2) {
@@ -99,19 +105,19 @@ void mirror_upper(Block<double> G) {
     for (Index i = j < whole ? j / side * side : 0; i < j; ++i) G(j, i) = G(i, j);
 }
 
-bool cholesky_in_place(Block<double> G, double least_pivot) {
+bool cholesky_in_place(Block<double> G, double min_pivot) {
   if (G.cols() > kDiagonalBlock) {
     const Index half = first_half(G.cols()), rest = G.cols() - half;
-    if (!cholesky_in_place(G.topLeftCorner(half, half), least_pivot)) return false;
+    if (!cholesky_in_place(G.topLeftCorner(half, half), min_pivot)) return false;
     auto above = G.topRightCorner(half, rest);
     solve_upper_transposed(G.topLeftCorner(half, half), above);
     add_cross<double>(above, above, G.bottomRightCorner(rest, rest), -1, 0);
-    return cholesky_in_place(G.bottomRightCorner(rest, rest), least_pivot);
+    return cholesky_in_place(G.bottomRightCorner(rest, rest), min_pivot);
   }
   for (Index j = 0; j < G.cols(); ++j) {
     substitute_forward(G.topLeftCorner(j, j), G.col(j).head(j));
     const double remaining = G(j, j) - G.col(j).head(j).squaredNorm();
-    if (!(remaining > square(least_pivot))) return false;
+    if (!(remaining > square(min_pivot))) return false;
     G(j, j) = std::sqrt(remaining);
   }
   return true;

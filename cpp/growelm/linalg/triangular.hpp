@@ -11,6 +11,9 @@ void solve_upper(const ConstBlock<double>& R, Block<double> B);
 // B ← R⁻ᵀB.
 void solve_upper_transposed(const ConstBlock<double>& R, Block<double> B);
 
+// B ← (RᵀR)⁻¹B, for the leading B.rows() columns of R.
+void solve_cholesky(const ConstBlock<double>& R, Block<double> B);
+
 // B ← BR⁻¹.
 template <class T>
 void solve_upper_from_right(const ConstBlock<T>& R, Block<T> B);
@@ -22,7 +25,7 @@ void invert_upper(const ConstBlock<double>& R, Block<double> S, Index first, Thr
 // Copies the upper half of G to the lower.
 void mirror_upper(Block<double> G);
 
-// The upper half of G ← R with RᵀR = G. False if a pivot falls to `least_pivot`.
-bool cholesky_in_place(Block<double> G, double least_pivot = 0);
+// The upper half of G ← R with RᵀR = G. False if a pivot falls to `min_pivot`.
+bool cholesky_in_place(Block<double> G, double min_pivot = 0);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -7,7 +7,7 @@ namespace {
 
 // In the targets' robust scale. Fits are judged by a loss that turns logarithmic past the first:
 // wild rows would otherwise make every gain look small.
-constexpr double kFarError = 3, kLeastWidth = 1e-4;
+constexpr double kFarError = 3, kMinWidth = 1e-4;
 constexpr double kSmoothing = 0.25;  // the width of the last solves, over the size of the errors
 constexpr double kEvenCurvature = 0.5;
 
@@ -39,7 +39,7 @@ LossShape pinball_shape(const LossRows& rows) {
   const auto mean = [&](const auto& values) { return (values.colwise() * rows.w).sum() / weight; };
   double size = 1;  // it settles at about 1.4 deviations of a bell curve, and ignores outliers
   for (int pass = 0; pass < 12; ++pass)
-    size = 2 * mean(errors.abs().min(static_cast<float>(size))) + kLeastWidth;
+    size = 2 * mean(errors.abs().min(static_cast<float>(size))) + kMinWidth;
   // Where most errors are 0, as under a constant on a y of mostly zeros, it would settle at 0.
   if (kBlur > 1) size = std::max(size, mean(errors.abs().min(1.0f)));
   // The errors about a far quantile are large, and to blur them as much would push it outwards.

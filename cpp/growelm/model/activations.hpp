@@ -9,7 +9,7 @@ struct Activation {
   const char* name;
   bool radial;         // z = −b·‖x − w‖² in place of w·x + b
   double unit_spread;  // of z: it bends the node as much as a spread of 1 bends a sigmoid
-  double least, most;  // of its values
+  double min, max;     // of its values
   void (*apply_float)(float*, Index);
   void (*apply_double)(double*, Index);
 

@@ -9,6 +9,7 @@ namespace growelm::GROWELM_SIMD {
 enum class Link { identity, log };  // under the second, a prediction is exp(output)
 
 struct Network {
+  Index features() const { return encoding.size(); }
   Index hidden_size() const;
   Index outputs() const { return intercept.size(); }
   double multiplications(Index rows) const;

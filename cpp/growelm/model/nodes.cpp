@@ -1,3 +1,4 @@
+// The hidden layer of an ELM, evaluated a tile at a time.
 #include "growelm/model/nodes.hpp"
 
 #include "growelm/linalg/products.hpp"
@@ -36,7 +37,7 @@ Nodes::Nodes(const Activation& activation, const Layout& layout, const ConstBloc
 void Nodes::centre_on(const Rows& sample, Precision precision) {
   if (!sample.intercept) return;
   if (precision == Precision::int16)
-    middle_ = (activation.least + activation.most) / 2;
+    middle_ = (activation.min + activation.max) / 2;
   else if ((anchor_count_ = std::min(kAnchors, sample.size())) > 0)
     activation.read_inputs<double>(sample.encoding, sample.x, 0, anchors_.topRows(anchor_count_));
 }

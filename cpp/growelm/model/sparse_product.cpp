@@ -1,3 +1,4 @@
+// The product of sparse rows and dense weights.
 #include "growelm/model/sparse_product.hpp"
 
 #include "growelm/linalg/simd.hpp"
@@ -84,14 +85,14 @@ SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index l
     : encoding_(std::move(encoding)),
       x_(x),
       lifted_size_(lifted_size),
-      room_(static_cast<double>(round_up(capacity, kLanes<float>)) *
-            static_cast<double>(lifted_size) * sizeof(T)),
+      workspace_(static_cast<double>(round_up(capacity, kLanes<float>)) *
+                 static_cast<double>(lifted_size) * sizeof(T)),
       z0_(capacity, 1) {}
 
 template <class T>
 template <class W>
 Mapped<W> SparseProduct<T>::stored(Index first_node, Index count) const {
-  return {static_cast<W*>(room_.address()) + first_node, count, lifted_size_,
+  return {static_cast<W*>(workspace_.address()) + first_node, count, lifted_size_,
           Eigen::OuterStride<>(pitch_)};
 }
 

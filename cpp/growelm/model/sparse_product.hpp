@@ -38,7 +38,7 @@ class SparseProduct {
   const SparseEncoding encoding_;
   const Table& x_;
   const Index lifted_size_;
-  Storage room_;  // filled from its start, so that spare capacity takes no pages
+  Storage workspace_;  // filled from its start, so that spare capacity takes no pages
   Buffer<T> z0_;
   Index pitch_ = 0;
   bool in_floats_ = false;  // if that rounds nothing: it halves the wait for memory

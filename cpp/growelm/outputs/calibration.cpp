@@ -1,3 +1,4 @@
+// Temperature scaling on leave-one-out outputs.
 #include "growelm/outputs/calibration.hpp"
 
 #include "growelm/linalg/exponential.hpp"
@@ -6,8 +7,10 @@
 
 namespace growelm::GROWELM_SIMD {
 
-Sharpness fit_sharpness(const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
-                        const Vector& weights, Sharpness earlier) {
+// Minimises the weighted log loss of `outputs`, (n, m), plus the pull of the earlier estimate.
+// `codes` are ±1.
+static Sharpness fit_sharpness(const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
+                               const Vector& weights, Sharpness earlier) {
   using Column = Eigen::ArrayXd;
   const Index n = outputs.rows(), m = outputs.cols(), classes = std::max<Index>(m, 2);
   Matrix<double> logits = Matrix<double>::Zero(n, classes);

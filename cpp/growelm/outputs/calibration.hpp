@@ -1,5 +1,5 @@
-// Probabilities are softmax(sharpness · outputs); one output stands for the pair (0, output).
-// One number for all classes keeps the most probable class the predicted one.
+// Temperature scaling: probabilities are softmax(sharpness · outputs); one output stands for the
+// pair (0, output). One number for all classes keeps the most probable class the predicted one.
 #pragma once
 
 #include "growelm/factor/factor.hpp"
@@ -11,11 +11,6 @@ struct Sharpness {
   double value = 2;
   double curvature = 0;  // of the log loss there: how firmly the rows so far hold the value
 };
-
-// Minimises the weighted log loss of `outputs`, (n, m), plus the pull of the earlier estimate.
-// `codes` are ±1.
-Sharpness fit_sharpness(const ConstBlock<double>& outputs, const ConstBlock<double>& codes,
-                        const Vector& weights, Sharpness earlier);
 
 // The sizes of at most four significant bits. A network takes the sharpness of the last. No rows
 // are kept to calibrate on later, so this is what lets a truncated network equal a direct fit.

@@ -13,7 +13,7 @@ namespace growelm::GROWELM_SIMD {
 // Below, A = √w·[1, H] is the basis with the first `count` nodes, and T is weighted likewise.
 class Passes {
  public:
-  static constexpr Index kMostStages = 64, kMostScreened = 1536;
+  static constexpr Index kMaxStages = 64, kMaxScreened = 1536;
 
   virtual ~Passes() = default;
 
@@ -83,7 +83,7 @@ enum class Hold {
   all_tiles,  // so that a node's column is computed once
 };
 
-// The room that a run of passes needs.
+// The workspace that a run of passes needs.
 struct PassPlan {
   Index nodes;  // the most in one pass
   Index pool;   // the most columns in one answer of `products`

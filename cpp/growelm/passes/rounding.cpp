@@ -1,3 +1,4 @@
+// Gram matrices in fixed point.
 #include "growelm/passes/rounding.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -42,8 +43,8 @@ Rounding Rounding::of(const RowSource& source, const Activation& activation) {
   Vector largest(ones + 2);
   const double rows = source.open({0, 0, Precision::float32})
                           ->extremes({activation, source.layout, 0}, largest.head(ones + 1));
-  const double half_range = source.layout.intercept ? (activation.most - activation.least) / 2
-                                                    : std::max(activation.most, -activation.least);
+  const double half_range = source.layout.intercept ? (activation.max - activation.min) / 2
+                                                    : std::max(activation.max, -activation.min);
   largest[ones + 1] = largest[ones] * half_range;
   Vector scales = kLargestInteger / largest.array().max(1e-30);
   scales[ones + 1] = static_cast<float>(scales[ones + 1]);  // as the tiles will apply it
@@ -60,9 +61,9 @@ RowSource with_rounding(const RowSource& source, const Rounding& rounding) {
 }
 
 void add_integer_products(const Tile<float>& tile, Index n_nodes, const ConstBlock<double>& scales,
-                          Block<IntegerPair> room, Block<double> out, Block<double> squares) {
+                          Block<IntegerPair> workspace, Block<double> out, Block<double> squares) {
   const Index rows = tile.columns.rows(), split = tile.columns.cols() - n_nodes;
-  auto pairs = room.topLeftCorner(ceil_div(rows, 2), 2 * split + n_nodes);
+  auto pairs = workspace.topLeftCorner(ceil_div(rows, 2), 2 * split + n_nodes);
   Eigen::Matrix<float, Eigen::Dynamic, 2, Eigen::ColMajor, kTileRows<float>> parts(rows, 2);
   for (Index j = 0; j < split; ++j) {
     const auto scaled = tile.columns.col(j).cast<double>().array() * scales(j, 0);

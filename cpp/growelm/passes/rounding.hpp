@@ -16,7 +16,7 @@ struct Rounding {
 
   // Every column must be bounded.
   static bool can_serve(const Layout& layout, const Activation& activation) {
-    return layout.links == 0 && std::isfinite(activation.most);
+    return layout.links == 0 && std::isfinite(activation.max);
   }
   // One pass over y and the weights.
   static Rounding of(const RowSource& source, const Activation& activation);
@@ -28,8 +28,8 @@ struct Rounding {
 // `source`, but its passes in int16 answer `products` through `integer_products`.
 RowSource with_rounding(const RowSource& source, const Rounding& rounding);
 
-// One tile's part of Passes::integer_products. `room` takes its integers.
+// One tile's part of Passes::integer_products. `workspace` takes its integers.
 void add_integer_products(const Tile<float>& tile, Index n_nodes, const ConstBlock<double>& scales,
-                          Block<IntegerPair> room, Block<double> out, Block<double> squares);
+                          Block<IntegerPair> workspace, Block<double> out, Block<double> squares);
 
 }  // namespace growelm::GROWELM_SIMD

@@ -5,7 +5,7 @@ namespace growelm::GROWELM_SIMD {
 namespace {
 
 // Wider nodes are drawn to a float's precision, so that SparseProduct can keep them in floats.
-constexpr Index kMostFeaturesInDoubles = 4096;
+constexpr Index kMaxFeaturesInDoubles = 4096;
 
 class BlindSampler final : public Sampler {
  public:
@@ -16,7 +16,7 @@ class BlindSampler final : public Sampler {
   void draw(std::uint64_t index, VectorBlock node) override {
     Random random(seed_, index);
     recipe_(activation_, random, node.head(node.size() - 1), node[node.size() - 1]);
-    if (node.size() - 1 > kMostFeaturesInDoubles) node = node.cast<float>().cast<double>();
+    if (node.size() - 1 > kMaxFeaturesInDoubles) node = node.cast<float>().cast<double>();
   }
 
  private:

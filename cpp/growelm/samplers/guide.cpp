@@ -1,12 +1,13 @@
+// Data-driven sampling of nodes.
 #include "growelm/samplers/guide.hpp"
 
 #include "growelm/linalg/products.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
-Guide::Guide(const Activation& activation, Index features, Index outputs, Index most_rows)
-    : x(features, most_rows),
-      residual(outputs, most_rows),
+Guide::Guide(const Activation& activation, Index features, Index outputs, Index max_rows)
+    : x(features, max_rows),
+      residual(outputs, max_rows),
       relevance(Vector::Ones(features)),
       activation_(activation),
       probe_(kProbeRows, 2) {}

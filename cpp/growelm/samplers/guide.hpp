@@ -7,7 +7,7 @@ namespace growelm::GROWELM_SIMD {
 
 class Guide {
  public:
-  Guide(const Activation& activation, Index features, Index outputs, Index most_rows);
+  Guide(const Activation& activation, Index features, Index outputs, Index max_rows);
 
   // A sparse, a pair or a dense node. Features of zero relevance get no weight.
   void draw(Random& random, VectorBlock node);

@@ -1,34 +1,27 @@
+// Forward selection of sigmoid nodes, and variable projection by Adam.
 #include "growelm/samplers/refinement.hpp"
 
 #include "growelm/linalg/products.hpp"
 #include "growelm/linalg/triangular.hpp"
+#include "growelm/solvers/pools.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
-Refinement::Refinement(const Layout& layout, Index most_rows, Index most_nodes,
-                       Index most_candidates, ThreadPool& workers)
-    : inputs(most_rows, layout.features + 1),
-      residual(most_rows, layout.outputs + 1),
+Refinement::Refinement(const Layout& layout, Index max_rows, Index max_nodes, Index max_candidates,
+                       ThreadPool& workers)
+    : inputs(max_rows, layout.features + 1),
+      residual(max_rows, layout.outputs + 1),
       outputs_(layout.outputs),
       workers_(workers),
-      pool_(most_candidates, outputs_, workers),
-      no_error_(Vector::Zero(outputs_)),
-      lifted_(inputs.cols(), most_candidates),
-      hidden_(most_rows, most_nodes),
-      narrow_(most_nodes + 1, outputs_),
+      hidden_(max_rows, max_nodes),
+      narrow_(max_nodes + 1, outputs_),
       workspaces_(
-          make_buffers<float>(workers.size(), kTileRows<float>, most_candidates + outputs_ + 1)),
-      halves_(1, most_candidates),
-      products_(outputs_ + 1 + most_candidates, 1 + most_candidates),
-      weights_(most_nodes, outputs_),
-      gradient_(inputs.cols(), most_nodes),
-      momentum_(inputs.cols(), most_nodes),
-      chosen_(inputs.cols(), most_nodes),
+          make_buffers<float>(workers.size(), kTileRows<float>, max_candidates + outputs_ + 1)),
+      halves_(1, max_candidates),
+      products_(outputs_ + 1 + max_candidates, 1 + max_candidates),
       sums_(&products_(0, 0), outputs_ + 1, 1, products_.outerStride()),
-      overlaps_(&products_(0, 1), outputs_ + 1, most_candidates, products_.outerStride()),
-      gram_(&products_(outputs_ + 1, 1), most_candidates, most_candidates, products_.outerStride()),
-      scale_(inputs.cols()),
-      energy_(most_nodes) {
+      overlaps_(&products_(0, 1), outputs_ + 1, max_candidates, products_.outerStride()),
+      gram_(&products_(outputs_ + 1, 1), max_candidates, max_candidates, products_.outerStride()) {
   halves_.setConstant(0.5);
 }
 
@@ -41,16 +34,15 @@ void Refinement::sum_tiles(Block<double> out, Visit visit) {
       });
 }
 
-void Refinement::measure(const ConstBlock<double>& nodes, Hold hidden) {
+void Refinement::measure(const ConstBlock<double>& nodes, bool keeps_hidden) {
   const Index count = nodes.cols(), m = outputs_;
   auto gram = gram_.topLeftCorner(count, count);
   auto overlaps = overlaps_.leftCols(count);
-  auto lifted = lifted_.topLeftCorner(nodes.rows(), count);
-  lifted = nodes.cast<float>();
+  const Matrix<float> lifted = nodes.cast<float>();
   auto products = products_.topLeftCorner(m + 1 + count, 1 + count);
   sum_tiles(products, [&](Block<float> workspace, Index row, Index size, Block<double> sum) {
-    Block<float> H = hidden == Hold::all_tiles ? Block<float>(hidden_.block(row, 0, size, count))
-                                               : Block<float>(workspace.leftCols(count));
+    Block<float> H = keeps_hidden ? Block<float>(hidden_.block(row, 0, size, count))
+                                  : Block<float>(workspace.leftCols(count));
     const auto E = residual.middleRows(row, size);
     evaluate_nodes<float>(sigmoid_, inputs.block(row, 0, size, nodes.rows()), lifted, &halves_, 0,
                           &residual(row, m), H);
@@ -70,33 +62,32 @@ void Refinement::measure(const ConstBlock<double>& nodes, Hold hidden) {
 
 Index Refinement::choose(Block<double> candidates, Index count) {
   const Index size = candidates.cols();
-  measure(candidates, Hold::one_tile);
-  pool_.reset(gram_.topLeftCorner(size, size), overlaps_.topLeftCorner(outputs_, size), no_error_);
-  while (pool_.n_taken() < count) {
+  measure(candidates, false);
+  GramPool pool(size, outputs_, workers_);
+  pool.reset(gram_.topLeftCorner(size, size), overlaps_.topLeftCorner(outputs_, size),
+             Vector::Zero(outputs_));
+  while (pool.n_taken() < count) {
     Index best = -1;
     double best_gain = -1;
     for (Index j = 0; j < size; ++j) {
-      if (!(pool_.remaining(j) > ridge + 1e-6)) continue;
-      const double gain = pool_.overlap(j, outputs_) / pool_.remaining(j);
+      if (!(pool.remaining(j) > ridge + 1e-6)) continue;
+      const double gain = pool.overlap(j, outputs_) / pool.remaining(j);
       if (gain > best_gain) best = j, best_gain = gain;
     }
     if (best < 0) break;
-    chosen_.col(pool_.n_taken()).head(candidates.rows()) = candidates.col(best);
-    pool_.take_out_of_turn(best);
+    pool.take_out_of_turn(best);
   }
-  candidates.leftCols(pool_.n_taken()) = chosen_.topLeftCorner(candidates.rows(), pool_.n_taken());
-  return pool_.n_taken();
+  candidates.leftCols(pool.n_taken()) = candidates(Eigen::placeholders::all, pool.taken()).eval();
+  return pool.n_taken();
 }
 
 bool Refinement::fit(const ConstBlock<double>& nodes) {
   const Index count = nodes.cols(), m = outputs_;
-  measure(nodes, Hold::all_tiles);
+  measure(nodes, true);
   auto factor = gram_.topLeftCorner(count, count);
   if (!cholesky_in_place(factor)) return false;
-  auto B = weights_.topRows(count);
-  B = overlaps_.topLeftCorner(m, count).transpose();
-  solve_upper_transposed(factor, B);
-  solve_upper(factor, B);
+  Matrix<double> B = overlaps_.topLeftCorner(m, count).transpose();
+  solve_cholesky(factor, B);
   narrow_.topRows(count) = B.cast<float>();
   for (Index j = 0; j < m; ++j)
     narrow_(count, j) = static_cast<float>(
@@ -139,13 +130,12 @@ void Refinement::find_gradient(Block<double> gradient) {
 void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps) {
   constexpr double momentum_decay = 0.8, energy_decay = 0.95;
   const Index count = nodes.cols(), width = nodes.rows();
-  auto scale = scale_.head(width);
+  Vector scale(width);
   scale << relevance.head(width - 1).cwiseSqrt(), 1;
   const double rate = 0.25 / std::sqrt(std::max(1.0, scale.squaredNorm() / 10));
-  auto gradient = gradient_.topLeftCorner(width, count),
-       momentum = momentum_.topLeftCorner(width, count);
-  momentum.setZero();
-  energy_.setZero();
+  Buffer<double> gradient(width, count);
+  Matrix<double> momentum = Matrix<double>::Zero(width, count);
+  Vector energy = Vector::Zero(count);
   for (int step = 1; step <= steps; ++step) {
     if (!fit(nodes)) return;
     find_gradient(gradient);
@@ -155,10 +145,9 @@ void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps
       auto g = gradient.col(j);
       g.array() *= scale.array();
       momentum.col(j) = momentum_decay * momentum.col(j) + (1 - momentum_decay) * g;
-      energy_[j] =
-          energy_decay * energy_[j] + (1 - energy_decay) * g.squaredNorm() / scale.squaredNorm();
-      const double length =
-          rate / (momentum_share * (std::sqrt(energy_[j] / energy_share) + 1e-12));
+      energy[j] =
+          energy_decay * energy[j] + (1 - energy_decay) * g.squaredNorm() / scale.squaredNorm();
+      const double length = rate / (momentum_share * (std::sqrt(energy[j] / energy_share) + 1e-12));
       nodes.col(j) += length * scale.cwiseProduct(momentum.col(j));
     }
   }

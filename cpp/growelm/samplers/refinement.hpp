@@ -1,14 +1,14 @@
-// Improves a round's new sigmoid nodes against the residual: choice from a pool, then descent.
+// Forward selection of new sigmoid nodes from a pool, and their refinement by Adam.
 #pragma once
 
-#include "growelm/passes/passes.hpp"
-#include "growelm/solvers/pools.hpp"
+#include "growelm/base/thread_pool.hpp"
+#include "growelm/model/nodes.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
 class Refinement {
  public:
-  Refinement(const Layout& layout, Index most_rows, Index most_nodes, Index most_candidates,
+  Refinement(const Layout& layout, Index max_rows, Index max_nodes, Index max_candidates,
              ThreadPool& workers);
 
   // Moves the `count` best of the candidates to the front, chosen greedily by gain. Returns how
@@ -33,7 +33,7 @@ class Refinement {
   template <class Visit>
   void sum_tiles(Block<double> out, Visit visit);
   // Fills gram_ with the nodes' centred Gram matrix plus a ridge, and overlaps_ with EᵀH.
-  void measure(const ConstBlock<double>& nodes, Hold hidden);
+  void measure(const ConstBlock<double>& nodes, bool keeps_hidden);
   // Solves for the nodes' output weights. False if rounding prevents it.
   bool fit(const ConstBlock<double>& nodes);
   // E ← E − √w·intercept − HB, for a tile and the `count` nodes last fitted.
@@ -43,13 +43,10 @@ class Refinement {
   const Index outputs_;
   const Activation& sigmoid_ = find_named(activations(), "sigmoid");
   ThreadPool& workers_;
-  GramPool pool_;
-  const Vector no_error_;
-  Buffer<float> lifted_, hidden_, narrow_;
+  Buffer<float> hidden_, narrow_;
   std::vector<Buffer<float>> workspaces_;  // a tile for each worker
-  Buffer<double> halves_, products_, weights_, gradient_, momentum_, chosen_;
+  Buffer<double> halves_, products_;
   Mapped<double> sums_, overlaps_, gram_;  // parts of products_, which is [E, 1, H]ᵀ[1, H]
-  Vector scale_, energy_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

@@ -2,7 +2,7 @@
 // arithmetic of any orthogonal method, but it squares the condition number.
 //
 // Rounding in HᵀH reaches weight i magnified by its inflation Gᵢᵢ·(G⁻¹)ᵢᵢ, so the solver gives up
-// when any inflation passes `most_inflation`, or when the error is too small to tell from rounding.
+// when any inflation passes `max_inflation`, or when the error is too small to tell from rounding.
 #include "growelm/linalg/products.hpp"
 #include "growelm/linalg/triangular.hpp"
 #include "growelm/solvers/solver.hpp"
@@ -59,12 +59,12 @@ class CholeskySolver final : public Solver {
     setup_.passes.keep(setup_.nodes.size, pool_.taken());
     setup_.nodes.keep(pool_.taken());
     extend_factor();
-    if (std::isinf(setup_.most_inflation)) return;
+    if (std::isinf(setup_.max_inflation)) return;
     const auto S = factor_.inverse(setup_.workers);
     for (Index j = first == factor_.layout.intercept ? 0 : first; j < factor_.size; ++j)
       inverse_diagonal_.head(j + 1) += S.col(j).head(j + 1).cwiseAbs2();
     for (Index i = 0; i < factor_.size; ++i)
-      if (!(diagonal_[i] * inverse_diagonal_[i] <= setup_.most_inflation)) throw LostDigits{};
+      if (!(diagonal_[i] * inverse_diagonal_[i] <= setup_.max_inflation)) throw LostDigits{};
     const double resolution = setup_.precision == Precision::float32 ? 1e-4 : 1e-8;
     if (!(factor_.rss.head(m).sum() >= resolution * squares_.head(m).sum())) throw LostDigits{};
   }
@@ -74,7 +74,7 @@ class CholeskySolver final : public Solver {
 
   // A pivot too small to trust is harmless only if the candidate is dependent either way.
   void require_digits(Index j, double dependent_below) const {
-    const double trusted = offered_diagonal_[j] / setup_.most_inflation;
+    const double trusted = offered_diagonal_[j] / setup_.max_inflation;
     if (!(std::max(pool_.remaining(j), dependent_below) >= trusted)) throw LostDigits{};
   }
 

@@ -1,3 +1,4 @@
+// Preconditioned nonlinear conjugate gradients, with Newton's step length.
 #include "growelm/solvers/newton_cg.hpp"
 
 #include <utility>
@@ -189,11 +190,6 @@ bool NewtonCG::extend_factor(double rounding) {
   return true;
 }
 
-void NewtonCG::precondition(Block<double> x) const {
-  solve_upper_transposed(factor_.topLeftCorner(x.rows(), x.rows()), x);
-  solve_upper(factor_.topLeftCorner(x.rows(), x.rows()), x);
-}
-
 double NewtonCG::line_search(const Matrix<double>& direction, const RowRange& rows,
                              double objective) {
   Matrix<double>& B = now_.weights;
@@ -239,7 +235,7 @@ void NewtonCG::solve(const RowRange& rows, double tolerance) {
                                        sum.middleRows(now_.first(t), terms_[t]->size()));
     });
     G += ridges.asDiagonal() * B;
-    precondition(Z = G);
+    solve_cholesky(factor_, Z = G);
     const double size = dot(G, Z);  // twice the gain that is left, if the factor were exact
     if (!(size > 2 * tolerance * (objective - fixed) * (steps > 0))) return;
     if (const double keep = steps > 0 ? (size - dot(G, earlier_Z)) / earlier_size : 0; keep > 0)
@@ -267,7 +263,7 @@ bool NewtonCG::tune_ridges(double min_gain) {
     if (terms_[t]->size() == 0) continue;
     Matrix<double> direction = Matrix<double>::Zero(now_.weights.rows(), now_.weights.cols());
     direction.middleRows(now_.first(t), terms_[t]->size()) = -now_.ridges[t] * now_.of(t);
-    precondition(direction);
+    solve_cholesky(factor_, direction);
     multiply(direction, rows, along_);
     std::pair<float, double> best{0, 1};
     const double by_chance = min_gain * (lowest - fixed);

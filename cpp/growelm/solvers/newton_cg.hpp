@@ -71,7 +71,6 @@ class NewtonCG {
   void draw_sample(const Eigen::ArrayXf& shares);
   void factorise(const RowRange& rows);
   bool extend_factor(double rounding);
-  void precondition(Block<double> x) const;
   // Returns the new objective.
   double line_search(const Matrix<double>& direction, const RowRange& rows, double objective);
 

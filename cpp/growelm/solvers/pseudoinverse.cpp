@@ -1,3 +1,4 @@
+// Greville's update of the pseudoinverse, a block of columns at a time.
 #include "growelm/solvers/pseudoinverse.hpp"
 
 #include <string>

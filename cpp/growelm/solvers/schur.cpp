@@ -30,9 +30,9 @@ class Schur final : public Greville<T> {
     auto complement = this->small_.topLeftCorner(count, count);
     this->set_to_cross(complement, c, new_H, workers);  // triangular, like R
     // The two are equal in exact arithmetic, so their gap shows what H† has lost.
-    constexpr double most_gap = sizeof(T) == sizeof(float) ? 1e-2 : 1e-6;
+    constexpr double max_gap = sizeof(T) == sizeof(float) ? 1e-2 : 1e-6;
     for (Index j = 0; j < count; ++j)
-      if (!(std::abs(complement(j, j) / R(j, j) - 1) <= most_gap)) return false;
+      if (!(std::abs(complement(j, j) / R(j, j) - 1) <= max_gap)) return false;
     this->set_to_pseudoinverse(D, c, complement, workers);
     this->subtract_outer(U, D, this->coefficients(this->size_, count), workers);
     return true;

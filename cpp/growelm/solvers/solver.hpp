@@ -36,7 +36,7 @@ struct SolverSetup {
   double ridge;  // what the solver adds to the source's rows
   Tolerance tolerance;
   Precision precision;
-  double most_inflation;  // "cholesky": see there
+  double max_inflation;  // "cholesky": see there
 };
 
 class Solver {
@@ -55,7 +55,7 @@ class Solver {
   // Moves the taken candidates into the nodes and the factor.
   virtual void commit() = 0;
 
-  Index pool_capacity() const { return setup_.pool; }
+  const SolverSetup& setup() const { return setup_; }
   Factor& factor() { return factor_; }
 
  protected:

@@ -145,12 +145,9 @@ class Start:
         self, nodes: Floats, draws: Sequence[int], sharpness: Floats, earlier: Factor | None, /
     ) -> None: ...
 
-class Fit:
-    nodes: Floats
+class PlainFit:
     weights: Floats
     stop: str
-
-class PlainFit(Fit):
     factor: Factor
     ridge: float
     solver: str
@@ -158,7 +155,7 @@ class PlainFit(Fit):
     draws_used: list[int]
     sharpness: Floats
     def take_nodes(self) -> Floats:
-        """`nodes`, moved into a read-only array."""
+        """The nodes' [w; b], moved into a read-only array."""
 
 def fit_plain(
     options: FitOptions,
@@ -214,5 +211,4 @@ def platt_scaling(
     threads: int,
     /,
 ) -> Floats: ...
-def fit_sharpness(outputs: Floats, codes: Floats, weights: Floats, /) -> float: ...
 def take_rows(table: Array, rows: Sequence[int], mapped: bool, /) -> Floats: ...
