@@ -11,7 +11,7 @@ class EarlyStopping {
   EarlyStopping(const Schedule& schedule, double loss)
       : schedule_(schedule), lowest_(loss), last_gain_(loss) {}
 
-  bool keeps(double loss) const { return !(loss / (1 + schedule_.slack) > lowest_); }
+  bool keeps(double loss) const { return loss / (1 + schedule_.slack) <= lowest_; }
 
   // After a round that brought the term to `size` columns.
   bool stops(double loss, Index size) {
