@@ -9,6 +9,7 @@ from scipy.special import betainc, log_softmax
 
 from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 from growelm._data.sources import Chunk
 from growelm._model.head import ClassHead, Head, ValueHead
 from growelm._targets import Classes, Targets, Values
@@ -111,8 +112,8 @@ def _standardised(values: Array, weights: Floats) -> Floats:
     """Times the roots of the rows' shares, so that products sum to correlations."""
     shares, values = weights / weights.sum(), values.astype(np.float64)
     values /= np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
-    values -= shares @ values
-    values /= np.maximum(np.sqrt(shares @ values**2), 1e-14)
+    values -= dot(shares, values)
+    values /= np.maximum(np.sqrt(dot(shares, values**2)), 1e-14)
     return np.asarray(values * np.sqrt(shares)[:, None])
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from growelm._base.types import Array, Floats
-from growelm._core.threads import map_in_threads
+from growelm._core.threads import dot, map_in_threads
 
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
 _MAX_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
@@ -51,7 +51,7 @@ def _is_table_of_counts(
     room = np.log(_MAX_EMPTY_CELLS * len(first))
     for column, text in zip(columns, is_text, strict=True):
         shares = np.unique(column[rows[first]], return_counts=True)[1] / len(first)
-        room += shares @ np.log(shares)
+        room += dot(shares, np.log(shares))
         if room < 0 or (len(shares) > _FEW_VALUES and not text):
             return False
     return True

@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import joblib
+import numpy as np
 import sklearn  # noqa: F401  (loads the OpenMP runtime that is asked below)
 import threadpoolctl
+
+from growelm._base.types import Array
 
 
 @functools.cache
@@ -38,3 +41,8 @@ def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any], threads
         return list(map(function, items))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def dot(weights: Array, values: Array) -> Any:
+    """`weights @ values` without BLAS, whose threads would spin on afterwards beside the core's."""
+    return np.einsum("i,i...->...", weights, values)

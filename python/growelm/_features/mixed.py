@@ -6,6 +6,7 @@ import numpy as np
 
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 from growelm._features.encoding import Kind
 from growelm._features.means import CategoryMeans
 from growelm._features.rounding import MANY_ROWS, coarsened
@@ -82,8 +83,8 @@ class FeatureList:
         shares: Floats,
         gain: float = 1,
     ) -> None:
-        mean = float(shares @ g)
-        deviation = float(np.sqrt(shares @ (g - mean) ** 2))
+        mean = float(dot(shares, g))
+        deviation = float(np.sqrt(dot(shares, (g - mean) ** 2)))
         if deviation > 1e-9:
             self.rows.append((kind, column, center, width, mean, gain / deviation))
 
@@ -146,10 +147,12 @@ def add_numeric(
     distances = np.abs(ordered - median)
     # A few wild values must not set the scale for all the others.
     far = np.abs(weighted_quantile(ordered, ordered_shares, np.array([0.01, 0.99])) - median).max()
-    width = 2 * float(ordered_shares @ (np.minimum(distances, 10 * far) if far > 0 else distances))
+    width = 2 * float(
+        dot(ordered_shares, np.minimum(distances, 10 * far) if far > 0 else distances)
+    )
     # Nor must a tail that is both long and crowded, such as -999999 written for "unknown".
     away = distances > 0
-    if ordered_shares[away] @ (distances[away] < width / 20) > 0.751 * ordered_shares[away].sum():
+    if dot(ordered_shares[away], distances[away] < width / 20) > 0.751 * ordered_shares[away].sum():
         width = 2 * float(weighted_quantile(distances[away], ordered_shares[away], 0.75))
     if distances.max() <= _SHORT_TAIL * width:
         g = np.nan_to_num((x - median) / width)

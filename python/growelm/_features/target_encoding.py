@@ -3,6 +3,7 @@
 import numpy as np
 
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 from growelm._features.means import CategoryMeans
 from growelm._features.mixed import MAX_ONE_HOT, FeatureList
 
@@ -75,12 +76,12 @@ def add_target_slopes(
         z = x[:_ROWS_TO_EVALUATE]
         squares = np.bincount(some, z * z) + 1
         for output, error in zip(outputs, errors, strict=True):
-            products = z * (error - z * (z @ error) / squares.sum())
+            products = z * (error - z * dot(z, error) / squares.sum())
             # What each category's own slope explains, less the part that is each row's own luck.
             gain = np.sum(
                 (np.bincount(some, products) ** 2 - np.bincount(some, products**2)) / squares
             )
-            found.append((round(gain / (error @ error + 1e-30), 9), place, output))
+            found.append((round(gain / (dot(error, error) + 1e-30), 9), place, output))
     for share, place, output in sorted(found, reverse=True)[:_MAX_SLOPES]:
         if share > _MIN_SHARE_OF_SLOPES + 20 / len(some):
             along = numbers[place]

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from growelm._base import checks
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 from growelm._data.sources import ColumnMoments
 from growelm._targets.values import rmse
 
@@ -48,7 +49,7 @@ class Loss:
 
     def best_constant(self, y: Floats, weights: Floats) -> Floats:
         """As an output."""
-        return np.asarray(weights / weights.sum() @ y)
+        return np.asarray(dot(weights / weights.sum(), y))
 
     def evidence(self, outputs: Array, y: Floats, constant: Floats) -> list[tuple[Array, Floats]]:
         """Pairs, of which one must be correlated if the outputs are to beat the constant."""
@@ -145,7 +146,7 @@ class Pinball(Loss):
 
 
 def _mean(values: Array, weights: Floats) -> float:
-    return float(np.mean(weights / weights.sum() @ values))
+    return float(np.mean(dot(weights / weights.sum(), values)))
 
 
 def loss_named(name: Any, quantile: Any) -> Loss:
