@@ -1,4 +1,4 @@
-"""AutoELM beside boosted trees and RealMLP, all at their defaults and on one thread.
+"""AutoELM beside boosted trees, RealMLP and readers of words, at their defaults on one thread.
 
 The folder must hold NAME.csv for each table in benchmarks/tables.py, with a column `target`.
 Each result is kept as it comes, so a run that is stopped goes on from there.
@@ -13,13 +13,27 @@ import warnings
 from pathlib import Path
 
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy_report
-from benchmarks.accuracy_report import CALENDAR, CATBOOST, LIGHTGBM, ONE, OURS, REALMLP
-from benchmarks.tables import TABLES, Split, load_split
+from benchmarks.accuracy_report import (
+    CALENDAR,
+    CATBOOST,
+    LIGHTGBM,
+    LINEAR,
+    ON_TFIDF,
+    ONE,
+    OURS,
+    REALMLP,
+    SKRUB,
+    WORD_PEERS,
+)
+from benchmarks.tables import TABLES, WORDS, Split, load_split
+from benchmarks.word_peers import tfidf_matrix, tuned_linear
 
-MODELS = OURS, ONE, LIGHTGBM, CATBOOST, LIGHTGBM + CALENDAR, CATBOOST + CALENDAR, REALMLP
+ORDINARY = OURS, ONE, LIGHTGBM, CATBOOST, LIGHTGBM + CALENDAR, CATBOOST + CALENDAR, REALMLP
+MODELS = *ORDINARY, SKRUB, LINEAR, ON_TFIDF
 
 
 def contender(name: str, split: Split, seed: int):
@@ -32,6 +46,10 @@ def contender(name: str, split: Split, seed: int):
     X = split.X
     if name in (OURS, ONE):
         return kind("growelm", "AutoELM")(1 if name == ONE else None, random_state=seed), X
+    if name == SKRUB:
+        task = "classifier" if split.classes else "regressor"
+        model = importlib.import_module("skrub").tabular_pipeline(task, n_jobs=1)
+        return model.set_params(**{f"{model.steps[-1][0]}__random_state": seed}), X
     if "date" in X:
         if name.endswith(CALENDAR):
             X = X.assign(date_hour=X.date.dt.hour, date_weekday=X.date.dt.day_of_week)
@@ -41,6 +59,10 @@ def contender(name: str, split: Split, seed: int):
         model = kind("lightgbm", "LGBM")(random_state=seed, n_jobs=1, verbose=-1)
         return model, X.astype(dict.fromkeys(text, "category"))
     X = X.fillna(dict.fromkeys(text, "missing"))
+    if name in (LINEAR, ON_TFIDF):
+        last = tuned_linear(split.classes) if name == LINEAR else contender(OURS, split, seed)[0]
+        X = X.astype(dict.fromkeys(text, str))
+        return make_pipeline(tfidf_matrix(X[: split.n_training], text), last), X
     if name.startswith(CATBOOST):
         quiet = {"verbose": 0, "allow_writing_files": False}
         model = kind("catboost", "CatBoost")(random_seed=seed, thread_count=1, **quiet)
@@ -75,10 +97,13 @@ def run(options: argparse.Namespace) -> None:
     done = {key for key in read_records(options.records) if key[0] not in options.again}
     realmlp_seconds = 60 * options.realmlp_minutes * bool(importlib.util.find_spec("pytabkit"))
     for seed in range(options.splits):
-        splits = {table: load_split(options.data, table, seed) for table in TABLES}
+        splits = {table: load_split(options.data, table, seed) for table in options.tables}
         for table, split in sorted(splits.items(), key=lambda item: len(item[1].y)):
             for name in options.models:
                 is_moot = name.endswith(CALENDAR) and "date" not in split.X
+                is_moot |= name not in (
+                    (OURS, ON_TFIDF, *WORD_PEERS) if table in WORDS else ORDINARY
+                )
                 if (name, table, seed) in done or is_moot:
                     continue
                 if name == REALMLP and (seed > 0 or realmlp_seconds <= 0):
@@ -96,6 +121,7 @@ def main():
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--records", type=Path, default=Path("build/accuracy.jsonl"))
     parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
+    parser.add_argument("--tables", nargs="*", choices=TABLES + WORDS, default=TABLES + WORDS)
     parser.add_argument("--again", nargs="*", choices=MODELS, default=(), help="measure these anew")
     parser.add_argument("--realmlp-minutes", type=float, default=20, help="smallest tables first")
     parser.add_argument("--write", action="store_true", help="renew docs/accuracy.md and its plot")

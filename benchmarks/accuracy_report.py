@@ -5,10 +5,12 @@ import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.pages import DOCS, markdown_table, publish
-from benchmarks.tables import KEPT_ASIDE
+from benchmarks.tables import KEPT_ASIDE, WORDS
 
 OURS, ONE = "AutoELM", "AutoELM, one network"
 CATBOOST, LIGHTGBM, REALMLP, CALENDAR = "CatBoost", "LightGBM", "RealMLP", " with hour and weekday"
+SKRUB, LINEAR, ON_TFIDF = "skrub", "linear on TF-IDF", "AutoELM on TF-IDF"
+WORD_PEERS = CATBOOST, LIGHTGBM, SKRUB, LINEAR
 
 
 def ratios(records: pd.DataFrame, what: str, model: str, peer: str) -> pd.Series:
@@ -81,6 +83,20 @@ def by_table(records: pd.DataFrame) -> str:
     return markdown_table(header, map(row, found[OURS].index))
 
 
+def words(records: pd.DataFrame) -> str:
+    means = records.groupby(["table", "model"]).mean()
+    loss, seconds = means.loss.unstack(), means.seconds.unstack()
+    best, models = loss[list(WORD_PEERS)].min(axis=1), [OURS, *WORD_PEERS, ON_TFIDF]
+    loss, seconds = loss[models].div(best, axis=0), seconds[models].div(seconds[SKRUB], axis=0)
+
+    def cells(losses, times):
+        return (f"{losses[name]:.3f} ({times[name]:.2f})" for name in models)
+
+    rows = [(t, f"{best[t]:.4g}", *cells(loss.loc[t], seconds.loc[t])) for t in loss.index]
+    rows.append(("mean", "", *cells(loss.apply(clipped_mean), seconds.apply(gmean))))
+    return markdown_table(("table", "best peer's loss", *models), rows)
+
+
 def plot(records: pd.DataFrame, path) -> None:
     figure, axes = plt.subplots(figsize=(8, 4.4), layout="constrained")
     for name in OURS, ONE, LIGHTGBM, CATBOOST, REALMLP:
@@ -101,8 +117,13 @@ def plot(records: pd.DataFrame, path) -> None:
 
 
 def report(records: pd.DataFrame, *, write: bool) -> None:
+    worded, records = (records[records.table.isin(WORDS) == each] for each in (True, False))
+    if {OURS, ON_TFIDF, *WORD_PEERS} <= set(worded.model):
+        publish("accuracy.md", {"words": words(worded)}, write=write)
     if not {OURS, CATBOOST, LIGHTGBM} <= set(records.model):
-        print(f"A report needs results of {OURS}, {CATBOOST} and {LIGHTGBM}.")
+        print(
+            f"A report on the ordinary tables needs results of {OURS}, {CATBOOST} and {LIGHTGBM}."
+        )
         return
     sections = {"headlines": headlines, "losses": losses, "tables": by_table}
     publish("accuracy.md", {name: make(records) for name, make in sections.items()}, write=write)

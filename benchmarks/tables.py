@@ -20,6 +20,8 @@ CLASSIFICATION = (
 TABLES = tuple(sorted(REGRESSION + CLASSIFICATION))
 # Every fourth played no part in the choice of the recipe's constants.
 KEPT_ASIDE = TABLES[1::4]
+WORDS_AND_CLASSES = "app_reviews", "payments"
+WORDS = *WORDS_AND_CLASSES, "restaurants", "salaries", "used_cars", "video_games", "vivino"
 
 
 @dataclass
@@ -45,7 +47,7 @@ def load_split(folder: Path, name: str, seed: int, *, classes: bool = False) -> 
     X = pd.read_csv(path).sample(frac=1, random_state=seed)
     if "date" in X:
         X["date"] = pd.to_datetime(X.date)
-    y, classes = X.pop("target").to_numpy(), classes or name in CLASSIFICATION
+    y, classes = X.pop("target").to_numpy(), classes or name in CLASSIFICATION + WORDS_AND_CLASSES
     y = np.unique(y, return_inverse=True)[1] if classes else y.astype(float)
     return Split(classes, X, y, len(y) * 3 // 4)
 
@@ -61,3 +63,18 @@ def million_rows(n_rows: int = 1_000_000) -> Split:
         y += rng.normal(0, 0.4, size)[codes] * (x[12] if j == 1 else 1)
         X[f"text{j}"] = pd.Series([f"c{i}" for i in range(size)]).array.take(codes)
     return Split(False, X, y + rng.normal(0, 0.5, total), n_rows)
+
+
+def reviews(n_rows: int, n_words: int) -> Split:
+    """One text column, whose 50,000 words follow Zipf's law. A fifth of them move y."""
+    rng, total = np.random.default_rng(0), n_rows + 20_000
+    letters = rng.integers(ord("a"), ord("z") + 1, (50_000, 10), np.uint8)
+    words = [bytes(each[: rng.integers(3, 11)]).decode() for each in letters]
+    chances, effects = (
+        1 / np.arange(5, 50_005),
+        rng.normal(size=50_000) * (rng.random(50_000) < 0.2),
+    )
+    chosen = rng.choice(50_000, (total, n_words), p=chances / chances.sum())
+    X = pd.DataFrame({"review": [" ".join(map(words.__getitem__, row)) for row in chosen]})
+    y = effects[chosen].sum(axis=1) / np.sqrt(n_words / 5) + rng.normal(0, 0.5, total)
+    return Split(False, X, y, n_rows)
