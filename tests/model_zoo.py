@@ -58,7 +58,17 @@ def timed_table(n=400):
 def _with_boxes(kind, target):
     frame, y, _ = messy_table(1500)
     y = y + 2 * (frame["size"].to_numpy() * 4 % 2 < 1)
-    return kind(1, max_nodes=400, random_state=0).fit(frame, target(y)), frame
+    return kind(1, max_nodes=360, random_state=0).fit(frame, target(y)), frame
+
+
+def _with_pairs(kind, target):
+    """Each shop has a level, and another for each size. Shops and sizes have gaps."""
+    rng = np.random.default_rng(0)
+    shop, size = rng.integers(50, size=1500), rng.integers(5, size=1500)
+    y = rng.normal(size=50)[shop] + rng.normal(size=(50, 5))[shop, size] + rng.normal(0, 0.1, 1500)
+    frame = pd.DataFrame({"size": size, "shop": pd.Categorical.from_codes(shop - 1, range(49))})
+    frame["size"] = frame["size"].where(size < 4)
+    return kind(2, max_nodes=24, random_state=0).fit(frame, target(y)), frame
 
 
 def _timed(**parameters):
@@ -159,6 +169,10 @@ MAKERS = {
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),
     "auto-class-boxes": lambda: _with_boxes(growelm.AutoELMClassifier, lambda y: y // 2 % 3),
+    "auto-pairs": lambda: _with_pairs(growelm.AutoELMRegressor, lambda y: y),
+    "auto-class-pairs": lambda: _with_pairs(growelm.AutoELMClassifier, lambda y: y // 1.5 % 3),
+    "auto-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y % 2 < 1, y > 9]),
+    "budget-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y < 2], max_bytes=1300),
     "auto-times": _timed,
     "budget-times": lambda: _timed(max_bytes=1900),
     "budget-poisson": lambda: _auto_regressor(

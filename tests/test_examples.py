@@ -21,6 +21,7 @@ matplotlib.use("Agg")
         ("see", "wrote growth.png", ["growth.png"]),
         ("stack", r"two layers: 9[5-9]\.\d%", []),
         ("anomalies", r"AUC 0\.9[5-9]", []),
+        ("reviews", r"new reviews: 9[5-9]\.\d%\n(100|[7-9]\d)% happy.*\n[1-4]?\d% happy", []),
         ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
         pytest.param(
             "why",
@@ -43,7 +44,18 @@ matplotlib.use("Agg")
             marks=needs_arm,
         ),
     ],
-    ids=["demo", "resize", "see", "stack", "anomalies", "keep", "why", "ship", "firmware"],
+    ids=[
+        "demo",
+        "resize",
+        "see",
+        "stack",
+        "anomalies",
+        "reviews",
+        "keep",
+        "why",
+        "ship",
+        "firmware",
+    ],
 )
 def test_example(name, printed, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -31,7 +31,16 @@ inline Table as_sparse_table(py::handle rows) {
 
 // A 1-D array is one column. `given` must outlive the table.
 inline Table as_table(py::handle given, bool mapped = false) {
-  if (!py::isinstance<py::array>(given)) return as_sparse_table(given);
+  if (!py::isinstance<py::array>(given)) {
+    if (!py::hasattr(given, "texts")) return as_sparse_table(given);
+    // TextRows of python/growelm/_data/texts.py.
+    Table table = as_table(given.attr("numbers"));
+    const py::object texts = given.attr("texts");
+    const auto starts = py::reinterpret_borrow<py::array_t<std::int64_t>>(texts.attr("starts"));
+    table.texts = texts.attr("data").cast<std::string_view>().data();
+    table.text_starts = starts.data(), table.n_texts = starts.size() - 1;
+    return table;
+  }
   const auto array = py::reinterpret_borrow<py::array>(given);
   const py::dtype dtype = array.dtype();
   const bool native = dtype.byteorder() == '=' || dtype.byteorder() == '|';

@@ -59,6 +59,17 @@ py::list run_automatic(py::handle given, const py::list& jobs, std::uint64_t see
     Fold& fold = folds.emplace_back();
     for (const py::handle part : job.attr("parts"))
       fold.parts.push_back(part.cast<const BoundRows*>());
+    for (const py::handle input : job.attr("inputs")) {
+      const auto [what, cells] = input.cast<std::pair<py::object, py::list>>();
+      SparseInput& own = fold.inputs.emplace_back();
+      read(what, "kind", own.kind), read(what, "column", own.column);
+      read(what, "partner", own.partner);
+      for (const py::handle part : cells) own.parts.push_back(as_table(part));
+      const auto match = [](const Table& a, const Rows* b) { return a.rows == b->size(); };
+      if (!std::equal(own.parts.begin(), own.parts.end(), fold.parts.begin(), fold.parts.end(),
+                      match))
+        throw std::invalid_argument("A sparse input does not match the rows.");
+    }
     read(job, "network", fold.network), read(job, "refits_on_all", fold.refits_on_all);
     read(job, "validation_units", fold.validation_units);
     read(job, "max_smooth_nodes", fold.max_smooth_nodes), read(job, "max_nodes", fold.max_nodes);

@@ -1,6 +1,8 @@
 // Bindings of prediction and explanation.
 #include "growelm/model/network.hpp"
 
+#include <cstring>
+
 #include "bindings/common.hpp"
 #include "growelm/terms/terms.hpp"
 
@@ -60,8 +62,10 @@ auto bind_output(bool (Network::*output)(const Table&, double*, ThreadPool*) con
 // Every microsecond counts here, so it keeps the GIL and starts no threads.
 py::object predict_few(const Network& network, py::handle object) {
   const auto& numpy = py::detail::npy_api::get();
-  if (Py_TYPE(object.ptr()) != numpy.PyArray_Type_) return py::none();
-  const auto x = py::reinterpret_borrow<py::array>(object);
+  const bool is_array = Py_TYPE(object.ptr()) == numpy.PyArray_Type_;
+  if (!is_array && std::strcmp(Py_TYPE(object.ptr())->tp_name, "TextRows") != 0) return py::none();
+  const py::array x =
+      is_array ? py::reinterpret_borrow<py::object>(object) : object.attr("numbers");
   if (x.ndim() != 2 || x.shape(1) != network.encoding.columns || x.shape(0) == 0 ||
       network.multiplications(x.shape(0)) > 1e6 ||
       !(py::array_t<double>::check_(x) || py::array_t<float>::check_(x)))
@@ -71,7 +75,7 @@ py::object predict_few(const Network& network, py::handle object) {
       numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, py::dtype::of<double>().release().ptr(), 2,
                                   shape, nullptr, nullptr, 0, nullptr));
   if (!result) throw py::error_already_set();
-  if (network.predict(as_table(x), static_cast<double*>(result.mutable_data()), nullptr))
+  if (network.predict(as_table(object), static_cast<double*>(result.mutable_data()), nullptr))
     return py::none();
   return result;
 }

@@ -23,12 +23,13 @@ def inside_by_hand(boxes, features):
 @pytest.mark.parametrize("name", ["auto-boxes", "auto-class-boxes"])
 def test_the_hidden_layer_is_the_features_the_smooth_nodes_and_the_boxes(name):
     model, X = fitted(name)
-    network, boxes = model.network_, model.network_._layers.terms[-1].describe()["boxes"]
-    encoded, hidden = network.encode(X), network.hidden(X)
+    network, (_, _, trees, *sparse) = model.network_, model.network_._layers.terms
+    encoded, hidden, boxes = network.encode(X), network.hidden(X), trees.describe()["boxes"]
+    assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, atol=1e-10)
+    hidden = hidden[:, : hidden.shape[1] - sum(map(len, sparse))]
     assert len(boxes) > 30
     smooth = expit(encoded @ network.weights + network.biases)
     assert_allclose(hidden, np.c_[encoded, smooth, inside_by_hand(boxes, encoded)], atol=1e-12)
-    assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, atol=1e-10)
     assert hidden.shape[1] == encoded.shape[1] + model.n_nodes_
     alone = [network.predict(X[i : i + 1]) for i in range(20)]
     assert_array_equal(np.vstack(alone), network.predict(X)[:20])

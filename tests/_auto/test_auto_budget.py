@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from host_compiler import quietly_to_c, run_in_c
-from model_zoo import fitted, messy_table, timed_table
+from model_zoo import MAKERS, fitted, messy_table, timed_table
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss, root_mean_squared_error
@@ -116,8 +116,10 @@ def test_the_same_code_comes_from_a_file_a_bare_network_and_any_threads(tmp_path
     assert all(quietly_to_c(other, dtype="int16") == source for other in others)
 
 
-def test_an_ample_budget_keeps_the_whole_average():
-    (ample, frame), (whole, _) = fitted("budget-ample"), fitted("auto-two-outputs")
+def test_an_ample_budget_keeps_the_whole_average_but_for_sparse_weights(monkeypatch):
+    ample, frame = fitted("budget-ample")
+    monkeypatch.setattr("growelm._auto.table.choose_inputs", lambda *_: [])
+    whole, _ = MAKERS["auto-two-outputs"]()
     assert ample.n_nodes_ == whole.n_nodes_
     np.testing.assert_allclose(ample.predict(frame), whole.predict(frame), atol=0.02)
 

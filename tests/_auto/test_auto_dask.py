@@ -80,8 +80,8 @@ def test_arrays_splitters_and_rows_to_judge_by():
 
 
 def test_warnings_and_errors_reach_the_caller():
-    named = FRAME.assign(name=[f"person {i}" for i in range(600)])
-    with pytest.warns(DataWarning, match="'name' is not used"):
+    named = FRAME.assign(price=[f"{i},50" for i in range(600)])
+    with pytest.warns(DataWarning, match="'price' .* looks like numbers"):
         model = AutoELMRegressor(**SMALL, time_limit=60, verbose=True).fit(spread(named), Y)
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(spread(FRAME))

@@ -148,5 +148,5 @@ def test_a_dict_needs_a_model_with_names():
 
 def test_a_file_with_semicolons_is_told():
     X = through_csv("size;price\n" + "".join(f"{i};{i * 7}\n" for i in range(30)))
-    with pytest.warns(UserWarning, match="'size;price' is not used.*sep="):
+    with pytest.warns(UserWarning, match="'size;price' is read as text.*sep="):
         small().fit(X, np.arange(30))

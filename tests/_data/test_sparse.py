@@ -177,7 +177,5 @@ def test_refusals():
     model = ELMRegressor(3).fit(X, Y)
     with pytest.raises(ValueError, match="infinity in column 4"):
         model.predict(sparse.csr_array(np.where(np.arange(30) == 4, np.inf, X)))
-    with pytest.raises(TypeError, match=r"sparse X\. Use ELMRegressor"):
-        growelm.AutoELMRegressor().fit(sparse.csr_array(X), Y)
     with pytest.raises(MemoryError, match="direct_links=False"):
         ELMRegressor(direct_links=True).fit(sparse.eye(200_000), np.arange(200_000))

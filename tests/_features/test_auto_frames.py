@@ -92,7 +92,7 @@ def test_the_network_is_one_hidden_layer_on_raw_frames(table):
     sigmoids = 1 / (1 + np.exp(-(features @ network.weights + network.biases)))
     smooth = np.c_[features, sigmoids]
     assert_allclose(hidden[:, : smooth.shape[1]], smooth, atol=1e-12)
-    assert np.isin(hidden[:, smooth.shape[1] :], [0, 1]).all()
+    assert np.isin(hidden[:, smooth.shape[1] : features.shape[1] + model.n_nodes_], [0, 1]).all()
     assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, rtol=1e-10)
 
 
@@ -204,8 +204,8 @@ def test_columns_held_by_arrow(table):
 def test_an_identifier_costs_nothing():
     x = np.random.default_rng(0).normal(size=5000)
     X = pd.DataFrame({"id": [f"customer {i}" for i in range(5000)], "x": x})
-    with pytest.warns(DataWarning, match="'id' is not used"):
-        model = fitted(X[:4000], np.sin(x[:4000]))
-    assert model.network_.categories == ((), None)
+    model = fitted(X[:4000], np.sin(x[:4000]))
+    assert model.columns_["id"].unused
+    assert model.network_.categories == (None, None)
     assert len(model.network_.weights) == len(fitted(X[["x"]], np.sin(x)).network_.weights)
     assert model.score(X[4000:], np.sin(x[4000:])) > 0.999

@@ -75,11 +75,10 @@ def test_spaces_and_blanks_around_numbers_are_harmless():
         lambda p: f"CHF {p:,.2f}".replace(",", "'"),
         lambda p: f"({p:.2f})",
         lambda p: f"{p:.2E}".replace(".", ","),
-        lambda p: f"{p / 1000:.1f}K",
-        lambda p: f"{p / 100:.1f}kWh",
+        lambda p: f"{p / 1000:.1f}K" if p > 1500 else f"{p:.0f}",
+        lambda p: f"{p / 100:.1f}{'kWh' if p > 3000 else 'MJ'}",
         lambda p: f"{'<' * int(p < 2000)}{p / 100:.1f}",
-        lambda p: f"{p / 100:.0f}%",
-        lambda p: f"{p // 100:.0f} kg",
+        lambda p: f"{p:,.0f} kg",
     ],
 )
 def test_formatted_numbers_are_told_with_the_call_that_converts_them(spell):
@@ -136,17 +135,16 @@ def test_ordinary_categories_are_silent(cells):
     assert model.network_.categories[0] == tuple(sorted(cells))
 
 
-def test_an_identifier_is_told_and_columns_says_why():
+def test_columns_says_why_each_is_unused():
     X = CLEAN.assign(order=[f"order {i // 1.02:.0f}" for i in range(300)], same=1, empty=None)
-    with told("order", "nearly every value differs", "'order': 'ignore'"):
-        model = small().fit(X, Y)
+    model = small().fit(X, Y)
     assert repr(model.columns_).splitlines() == [
-        "name   kind      missing  categories  unused",
-        "price  number    0.0%",
-        "size   number    0.0%",
-        "order  category  0.0%     0           nearly every value differs",
-        "same   number    0.0%                 it has only one value",
-        "empty  number    100.0%               every cell is missing",
+        "name   kind    missing  categories  words  unused",
+        "price  number  0.0%",
+        "size   number  0.0%",
+        "order  text    0.0%                        it does not help to predict y",
+        "same   number  0.0%                        it has only one value",
+        "empty  number  100.0%                      every cell is missing",
     ]
     assert pd.DataFrame(model.columns_).name.tolist() == list(X)
     assert_array_equal(model.predict(X.assign(order="new", same="?")), model.predict(X))
@@ -176,7 +174,7 @@ def test_an_ignored_column_may_hold_anything_and_changes_nothing(key):
     [
         ({"cost": "number"}, "names 'cost'"),
         ({3: "number"}, "names 3"),
-        ({"price": "text"}, "one of"),
+        ({"price": "words"}, "one of"),
         (["price"], "must be a dict"),
         ({"price": "number", 0: "category"}, "two kinds"),
         ({"town": "number"}, "'town' is to be read as a number"),

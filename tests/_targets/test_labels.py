@@ -10,7 +10,6 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score
 
-import growelm
 from growelm import ELMClassifier
 
 X, VALUES = ref.regression(500, outputs=3, noise=np.array([0.02, 0.3, 3]))
@@ -81,7 +80,6 @@ def test_a_label_that_no_row_has_is_never_predicted():
         (lambda model: model.partial_fit(X, Y[:, 0]), "matrix of 3 labels"),
         (lambda model: model.partial_fit(X, Y, classes=["a", "b", "c"]), "column numbers"),
         (lambda model: clone(model).fit(X, Y.sum(1) % 3).partial_fit(X, Y), "earlier rows"),
-        (lambda model: growelm.AutoELMClassifier().fit(X, Y), "multi-label y, use ELMClassifier"),
     ],
 )
 def test_refusals(fit, message):

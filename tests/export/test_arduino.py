@@ -44,6 +44,7 @@ def test_float64_does_not_compile_and_names_the_dtypes_that_do(compiler):
     [
         *(f"network-{activation}" for activation in ACTIVATIONS),
         *("links", "only-links", "no-nodes", "auto-times", "auto-boxes", "budget-poisson"),
+        *("auto-pairs", "auto-class-pairs"),
     ],
 )
 @pytest.mark.sampled(3)

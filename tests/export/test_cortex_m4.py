@@ -42,6 +42,15 @@ def test_the_bound_holds_for_all_terms_sparse_links_and_unrolled_loops(seed, dty
         assert flash_bytes(source, flags) <= stated(source, "flash")
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
+@pytest.mark.parametrize("name", ["auto-pairs", "auto-class-pairs", "auto-regressor"])
+@pytest.mark.sampled(5)
+def test_the_bound_holds_for_sparse_weights(name, dtype):
+    source = quietly_to_c(fitted(name)[0], dtype=dtype)
+    for flags in WITH_FPU, WITHOUT_FPU:
+        assert 0 <= stated(source, "flash") - flash_bytes(source, flags) <= 500
+
+
 @pytest.mark.parametrize("name", ["auto-times", "budget-poisson", "network-sine", "auto-boxes"])
 def test_floats_need_no_double_and_integers_no_library(name, tmp_path):
     for dtype, allowed in ("float32", {"expf", "asinhf", "sinf"}), ("int16", set()):

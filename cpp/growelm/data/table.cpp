@@ -55,6 +55,13 @@ Table::Reader Table::reader_for(char kind, Index item_size) {
   return {};
 }
 
+std::string_view Table::text(double cell) const {
+  if (!(-2 - cell >= 0 && -2 - cell < static_cast<double>(n_texts)))
+    throw std::invalid_argument("X has a category code below -1.");
+  const auto k = static_cast<Index>(-2 - cell);
+  return {texts + text_starts[k], static_cast<std::size_t>(text_starts[k + 1] - text_starts[k])};
+}
+
 void Table::done_with(Index first_row, Index count) const {
   if (!mapped) return;
   const Index period = std::max<Index>(1, (Index{2} << 20) / std::max<Index>(cols, 1));

@@ -2,6 +2,8 @@
 // Or a sparse one, whose columns can be read in the same way, though sparse.hpp is quicker.
 #pragma once
 
+#include <string_view>
+
 #include "growelm/base/matrix.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -27,6 +29,16 @@ struct Table {
   const std::int64_t *starts = nullptr, *places = nullptr;
   const double* values = nullptr;
 
+  // A cell that holds −2 − k stands for text k, which runs from text_starts[k] to the next.
+  const char* texts = nullptr;
+  const std::int64_t* text_starts = nullptr;
+  Index n_texts = 0;
+
+  std::string_view text(double cell) const;
+  double at(Index row, Index column) const {
+    double value;
+    return read(column, row, 1, &value), value;
+  }
   bool is_sparse() const { return starts != nullptr; }
   void read(Index column, Index first_row, Index count, double* out) const {
     if (is_sparse()) return read_sparse(column, first_row, count, out);

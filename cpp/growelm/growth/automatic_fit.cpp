@@ -18,6 +18,7 @@ struct TimeIsUp {};
 constexpr double kRoundTolerance = 1e-3, kLastTolerance = 1e-4;
 // A round solves again under new ridges while that gains this share of the validation loss.
 constexpr double kMinRidgeGain = 0.002;
+constexpr Index kMaxSteps = 12;
 constexpr double kNoLoss = 1e-12;  // the targets are of unit size
 
 // Any of its steps may be abandoned by TimeIsUp. `result` is then the last round that was kept.
@@ -27,13 +28,17 @@ class NetworkGrowth {
       : options_(options), fold_(fold), set_(fold.parts, options.cache_bytes, workers) {
     const TermSetup setup{set_,
                           options.plain_features,
+                          fold.inputs,
+                          (fold.refits_on_all ? set_.all : set_.training).count,
                           fold.max_smooth_nodes,
                           options.effort,
                           Random(options.seed, fold.network).bits(),
                           options.n_networks > 1};
     Index capacity = 0;
-    for (const TermKind& kind : term_kinds())
-      capacity += terms_.emplace_back(kind.start(setup)).second.capacity;
+    for (const TermKind& kind : term_kinds()) {
+      const Schedule& schedule = terms_.emplace_back(kind.start(setup)).second;
+      if (!is_wide(terms_.size() - 1)) capacity += schedule.capacity;
+    }
     solver_.emplace(set_, find_named(losses(), options.first_loss), options.first_quantile,
                     capacity);
     keep(solve_round(1));
@@ -43,8 +48,10 @@ class NetworkGrowth {
   double time_share(std::size_t t) const { return terms_[t].second.time_share; }
 
   // The growth loop: propose columns, solve, and evaluate, until the validation loss stops falling.
-  Stop grow(std::size_t t) {
+  void grow(std::size_t t) {
     const auto& [term, schedule] = terms_[t];
+    if (is_wide(t) && schedule.capacity == 0) return;
+    if (schedule.are_nodes) fit_.stop = Stop::validation;
     solver_->add(*term, schedule.ridge * (t == 0 ? options_.dispersion : 1));
     solver_->restore(kept_);
     if (t > 0) solver_->set_loss(find_named(losses(), options_.loss), options_.quantile);
@@ -52,40 +59,50 @@ class NetworkGrowth {
     for (double loss = kept_loss_;;) {
       Index room = schedule.capacity - term->size();
       if (schedule.are_nodes) {
-        if (n_nodes() == fold_.max_nodes) return Stop::max_nodes;
+        if (n_nodes() == fold_.max_nodes) return void(fit_.stop = Stop::max_nodes);
         if (loss < kNoLoss) break;
         room = std::min(room, fold_.max_nodes - n_nodes());
       }
       if (!term->propose(solver_->state(loss), room)) break;
-      loss = solve_round(schedule.solves);
+      loss = is_wide(t) ? solve_blocks(schedule.solves) : solve_round(schedule.solves);
       if (rule.keeps(loss)) keep(loss);
+      if (rule.keeps(loss) && is_wide(t))
+        for (auto& round : fit_.rounds)
+          if (round[0] == static_cast<double>(n_nodes()))
+            round = {round[0], solver_->evaluate(set_.training).error,
+                     solver_->evaluate(set_.validation).error};
       if (rule.stops(loss, term->size()) || term->size() == schedule.capacity) break;
     }
-    return Stop::validation;
   }
 
   void refit() {
     NewtonCG::Solution last = kept_;  // with its loss, or the validation outputs would mislead
-    for (std::size_t t = 1; t < last.ridges.size(); ++t)
+    for (std::size_t t = 1; t < last.ridges.size() && t <= terms_.size(); ++t)
       last.ridges[t] *= terms_[t - 1].second.last_ridge_factor;
     solver_->restore(last);
-    solver_->solve(fold_.refits_on_all ? set_.all : set_.training, kLastTolerance);
+    const bool has_blocks = terms_.back().first->size() > 0 && is_wide(terms_.size() - 1);
+    solver_->solve(fold_.refits_on_all ? set_.all : set_.training, kLastTolerance,
+                   (1 + has_blocks) * kMaxSteps);
     fold_.refits_on_all ? void(kept_ = solver_->solution()) : keep(0);
   }
 
-  AutomaticFit result(Stop stop) {
+  AutomaticFit result(bool is_late) {
     fit_.intercept = kept_.weights.row(0);
     for (std::size_t t = 0; t < terms_.size(); ++t) {
-      const Matrix<double> weights =
-          t + 1 < kept_.ends.size() ? kept_.of(t + 1) : kept_.weights.topRows(0);
+      const Matrix<double> weights = t + 1 >= kept_.ends.size() ? kept_.weights.topRows(0)
+                                     : is_wide(t)               ? kept_.from(t + 1)
+                                                                : kept_.of(t + 1);
       terms_[t].first->truncate(weights.rows());
       fit_.terms[term_kinds()[t].name] = terms_[t].first->fitted(weights, fit_.intercept);
     }
-    fit_.n_nodes = n_nodes(), fit_.stop = stop;
+    fit_.n_nodes = n_nodes();
+    if (is_late) fit_.stop = Stop::time_limit;
     return std::move(fit_);
   }
 
  private:
+  bool is_wide(std::size_t t) const { return dynamic_cast<DiagonalTerm*>(terms_[t].first.get()); }
+
   Index n_nodes() const {
     Index count = 0;
     for (const auto& [term, schedule] : terms_) count += schedule.are_nodes * term->size();
@@ -97,7 +114,7 @@ class NetworkGrowth {
     Score best{HUGE_VAL, 0};
     for (NewtonCG::Solution solved; solves-- > 0;) {
       solver_->reshape();
-      solver_->solve(set_.training, kRoundTolerance);
+      solver_->solve(set_.training, kRoundTolerance, kMaxSteps);
       const Score score = solver_->evaluate(set_.validation);
       if (std::isfinite(best.loss) && !(score.loss < best.loss)) {
         solver_->restore(solved);
@@ -114,6 +131,23 @@ class NetworkGrowth {
     fit_.rounds.push_back({size, training_error, best.error});
     options_.report(n_nodes(), best.error);
     return best.loss;
+  }
+
+  // The same for a DiagonalTerm, whose ridges are dear to tune. A term that first changes the loss
+  // little either way is not worth it.
+  double solve_blocks(int solves) {
+    double best = HUGE_VAL;
+    for (NewtonCG::Solution solved;;) {
+      solver_->reshape();
+      solver_->solve(set_.training, kRoundTolerance, kMaxSteps);
+      const double loss = solver_->evaluate(set_.validation).loss;
+      if (std::isfinite(best) && !(loss < best)) return solver_->restore(solved), best;
+      const double change = std::abs(loss / (std::isfinite(best) ? best : kept_loss_) - 1);
+      best = loss, solved = solver_->solution();
+      if (--solves == 0 || !(change > 2 * kMinRidgeGain) ||
+          !solver_->tune_blocks(1 / fold_.validation_units))
+        return best;
+    }
   }
 
   void keep(double loss) {
@@ -156,11 +190,10 @@ std::optional<AutomaticFit> fit_fold(const AutomaticOptions& options, const Fold
   std::optional<NetworkGrowth> growth;
   within(fold.network == 0 ? HUGE_VAL : 0.5, [&] { growth.emplace(options, fold, workers); });
   if (!growth) return std::nullopt;
-  Stop stop = Stop::time_limit;
   for (std::size_t t = 0; t < growth->n_terms(); ++t)
-    within(growth->time_share(t), [&] { stop = growth->grow(t); });
+    within(growth->time_share(t), [&] { growth->grow(t); });
   within(1, [&] { growth->refit(); });
-  return growth->result(is_late ? Stop::time_limit : stop);
+  return growth->result(is_late);
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ struct AutomaticOptions {
 struct Fold {
   Index network;                   // its number, which decides its draws
   std::vector<const Rows*> parts;  // as TrainingSet takes them
-  bool refits_on_all;              // whether the last solve takes all of the parts
-  double validation_units;         // how many independent rows, or groups, validate it
+  std::vector<SparseInput> inputs;
+  bool refits_on_all;       // whether the last solve takes all of the parts
+  double validation_units;  // how many independent rows, or groups, validate it
   Index max_smooth_nodes, max_nodes;
 };
 

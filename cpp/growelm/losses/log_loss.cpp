@@ -1,4 +1,5 @@
-// The log loss: logistic for one output, and softmax for more.
+// The log loss: logistic for one output, and softmax for more. And the logistic loss of each of
+// several labels.
 #include "growelm/losses/loss.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -47,7 +48,23 @@ double misclassified(const LossRows& rows) {
   return weight;
 }
 
+double logistic_derivatives(const LossRows& rows, Block<float> gradient, Block<float> curvature) {
+  double value = 0;
+  for (Index j = 0; j < rows.Y.cols(); ++j)
+    value +=
+        log_loss_derivatives({rows.Y.middleCols(j, 1), rows.T.middleCols(j, 1), rows.w, rows.shape},
+                             gradient.middleCols(j, 1), curvature.middleCols(j, 1));
+  return value;
+}
+
+double any_label_wrong(const LossRows& rows) {
+  const auto is_wrong = (rows.Y.array() > 0) != (rows.T.array() > 0);
+  return (rows.w * is_wrong.rowwise().any().cast<float>()).sum();
+}
+
 }  // namespace
+
+Loss logistic_loss() { return {"logistic", logistic_derivatives, any_label_wrong, 0.15}; }
 
 Loss log_loss() {
   return {"log_loss", log_loss_derivatives, misclassified, 0.15, softmax_coupling};

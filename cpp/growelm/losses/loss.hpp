@@ -46,14 +46,17 @@ double squared_errors(const LossRows& rows);
 
 Loss squared_loss();
 Loss log_loss();
+Loss logistic_loss();
 Loss squared_hinge();
+Loss hinge_of_labels();
 Loss poisson_loss();
 Loss pinball_loss();
 Loss blurred_pinball();
 
 inline std::initializer_list<Loss> losses() {
-  static const std::initializer_list<Loss> list{squared_loss(), log_loss(),     squared_hinge(),
-                                                poisson_loss(), pinball_loss(), blurred_pinball()};
+  static const std::initializer_list<Loss> list{
+      squared_loss(), log_loss(),        squared_hinge(), poisson_loss(),
+      pinball_loss(), blurred_pinball(), logistic_loss(), hinge_of_labels()};
   return list;
 }
 

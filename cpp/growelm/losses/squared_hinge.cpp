@@ -20,4 +20,8 @@ static double hinge_derivatives(const LossRows& rows, Block<float> gradient,
 
 Loss squared_hinge() { return {"squared_hinge", hinge_derivatives, log_loss().error, 0.15}; }
 
+Loss hinge_of_labels() {
+  return {"hinge_of_labels", hinge_derivatives, logistic_loss().error, 0.15};
+}
+
 }  // namespace growelm::GROWELM_SIMD

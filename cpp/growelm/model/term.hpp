@@ -109,14 +109,14 @@ struct GramSample {
 
 // Where a fit stands when a term is asked for more columns.
 struct FitState {
-  const Matrix<float>&gradient, &curvature;  // of the loss by the outputs, on the training rows
+  const Matrix<float>&gradient, &curvature;  // of the loss by the outputs
   ConstBlock<double> weights;                // the term's own
   double ridge;                              // the term's own
   double usual_curvature;                    // of a row
   double validation_loss;
 };
 
-// Below, A is the term's columns on the rows of a TrainingSet. Tiles come on several threads.
+// Below, A is the term's columns on the rows of a TrainingSet.
 class TrainableTerm {
  public:
   virtual ~TrainableTerm() = default;
@@ -127,6 +127,13 @@ class TrainableTerm {
   // Goes back to a size that it had. No column is proposed after that.
   virtual void truncate(Index size) = 0;
 
+  // The arrays of the Term that has these weights. It may move a constant into the intercept.
+  virtual Arrays fitted(const ConstBlock<double>& weights, Vector& intercept) = 0;
+};
+
+// A term of few enough columns for a dense preconditioner. Tiles come on several threads.
+class GramTerm : public TrainableTerm {
+ public:
   // Y += A·B.
   virtual void multiply(const RowTile& tile, const ConstBlock<float>& B, Block<float> Y) = 0;
   // out += AᵀG.
@@ -135,13 +142,24 @@ class TrainableTerm {
   // Its block of the preconditioner: out = [the earlier terms' columns, A]ᵀ·(A's last out.cols()
   // columns) on the sample, down to the diagonal. The columns before those have been asked for.
   virtual void extend_gram(GramSample& sample, Block<double> out) = 0;
+};
 
-  // The arrays of the Term that has these weights. It may move a constant into the intercept.
-  virtual Arrays fitted(const ConstBlock<double>& weights, Vector& intercept) const = 0;
+// A term of any number of columns, with a diagonal preconditioner. It is grown last.
+class DiagonalTerm : public TrainableTerm {
+ public:
+  // The sizes of the runs of columns that share a ridge.
+  virtual std::vector<Index> blocks() const = 0;
+  // Y += A·B, on all rows.
+  virtual void multiply(const ConstBlock<double>& B, Matrix<float>& Y) = 0;
+  // out = AᵀG, and about the diagonal of Aᵀ·diag(curvature)·A for each output, on these rows.
+  virtual void multiply_transposed(const RowRange& rows, const Matrix<float>& G,
+                                   Block<double> out) = 0;
+  virtual void diagonal(const RowRange& rows, const Matrix<float>& curvature,
+                        Block<double> out) = 0;
 };
 
 // For a term whose columns are written out, a tile at a time.
-class DenseTerm : public TrainableTerm {
+class DenseTerm : public GramTerm {
  public:
   DenseTerm(TrainingSet& set, Index capacity) : set_(set), cache_(set, capacity) {}
 

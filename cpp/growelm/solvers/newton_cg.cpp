@@ -9,10 +9,9 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-constexpr double kMinRidge = 1e-5, kMaxRidge = 1e6;
 // It keeps the logit of a class finite that no training row has.
 constexpr double kRidgeOfIntercept = 1e-6;
-constexpr Index kMaxSteps = 12, kMaxDraws = 6000;
+constexpr Index kMaxDraws = 6000;
 // Rows that are easy now may not stay so: this share of the draws goes by weight alone.
 constexpr float kEvenDraws = 0.2f;
 // The sample is drawn anew once the rows' shares have moved this far, in total variation.
@@ -26,11 +25,9 @@ class Intercept final : public DenseTerm {
  public:
   explicit Intercept(TrainingSet& set) : DenseTerm(set, 1) { size_ = 1; }
   bool propose(const FitState&, Index) override { return false; }
-  Arrays fitted(const ConstBlock<double>&, Vector&) const override { return {}; }
+  Arrays fitted(const ConstBlock<double>&, Vector&) override { return {}; }
   void compute(const RowTile&, Index, Block<float> out) override { out.setOnes(); }
 };
-
-double dot(const Matrix<double>& a, const Matrix<double>& b) { return a.cwiseProduct(b).sum(); }
 
 }  // namespace
 
@@ -50,7 +47,8 @@ NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index ca
       factor_(1 + capacity, 1 + capacity, Filled::in_parts) {}
 
 void NewtonCG::add(TrainableTerm& term, double ridge) {
-  terms_.push_back(&term);
+  wide_ = dynamic_cast<DiagonalTerm*>(&term);
+  if (!wide_) terms_.push_back(&dynamic_cast<GramTerm&>(term));
   now_.ends.push_back(now_.ends.back());
   now_.ridges.push_back(ridge * now_.loss->usual_curvature);
 }
@@ -97,28 +95,44 @@ Score NewtonCG::evaluate(const RowRange& rows) {
 }
 
 FitState NewtonCG::state(double validation_loss) {
-  derivatives(Y_, set_.training);
+  derivatives(Y_, wide_ ? set_.all : set_.training);
   return {gradient_,
           curvature_,
-          now_.of(terms_.size() - 1),
+          now_.from(terms_.size() - !wide_),
           now_.ridges.back(),
           now_.loss->usual_curvature,
           validation_loss};
 }
 
 void NewtonCG::multiply(const ConstBlock<double>& B, const RowRange& rows, Matrix<float>& out) {
-  const Matrix<float> narrow = B.cast<float>();
+  const Matrix<float> narrow = B.topRows(n_dense()).cast<float>();
   set_.for_tiles(rows, [&](const RowTile& tile) {
     tile.of(out).setZero();
     for (std::size_t t = 0; t < terms_.size(); ++t)
       terms_[t]->multiply(tile, narrow.middleRows(now_.first(t), terms_[t]->size()), tile.of(out));
   });
+  if (wide_) wide_->multiply(B.bottomRows(wide_->size()), out);
+}
+
+void NewtonCG::multiply_transposed(const Matrix<float>& G, const RowRange& rows,
+                                   Matrix<double>& out) {
+  set_.sum_tiles(rows, out.topRows(n_dense()), [&](const RowTile& tile, Block<double> sum) {
+    for (std::size_t t = 0; t < terms_.size(); ++t)
+      terms_[t]->multiply_transposed(tile, tile.of(G),
+                                     sum.middleRows(now_.first(t), terms_[t]->size()));
+  });
+  if (wide_) wide_->multiply_transposed(rows, G, out.bottomRows(wide_->size()));
+}
+
+void NewtonCG::precondition(Matrix<double>& G) const {
+  solve_cholesky(factor_, G.topRows(n_dense()));
+  G.bottomRows(diagonal_.rows()).array() *= diagonal_.array();
 }
 
 Vector NewtonCG::ridges_by_column(const std::vector<double>& ridges) const {
   Vector each(now_.ends.back());
-  for (std::size_t t = 0; t < terms_.size(); ++t)
-    each.segment(now_.first(t), terms_[t]->size()).setConstant(ridges[t]);
+  for (std::size_t t = 0; t < ridges.size(); ++t)
+    each.segment(now_.first(t), now_.ends[t] - now_.first(t)).setConstant(ridges[t]);
   return each;
 }
 
@@ -148,7 +162,8 @@ void NewtonCG::factorise(const RowRange& rows) {
     for (std::size_t t = factor_ridges_.size(); t < terms_.size(); ++t)
       factor_ridges_.push_back(now_.ridges[t] * factor_scale_ / scale);
   } else {
-    factor_size_ = 0, factor_scale_ = scale, factor_ridges_ = now_.ridges;
+    factor_size_ = 0, factor_scale_ = scale;
+    factor_ridges_.assign(now_.ridges.begin(), now_.ridges.begin() + terms_.size());
     const auto own = curvature.head(set_.training.count);
     const auto w = set_.weights.head(own.size());
     const Eigen::ArrayXf shares =
@@ -169,7 +184,7 @@ void NewtonCG::factorise(const RowRange& rows) {
 }
 
 bool NewtonCG::extend_factor(double rounding) {
-  const Index known = factor_size_, count = now_.ends.back() - known;
+  const Index known = factor_size_, count = n_dense() - known;
   if (count == 0) return true;
   const Vector ridges = ridges_by_column(factor_ridges_);
   for (Index j = known; j < known + count; ++j) {
@@ -219,23 +234,29 @@ double NewtonCG::line_search(const Matrix<double>& direction, const RowRange& ro
   return objective;
 }
 
-void NewtonCG::solve(const RowRange& rows, double tolerance) {
+void NewtonCG::solve(const RowRange& rows, double tolerance, Index max_steps) {
   Matrix<double>& B = now_.weights;
-  now_.ends.back() = now_.first(terms_.size() - 1) + terms_.back()->size();
+  if (!wide_) now_.ends.back() = now_.first(terms_.size() - 1) + terms_.back()->size();
+  if (wide_ && now_.ends.back() < n_dense() + wide_->size()) {
+    now_.ends.pop_back();
+    for (const Index size : wide_->blocks()) now_.ends.push_back(now_.ends.back() + size);
+    now_.ridges.resize(now_.ends.size(), now_.ridges.back());
+  }
   B.conservativeResizeLike(Matrix<double>::Zero(now_.ends.back(), B.cols()));
   const Vector ridges = ridges_by_column(now_.ridges);
   const double value = derivatives(Y_, rows), fixed = surplus(rows, value);
   double objective = value + dot(B, ridges.asDiagonal() * B) / 2, earlier_size = 0;
   factorise(rows);
+  diagonal_.resize(B.rows() - n_dense(), B.cols());
+  if (diagonal_.size() > 0) {
+    wide_->diagonal(rows, curvature_, diagonal_);
+    diagonal_ = (diagonal_.colwise() + ridges.tail(diagonal_.rows())).cwiseInverse();
+  }
   Matrix<double> G(B.rows(), B.cols()), Z, earlier_Z, direction;
-  for (Index steps = 0; steps < kMaxSteps; ++steps) {
-    set_.sum_tiles(rows, G, [&](const RowTile& tile, Block<double> sum) {
-      for (std::size_t t = 0; t < terms_.size(); ++t)
-        terms_[t]->multiply_transposed(tile, tile.of(gradient_),
-                                       sum.middleRows(now_.first(t), terms_[t]->size()));
-    });
+  for (Index steps = 0; steps < max_steps; ++steps) {
+    multiply_transposed(gradient_, rows, G);
     G += ridges.asDiagonal() * B;
-    solve_cholesky(factor_, Z = G);
+    precondition(Z = G);
     const double size = dot(G, Z);  // twice the gain that is left, if the factor were exact
     if (!(size > 2 * tolerance * (objective - fixed) * (steps > 0))) return;
     if (const double keep = steps > 0 ? (size - dot(G, earlier_Z)) / earlier_size : 0; keep > 0)
@@ -249,46 +270,15 @@ void NewtonCG::solve(const RowRange& rows, double tolerance) {
   }
 }
 
-// A ridge that grows by the share t moves the weights by about −t·H⁻¹·ridge·B, over its term's rows
-// of B.
-bool NewtonCG::tune_ridges(double min_gain) {
-  constexpr std::pair<float, double> kMoves[] = {{-1, 1 / 3.0}, {-0.4f, 0.6}, {0.5f, 2}, {1, 4}};
-  const RowRange& rows = set_.validation;
-  const auto on_rows = [&](Matrix<float>& Y) { return Y.middleRows(rows.first, rows.count); };
-  Matrix<float> moved = on_rows(Y_);
-  double lowest = derivatives(Y_, rows);
-  const double fixed = surplus(rows, lowest);
-  bool has_moved_far = false;
-  for (std::size_t t = terms_.size() - 1; t > 0; --t) {
-    if (terms_[t]->size() == 0) continue;
-    Matrix<double> direction = Matrix<double>::Zero(now_.weights.rows(), now_.weights.cols());
-    direction.middleRows(now_.first(t), terms_[t]->size()) = -now_.ridges[t] * now_.of(t);
-    solve_cholesky(factor_, direction);
-    multiply(direction, rows, along_);
-    std::pair<float, double> best{0, 1};
-    const double by_chance = min_gain * (lowest - fixed);
-    double to_beat = lowest;
-    for (const auto& move : kMoves) {
-      on_rows(trial_) = moved + move.first * on_rows(along_);
-      // To raise a lone ridge only simplifies the model, and needs no proof.
-      const double value = derivatives(trial_, rows),
-                   penalised = value + by_chance * (move.first < 0 || terms_.size() > 2);
-      if (penalised < to_beat) to_beat = penalised, lowest = value, best = move;
-    }
-    moved += best.first * on_rows(along_);
-    const double ridge = std::clamp(now_.ridges[t] * best.second, kMinRidge, kMaxRidge);
-    has_moved_far |= std::abs(best.first) == 1 && ridge != now_.ridges[t];
-    now_.ridges[t] = ridge;
-  }
-  return has_moved_far;
-}
-
 void NewtonCG::restore(const Solution& earlier) {
   const std::vector<double> ridges = std::exchange(now_, earlier).ridges;
-  now_.ends.resize(terms_.size(), earlier.ends.back());
-  now_.ridges.insert(now_.ridges.end(), ridges.begin() + earlier.ridges.size(), ridges.end());
+  // Terms that were added since then stay, with no columns.
+  now_.ends.resize(std::max(now_.ends.size(), terms_.size() + !!wide_), earlier.ends.back());
+  now_.ridges.insert(now_.ridges.end(), ridges.begin() + earlier.ridges.size(),
+                     ridges.begin() + now_.ends.size());
   for (std::size_t t = 0; t < terms_.size(); ++t) terms_[t]->truncate(now_.ends[t] - now_.first(t));
-  gram_size_ = std::min(gram_size_, now_.ends.back());
+  if (wide_) wide_->truncate(now_.ends.back() - n_dense());
+  gram_size_ = std::min(gram_size_, n_dense());
   factor_size_ = std::min(factor_size_, gram_size_);
   multiply(now_.weights, set_.all, Y_);
 }

@@ -3,6 +3,7 @@
 //
 // The preconditioner is the Cholesky factor of the terms' Gram matrix on a GramSample. With equal
 // weights under squared error, a short table's rows are each drawn once, and one step solves it.
+// A DiagonalTerm adds a diagonal block. Its own blocks each have a ridge, as if they were terms.
 #pragma once
 
 #include "growelm/losses/loss.hpp"
@@ -29,9 +30,12 @@ class NewtonCG {
     ConstBlock<double> of(std::size_t term) const {
       return weights.middleRows(first(term), ends[term] - first(term));
     }
+    ConstBlock<double> from(std::size_t term) const {
+      return weights.bottomRows(ends.back() - first(term));
+    }
   };
 
-  // `capacity` bounds the columns of all terms together.
+  // `capacity` bounds the columns of all GramTerms together.
   NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index capacity);
 
   // The term must outlive this. From now on, it is the only one that may grow.
@@ -44,10 +48,12 @@ class NewtonCG {
 
   // Goes on from the present weights, which are zero for new columns, until a step gains less than
   // this share of the objective.
-  void solve(const RowRange& rows, double tolerance);
+  void solve(const RowRange& rows, double tolerance, Index max_steps);
   // After a solve on the training rows: moves each ridge to where the validation loss is expected
   // to be lower by this share. Returns whether one moved far.
   bool tune_ridges(double min_gain);
+  // The same beside a DiagonalTerm, where the factor is no inverse. Returns whether one moved.
+  bool tune_blocks(double min_gain);
   // Goes back to an earlier solution, and to the columns that it is for.
   void restore(const Solution& earlier);
 
@@ -65,8 +71,14 @@ class NewtonCG {
   double derivatives(const Matrix<float>& Y, const RowRange& rows);
   // The part of the loss's `value` on these rows that smoothing and outliers add.
   double surplus(const RowRange& rows, double value) const;
-  // out = A·B.
+  // out = A·B, and out = AᵀG.
   void multiply(const ConstBlock<double>& B, const RowRange& rows, Matrix<float>& out);
+  void multiply_transposed(const Matrix<float>& G, const RowRange& rows, Matrix<double>& out);
+  void precondition(Matrix<double>& G) const;
+  static double dot(const Matrix<double>& a, const Matrix<double>& b) {
+    return a.cwiseProduct(b).sum();
+  }
+  Index n_dense() const { return now_.ends[terms_.size() - 1]; }
   Vector ridges_by_column(const std::vector<double>& ridges) const;
   void draw_sample(const Eigen::ArrayXf& shares);
   void factorise(const RowRange& rows);
@@ -75,8 +87,9 @@ class NewtonCG {
   double line_search(const Matrix<double>& direction, const RowRange& rows, double objective);
 
   TrainingSet& set_;
-  const std::unique_ptr<TrainableTerm> intercept_;
-  std::vector<TrainableTerm*> terms_;
+  const std::unique_ptr<GramTerm> intercept_;
+  std::vector<GramTerm*> terms_;
+  DiagonalTerm* wide_ = nullptr;
   Solution now_;
   Matrix<float> Y_, along_, trial_, gradient_, curvature_;
 
@@ -86,6 +99,9 @@ class NewtonCG {
   Index gram_size_ = 0, factor_size_ = 0;
   double factor_scale_ = 1;  // of the Gram matrix
   std::vector<double> factor_ridges_;
+  Matrix<double> diagonal_;  // inverted
+
+  std::vector<double> moves_;  // the last of each ridge's logarithm
 };
 
 }  // namespace growelm::GROWELM_SIMD

@@ -57,7 +57,7 @@ class TrainableLinear final : public DenseTerm {
 
   bool propose(const FitState&, Index) override { return size_ = count_, true; }
 
-  Arrays fitted(const ConstBlock<double>& weights, Vector&) const override {
+  Arrays fitted(const ConstBlock<double>& weights, Vector&) override {
     RowMajorMatrix coef =
         RowMajorMatrix::Zero(size_ > 0 ? set_.layout.features : 0, weights.cols());
     for (Index k = 0; k < size_; ++k) coef.row(features_[k]) = weights.row(k);

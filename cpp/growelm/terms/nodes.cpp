@@ -241,7 +241,7 @@ class TrainableNodes final : public DenseTerm {
     return count > 0;
   }
 
-  Arrays fitted(const ConstBlock<double>& weights, Vector& intercept) const override {
+  Arrays fitted(const ConstBlock<double>& weights, Vector& intercept) override {
     intercept -= (shifts_.leftCols(size_) * weights).transpose();
     return {{"parameters", parameters_.leftCols(size_)}, {"coef", weights}};
   }

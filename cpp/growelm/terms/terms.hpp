@@ -5,10 +5,19 @@
 
 namespace growelm::GROWELM_SIMD {
 
+// Cells that the sparse term may read: as "flags", as "words" or as the "entries" of a sparse X.
+struct SparseInput {
+  std::string kind;
+  Index column, partner;     // of X, unless they are entries; and the other of a pair
+  std::vector<Table> parts;  // as in the TrainingSet
+};
+
 // What a TrainableTerm is made from. All of it outlives the term.
 struct TermSetup {
   TrainingSet& set;
   const std::vector<Index>& plain_features;  // all but those that only reshape another
+  const std::vector<SparseInput>& inputs;
+  Index final_rows;  // so many first rows are in the last solve
   Index max_smooth_nodes;
   double effort;  // multiplies the work spent on each node
   std::uint64_t seed;
@@ -39,9 +48,11 @@ struct TermKind {
   std::pair<std::unique_ptr<TrainableTerm>, Schedule> (*start)(const TermSetup&);
 };
 
-TermKind nodes_term(), linear_term(), trees_term();
+TermKind nodes_term(), linear_term(), trees_term(), sparse_term();
 
 // In the order in which they are grown. Dense terms come first.
-inline std::vector<TermKind> term_kinds() { return {nodes_term(), linear_term(), trees_term()}; }
+inline std::vector<TermKind> term_kinds() {
+  return {nodes_term(), linear_term(), trees_term(), sparse_term()};
+}
 
 }  // namespace growelm::GROWELM_SIMD

@@ -170,7 +170,7 @@ class Trees final : public Term {
 
 // Boxes are never written out as columns. A tree keeps each row's leaf in a byte, so a product
 // costs N for each tree.
-class TrainableTrees final : public TrainableTerm {
+class TrainableTrees final : public GramTerm {
  public:
   explicit TrainableTrees(const TermSetup& setup) : set_(setup.set), setup_(setup) {}
 
@@ -260,7 +260,7 @@ class TrainableTrees final : public TrainableTerm {
         });
   }
 
-  Arrays fitted(const ConstBlock<double>& weights, Vector&) const override {
+  Arrays fitted(const ConstBlock<double>& weights, Vector&) override {
     Arrays arrays{{"coef", weights}};
     for (const char* name : {"leaf", "parent", "feature", "threshold", "above"})
       arrays[name].resize(size(), 1);

@@ -12,15 +12,17 @@ from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, ValidationRows, calibrate
 from growelm._auto.folds import Fold
 from growelm._auto.networks import Fit, Job, Recipe, Run, averaged, grow_networks
+from growelm._auto.sparse_weights import Weights
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
+from growelm._data.containers import Rows
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Validation
 from growelm._model.head import Head
 from growelm._model.layers import Layers, batches, on_features
 from growelm._model.problem import Problem
-from growelm._targets import Classes, Targets
+from growelm._targets import Labels, Targets, Values
 from growelm._targets.losses import Loss
 
 
@@ -42,6 +44,7 @@ class Average(NamedTuple):
     loss: Loss
     record: Validation
     held: Held
+    sparse: Weights  # which `layers` lack
 
 
 def node_budgets(n_networks: int | None, max_nodes: int | None) -> list[tuple[int, int]]:
@@ -66,6 +69,7 @@ class Plan:
 
     table: TrainingTable
     validation: Chunk | None  # encoded rows that validate every network, in place of folds
+    validation_cells: list[Rows]  # what the sparse term reads of those
     targets: Targets
     loss: Loss
     budgets: list[tuple[int, int]]
@@ -75,7 +79,7 @@ class Plan:
     def problem(self) -> Problem:
         table, targets = self.table, self.targets
         units = np.zeros(targets.n_outputs), np.ones(targets.n_outputs)
-        units = units if isinstance(targets, Classes) else self.loss.units(table.y, table.weights)
+        units = self.loss.units(table.y, table.weights) if isinstance(targets, Values) else units
         return Problem(Encoding.as_given(len(table.encoding.features)), targets, *units)
 
     @property
@@ -89,12 +93,16 @@ class Plan:
 
         def job(index: int) -> Job:
             fold, (most_sigmoids, most_nodes) = self.folds[index], self.budgets[index]
-            training, held, *others = table.split(fold)
+            training, held, *others = table.split(fold, sides := table.sides(fold))
+            cells = [[each[rows] for rows in sides] for each in table.cells]
+            for own, given in zip(cells, self.validation_cells, strict=False):
+                own[1] = given
             held_features[index] = held.X[: self.quota, self.read]
             most_sigmoids = min(most_sigmoids, len(y))  # no use for more than rows
             units = len(validation.y) if validation else table.splitting.units(fold.held, len(y))
             parts = list(map(problem.rows, [training, validation or held, *others]))
-            return Job(index, parts, not validation, units, most_sigmoids, most_nodes)
+            inputs = list(zip(table.inputs, cells, strict=True))
+            return Job(index, parts, not validation, units, most_sigmoids, most_nodes, inputs)
 
         # Calibration passes over all validation outputs a few dozen times.
         folds = [self.folds[index] for index in networks]
@@ -107,7 +115,9 @@ class Plan:
 
     def _recipe(self) -> Recipe:
         y, names = self.table.y, dict[str, Any](first_loss="squared_hinge", loss="log_loss")
-        if not isinstance(self.targets, Classes):
+        if isinstance(self.targets, Labels):
+            names = {"first_loss": "hinge_of_labels", "loss": "logistic"}
+        elif isinstance(self.targets, Values):
             names = self.loss.options(y, self.table.weights)
         are_few = sum(most for _, most in self.budgets) <= 2 * recipe.SMALL_NETWORK
         return Recipe(
@@ -148,23 +158,26 @@ def average_of(plan: Plan, grown: list[Grown | None], run: Run) -> Average:
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(plan.targets, loss, evaluated, units, training)
     layers = averaged(list(fits.values()), table.encoding, offset, scale)
+    n_folds = 1 if validation else len(fits)
+    sparse = Weights.of(table, list(fits.values()), n_folds, scale * found.scale)
     layers = layers.scaled(found.scale, found.shift).changed(
         link=loss.link, background=table.background
     )
     if loss.link == "log":
-        shift = balance(table, partial(on_features(layers).run, "predict", n_threads=run.threads))
+        of_features = partial(on_features(layers).run, "predict", n_threads=run.threads)
+        shift = balance(table, of_features, sparse)
         found, layers = replace(found, shift=found.shift + shift), layers.scaled(1, shift)
     evaluated = found.applied_to(ValidationRows(*(each[some] for each in evaluated)))
-    held = Held(evaluated, own, features, plan.read, parts, units, 1 if validation else len(fits))
+    held = Held(evaluated, own, features, plan.read, parts, units, n_folds)
     record = _record(results, problem.error_unit, *found.scores(single, loss))
-    return Average(layers, found.head, loss, record, held)
+    return Average(layers, found.head, loss, record, held, sparse)
 
 
-def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> Floats:
+def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats], sparse: Weights) -> Floats:
     """What makes exp(outputs) total y. To average or shrink logarithms lowers their exp's mean."""
     shares = table.weights[:, None] / table.weights.sum()
     totals = [
-        logsumexp(outputs_of(table.encoded(part)), 0, shares[part])
+        logsumexp(outputs_of(table.encoded(part)) + sparse.sums(part), 0, shares[part])
         for part in batches(len(shares), len(table.encoding.features))
     ]
     return np.asarray(np.log(shares[:, 0] @ table.y) - logsumexp(totals, 0))

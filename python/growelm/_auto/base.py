@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, Self
 
@@ -19,16 +19,19 @@ from growelm._auto.cluster import Given
 from growelm._auto.finish import Prepared, finished
 from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.networks import Run
-from growelm._auto.table import prepare_table
+from growelm._auto.sparse_inputs import Input, cells_of
+from growelm._auto.sparse_x import SparseX
+from growelm._auto.table import prepare_table, target_columns
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
-from growelm._data.containers import as_array
+from growelm._data.containers import Rows, as_array, with_columns
 from growelm._data.frames import check_names, open_table
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource
+from growelm._data.sparse import SparseRows
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import check_column_kinds, decide_columns
 from growelm._fit.estimator import Coding, adopt, read_numbers, with_parameters
@@ -36,7 +39,7 @@ from growelm._fit.predictors import Predictor
 from growelm._fit.progress import progress_bar
 from growelm._model.fitted import Fitted
 from growelm._model.layers import encode
-from growelm._targets import Targets, Values
+from growelm._targets import Classes, Targets, Values
 from growelm._targets.classes import check_class_weight
 from growelm._targets.losses import Loss, loss_named
 
@@ -104,7 +107,7 @@ class AutoELM(Predictor):
             check=partial(cluster.checked, self._check_y, loss),
             wanted=cluster.rows_to_sample(self.n_networks),
             seed=run.seed,
-            kinds=np.asarray if is_classifier(self) else kinds,
+            kinds=cluster.class_or_any_label if is_classifier(self) else kinds,
         )
         task, is_whole = sample(rows)
         bare = type(self)(**self.get_params(deep=False))  # it travels without an earlier fit
@@ -142,6 +145,12 @@ class AutoELM(Predictor):
         check_total_weight(weights.sum())
         loss.check(y, weights)
 
+        sparse = None
+        if isinstance(X := raw.array, SparseRows):
+            if self.column_kinds or self.max_bytes:
+                raise ValueError("A sparse X takes neither column_kinds nor max_bytes.")
+            sparse = SparseX.of(X, target_columns(y), weights)
+            raw = sparse.narrow(X)
         skipped = time_budget.columns_to_skip(run.seconds, raw, y, seed)
         n_columns = raw.shape[1] - len(skipped)
         sample = time_budget.sample_for(run.seconds, n_columns, y, weights, seed)
@@ -157,10 +166,16 @@ class AutoELM(Predictor):
             seed,
             notices,
             run.threads,
+            sparse and sparse.take(rows),
         )
-        validation = None
+        if self.max_bytes:  # a student has no sparse term
+            table = replace(table, inputs=[], cells=[])
+        validation, cells = None, list[Rows]()
         if held:
-            validation = self._validation(held, table.encoding, targets, coding, loss, notices)
+            encoding = sparse.widened(table.encoding) if sparse else table.encoding
+            validation, cells = self._validation(
+                held, encoding, table.inputs, targets, coding, loss, notices
+            )
 
         budget, read = None, table.plain_features if isinstance(targets, Values) else []
         if self.max_bytes is not None:
@@ -177,20 +192,23 @@ class AutoELM(Predictor):
             folds = folds_of_all(len(table.y), table.parts, len(budgets))
         else:
             folds = table.splitting.folds(table.y, table.parts, len(budgets), seed)
-        variants = loss.variants(table.y, table.weights)
-        plans = [Plan(table, validation, targets, each, budgets, read, folds) for each in variants]
-        return Prepared(plans, budget, names, is_cut_short, notices)
+        plans = [
+            Plan(table, validation, cells, targets, each, budgets, read, folds)
+            for each in loss.variants(table.y, table.weights)
+        ]
+        return Prepared(plans, budget, names, is_cut_short, notices, sparse)
 
     def _validation(
         self,
         held: Given,
         encoding: Encoding,
+        inputs: list[Input],
         targets: Targets,
         coding: Coding,
         loss: Loss,
         notices: Notices,
-    ) -> Chunk:
-        """Read as `predict` would, and encoded. Of many rows, an even sample."""
+    ) -> tuple[Chunk, list[Rows]]:
+        """Read as `predict` would, and encoded; and the inputs' cells. Of many rows, a sample."""
         try:
             table = encoding.reader.open(held.X, estimator=self)
             check_names(table.names, encoding.names)
@@ -206,11 +224,19 @@ class AutoELM(Predictor):
         if len(rows) > recipe.MAX_VALIDATION_ROWS:
             rows = np.random.default_rng(0).choice(rows, recipe.MAX_VALIDATION_ROWS, replace=False)
         weights = weights[rows] / weights[rows].mean()
-        return Chunk(encode(encoding, numbers[rows], notices), y[rows], weights)
+        numbers = numbers[rows]
+        cells = cells_of(
+            inputs,
+            encoding,
+            lambda j: np.asarray(with_columns(numbers, np.array([j])))[:, 0],
+            lambda j: table.cells(j).take(rows).text(),
+            SparseRows.stacked([numbers]) if Input("entries") in inputs else None,
+        )
+        return Chunk(encode(encoding, numbers, notices), y[rows], weights), cells
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _check_parameters(self) -> Loss:
@@ -230,7 +256,7 @@ class AutoELM(Predictor):
 
 
 def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
-    """y as (N, m) values or (N,) class indices, and the weights."""
+    """y as (N, m) values or labels, or as (N,) class indices; and the weights."""
     _, y, weights = coding(chunk)
-    y = targets.ideal_outputs(y) if isinstance(targets, Values) else y
+    y = y if isinstance(targets, Classes) else y.reshape(len(y), -1).astype(np.float64)
     return y, np.ones(len(y)) if weights is None else weights

@@ -1,6 +1,7 @@
 """What all networks' validation rows say together: the shrinkage of the outputs, and the head."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats
 from growelm._core.threads import dot
 from growelm._data.sources import Chunk
-from growelm._model.head import ClassHead, Head, ValueHead
-from growelm._targets import Classes, Targets, Values
+from growelm._model.head import ClassHead, Head, LabelHead, ValueHead
+from growelm._targets import Classes, Labels, Targets, Values
 from growelm._targets.losses import Loss
 
 # Each network chose its size and ridges on its validation rows, so even on pure noise the outputs
@@ -21,12 +22,17 @@ _CHANCE, _SURE = 2.5, 5.5
 FEW_ROWS = 50
 _MIN_FACTOR = 0.05  # it keeps the order of the rows
 _PRIOR_ROWS = 2.0  # for an inverse temperature of 1 and biases of 0
+_ONE_LABEL = ClassHead(Classes(np.arange(2)), 1.0)
 
 
 class ValidationRows(NamedTuple):
     outputs: Floats
     y: Array  # (N, m) values, or class indices
     weights: Floats
+
+    def by_label(self) -> list["ValidationRows"]:
+        pairs = zip(self.outputs.T, self.y.T.astype(np.intp), strict=True)
+        return [ValidationRows(outputs[:, None], y, self.weights) for outputs, y in pairs]
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,23 @@ class Calibration:
     shrinkage: float = 0.0
     error_of_guessing: float = 0.0
 
+    @classmethod
+    def of_labels(cls, parts: list["Calibration"]) -> "Calibration":
+        """From that of each label, as of two classes."""
+        scale, shift = np.array([(each.scale[0], each.shift[0]) for each in parts]).T
+        return cls(scale, shift, LabelHead(Labels(len(parts)), np.ones(len(parts))))
+
     def applied_to(self, held: ValidationRows) -> ValidationRows:
         return held._replace(outputs=held.outputs * self.scale + self.shift)
 
     def scores(self, held: ValidationRows, loss: Loss) -> tuple[float, float]:
         """The error and the loss."""
         outputs, targets = self.applied_to(held).outputs, self.head.targets
-        if not isinstance(self.head, ClassHead):
+        if isinstance(self.head, LabelHead):
+            losses = np.logaddexp(0, outputs * (1 - 2 * held.y)).mean(axis=1)
+            error = targets.error(outputs, held.y, held.weights)
+            return error, float(np.average(losses, weights=held.weights))
+        if isinstance(self.head, ValueHead):
             given = loss.predictions(outputs), held.y, held.weights
             return targets.error(*given), loss.value(*given)
         logs = log_softmax(self.head.targets.logits(outputs), axis=1)
@@ -79,7 +95,10 @@ def calibrate(
         shift = (1 - factor) * constant
         shift += loss.correction(factor * held.outputs + shift, held.y, held.weights)
         return Calibration(factor, shift, ValueHead(targets))
-    assert isinstance(targets, Classes)
+    if isinstance(targets, Labels):
+        each = zip(held.by_label(), y.T.astype(np.intp), strict=True)
+        one = partial(calibrate, _ONE_LABEL.targets, loss)
+        return Calibration.of_labels([one(own, units, training._replace(y=y)) for own, y in each])
     n_classes, m = len(targets.labels), targets.n_outputs
     if n_classes == 1:
         return Calibration(np.ones(1), np.zeros(1), ClassHead(targets, 1.0))
@@ -98,7 +117,11 @@ def calibrate(
 def recalibrate(head: Head, loss: Loss, held: ValidationRows) -> Calibration:
     """For a student, which keeps its teacher's shrinkage."""
     ones = np.ones(held.outputs.shape[1])
-    if not isinstance(head, ClassHead):
+    if isinstance(head, LabelHead):
+        return Calibration.of_labels(
+            [recalibrate(_ONE_LABEL, loss, own) for own in held.by_label()]
+        )
+    if isinstance(head, ValueHead):
         return Calibration(ones, loss.correction(*held), head)
     if len(head.targets.labels) == 1:
         return Calibration(ones, 0 * ones, head)

@@ -52,6 +52,10 @@ def has_counts(y: Array) -> Array:
     return np.asarray(y.reshape(len(y), -1).any(axis=1))
 
 
+def class_or_any_label(y: Array) -> Array:
+    return y if y.ndim == 1 else has_counts(y)
+
+
 def rows_to_sample(n_networks: int | None) -> int:
     shares = min(max(n_networks or 0, recipe.FOLDS), _MAX_SHARES)
     return shares * (recipe.TRAINING_ROWS[1] + recipe.MAX_VALIDATION_ROWS)

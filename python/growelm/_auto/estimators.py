@@ -4,7 +4,6 @@ from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.utils import Tags
 
 from growelm._auto.base import AutoELM
@@ -15,12 +14,11 @@ from growelm._fit.estimator import with_parameters
 from growelm._fit.predictors import Classifier, Regressor
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
-from growelm._targets.classes import ClassWeight, check_labels
-from growelm._targets.labels import is_matrix
+from growelm._targets.classes import ClassWeight
 
 _PARAMETERS = """
     X may be a pandas, Polars, PyArrow or Dask frame with text, categorical, boolean and time
-    columns, and with missing values.
+    columns, and with missing values. It may also be a SciPy sparse matrix.
 
     Parameters
     ----------
@@ -38,8 +36,8 @@ _PARAMETERS = """
     verbose : bool, default=False
         Show a progress bar.
     column_kinds : dict, default=None
-        From a column's name or position to "number", "category", "time" or "ignore". The other
-        columns' kinds are inferred.
+        From a column's name or position to "number", "category", "text", "time" or "ignore". The
+        other columns' kinds are inferred.
     cv : scikit-learn splitter, int or list of splits, default=None
         Each split gives one network its training and its validation rows.
     max_bytes : int, default=None
@@ -55,7 +53,7 @@ _ATTRIBUTES = """
         The average, as one hidden layer, with the encoding of the columns.
     n_nodes_ : int
     columns_ : sequence of (name, kind, missing, n_categories, unused)
-        How each column was read. It prints as a table.
+        How each column was read. It prints as a table. A model of a sparse X has none.
     stop_reason_ : {"validation", "max_nodes", "time_limit", "rank"}
     validation_error_ : float
         The single networks' error on their validation rows: RMSE, or the share misclassified.
@@ -74,15 +72,6 @@ def _bounds(
     assert isinstance(fitted.head, ValueHead) and fitted.head.intervals
     bounds = fitted.head.intervals.bounds(fitted.layers, numbers, predictions, coverage)
     return bounds[:, 0] if bounds.shape[1] == 1 else bounds
-
-
-def _check_classes(y: Any) -> Array:
-    if is_matrix(shape := np.asarray(y).shape[1:]):
-        raise ValueError(
-            f"y should be a 1d array; got {shape[0]} columns. For a multi-label y, use "
-            "ELMClassifier, or wrap this one in sklearn.multioutput.MultiOutputClassifier."
-        )
-    return check_labels(y)
 
 
 @with_parameters
@@ -124,10 +113,9 @@ class AutoELMRegressor(Regressor, AutoELM):
 class AutoELMClassifier(Classifier, AutoELM):
     __doc__ = f"""Classification for any table, with no tuning.
     {_PARAMETERS}    class_weight : dict or "balanced", default=None
+        A multi-label y, which is a matrix of 0 and 1, takes none.
     {_ATTRIBUTES}    classes_ : array
     """
-
-    _check_y = staticmethod(_check_classes)
 
     _: KW_ONLY
     class_weight: ClassWeight = None

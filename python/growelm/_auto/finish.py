@@ -12,6 +12,7 @@ from growelm._auto.calibration import recalibrate
 from growelm._auto.intervals import learn_intervals
 from growelm._auto.networks import Run
 from growelm._auto.pruning import pruned
+from growelm._auto.sparse_x import SparseX
 from growelm._auto.student import distilled
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
@@ -19,11 +20,12 @@ from growelm._data.frames import Names
 from growelm._data.notices import Notices
 from growelm._features.encoding import GAIN
 from growelm._model.fitted import Fitted
-from growelm._model.head import ClassHead, ValueHead
+from growelm._model.head import ClassHead, LabelHead, ValueHead
 from growelm._model.layers import batches, on_features
 from growelm._targets import Values
 
 _ERROR_OF_AVERAGE = 0.75  # its squared error over that of single networks, as a rule
+_OVER_BUDGET, _NO_HELP = "max_bytes is better spent on others", "it does not help to predict y"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Prepared:
     names: Names | None
     is_cut_short: bool
     notices: Notices  # not yet told
+    sparse: SparseX | None
 
     @property
     def share_of_growth(self) -> float:
@@ -53,8 +56,13 @@ def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) 
     average = min(averages, key=lambda each: each.record.loss or 0)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)
-    reason = "max_bytes is better spent on others" if prepared.budget else "no node reads it"
-    layers, held = pruned(average.layers, table.encoding.used_columns(), reason), average.held
+    reason = _OVER_BUDGET if prepared.budget else _NO_HELP
+    tried = table.encoding.used_columns().union(table.numbers.codes)
+    layers = average.layers.changed(encoding=average.sparse.marked(average.layers.encoding))
+    layers, held = pruned(layers, tried, reason), average.held
+    terms = average.sparse.term(layers.encoding, table.numbers.column, table.weights)
+    encoding = prepared.sparse.widened(layers.encoding) if prepared.sparse else layers.encoding
+    layers = layers.changed(encoding=encoding, terms=[*layers.terms, *terms])
     features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
     held = held._replace(features=features)
     if isinstance(head := average.head, ValueHead):
@@ -90,7 +98,7 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
     evaluated = held.evaluated._replace(outputs=outputs)
     found = recalibrate(average.head, average.loss, evaluated)
     if average.loss.link == "log":
-        found = replace(found, shift=balance(table, of_student))
+        found = replace(found, shift=balance(table, of_student, average.sparse))
     error, loss = found.scores(evaluated, average.loss)
     return average._replace(
         layers=student.scaled(found.scale, found.shift),
@@ -118,6 +126,8 @@ def _as_if_unseen(
     means = average.loss.predictions
     if isinstance(head, ClassHead):
         means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
+    elif isinstance(head, LabelHead):
+        means = head.probabilities
     # A rare class, or all that varies in an output, may be absent from these rows.
     unit = np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), np.inf)
 

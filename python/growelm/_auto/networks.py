@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -11,7 +11,7 @@ from growelm._base.types import Floats
 from growelm._core import core
 from growelm._features.encoding import Encoding
 from growelm._model.layers import Layers
-from growelm._model.terms import KINDS
+from growelm._model.terms import KINDS, Sparse
 
 
 class Recipe(NamedTuple):
@@ -37,6 +37,7 @@ class Job(NamedTuple):
     validation_units: float
     max_smooth_nodes: int
     max_nodes: int
+    inputs: Sequence[tuple[Any, list[Any]]] = ()  # of the sparse term, with their cells by part
 
 
 class Fit(NamedTuple):
@@ -105,8 +106,10 @@ def grow_networks(
 
 
 def averaged(fits: list[Fit], encoding: Encoding, offset: Floats, scale: Floats) -> Layers:
-    """Their mean as one sum of terms, with outputs in these units."""
-    terms = [kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in KINDS]
+    """Their mean as one sum of terms, with outputs in these units. See also `Weights`."""
+    terms = [
+        kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in KINDS if kind is not Sparse
+    ]
     total = Layers(encoding, terms, np.sum([fit.intercept for fit in fits], axis=0))
     with np.errstate(over="ignore"):
         mean = total.scaled(scale / len(fits), offset)

@@ -10,10 +10,10 @@ from growelm._firmware.pruning import features_read
 from growelm._model.layers import Layers
 
 
-def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
+def pruned(layers: Layers, were_tried: set[int], reason: str) -> Layers:
     """No output changes. A feature that nothing reads keeps its place, and is always 0.
 
-    `reason` is given for the columns that `had_features`, and are left with none.
+    `reason` is given for the columns that `were_tried`, and are left unused.
     """
     is_read = features_read(layers.terms, layers.n_features)
     features = np.where(is_read[:, None], layers.encoding.features, [Kind.LINEAR, 0, 0, 1, 0, 0])
@@ -24,7 +24,8 @@ def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
     is_used = np.isin(np.arange(encoding.n_columns), list(used))
     background = np.where(is_used, layers.typical_rows, 0)
     for j, reading in enumerate(readings):
-        if reading.categories and not ((column == j) & (kind == Kind.LOOKUP)).any():
+        reads_all = reading.flags or ((column == j) & (kind == Kind.LOOKUP)).any()
+        if reading.categories and not reads_all:
             # The features tell only these from an unknown category. They are numbered anew.
             flags = (column == j) & (kind == Kind.EQUALS)
             kept, center[flags] = np.unique(center[flags].astype(np.intp), return_inverse=True)
@@ -33,7 +34,7 @@ def pruned(layers: Layers, had_features: set[int], reason: str) -> Layers:
             if len(kept) < len(reading.categories):
                 names = tuple(reading.categories[code] for code in kept)
                 readings[j] = replace(reading, categories=names, unknown=1.0)
-        if j in had_features and j not in used:
+        if j in were_tried and j not in used and not reading.unused:
             readings[j] = replace(readings[j], unused=reason)
     assert encoding.bounds is not None
     bounds = np.where(is_used[:, None], encoding.bounds, ranges.UNWATCHED)

@@ -14,8 +14,10 @@ import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._core.threads import dot, map_in_threads
+from growelm._data.sparse import SparseRows
 
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
+_MIN_SHARE_OF_REPEATS = 0.2  # of the distinct rows, whose X another has too
 _MAX_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
 _COPIES, _COPIES_OF_A_ROW = 20_000, 6  # larger counts are scaled down to the larger of the two
 
@@ -29,6 +31,13 @@ def _row_hashes(columns: Iterable[Floats], start: Array) -> Array:
     for column in columns:
         start = _mixed(start + np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
     return start
+
+
+def hashes_of_entries(X: SparseRows) -> Floats:
+    """One column that tells the rows of a sparse X apart."""
+    bits = _row_hashes([X.values], _mixed(X.places.astype(np.uint64) + np.uint64(1)))
+    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(bits * (X.values != 0))])
+    return (np.diff(sums[X.starts]) >> np.uint64(12)).astype(np.float64)
 
 
 def unit_free(column: Floats) -> Floats:
@@ -45,7 +54,7 @@ def _is_table_of_counts(
     _, first, sizes = np.unique(cells, return_index=True, return_counts=True)
     if len(np.unique(y[rows, 0])) > max(len(first), _FEW_VALUES):
         return False  # a cell's rows differ in y, so they are spread over the folds as it is
-    if sizes[sizes > 1].sum() >= len(rows) / 2:
+    if sizes[sizes > 1].sum() >= _MIN_SHARE_OF_REPEATS * len(rows):
         return True
     # The columns' entropies add up to the logarithm of the size of their grid.
     room = np.log(_MAX_EMPTY_CELLS * len(first))

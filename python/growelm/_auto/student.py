@@ -17,7 +17,7 @@ from growelm._core import core
 from growelm._firmware import size_model
 from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.program import Program
-from growelm._model.head import ClassHead, Head
+from growelm._model.head import ClassHead, Head, ValueHead
 from growelm._model.layers import Layers, batches, encode, on_features
 from growelm._model.terms import Nodes
 from growelm._model.terms.nodes_in_c import BIAS_BITS
@@ -52,10 +52,10 @@ class _Lesson(NamedTuple):
     @classmethod
     def of(cls, outputs: Floats, head: Head, link: str) -> "_Lesson":
         offset, ones = outputs.mean(axis=0), np.ones(outputs.shape[1])
-        if isinstance(head, ClassHead):
-            logits = outputs / _TEMPERATURE
-            means = expit(logits) if len(ones) == 1 else softmax(logits, axis=1)
-            return cls("log_loss", means, 0 * ones, ones * _TEMPERATURE)
+        if not isinstance(head, ValueHead):
+            logits, compete = outputs / _TEMPERATURE, isinstance(head, ClassHead) and len(ones) > 1
+            means = softmax(logits, axis=1) if compete else expit(logits)
+            return cls("log_loss" if compete else "logistic", means, 0 * ones, ones * _TEMPERATURE)
         if link == "log":
             rates = np.exp(outputs - outputs.max(axis=0))
             mean = rates.mean(axis=0)

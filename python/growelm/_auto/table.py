@@ -8,10 +8,13 @@ import numpy as np
 
 from growelm._auto import recipe
 from growelm._auto.folds import Fold, GroupsAndSplits
-from growelm._auto.rows import spread_classes_evenly, training_rows, unit_free
+from growelm._auto.rows import hashes_of_entries, spread_classes_evenly, training_rows, unit_free
+from growelm._auto.sparse_inputs import Input, cells_of, choose_inputs
+from growelm._auto.sparse_x import SparseX
 from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
+from growelm._data.containers import Rows
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, ColumnMoments
@@ -43,6 +46,8 @@ class TrainingTable:
     plain_features: list[int]  # all but those that only reshape another
     background: Floats
     rare_rows: Array  # on which every network trains, where they share a long table out
+    inputs: list[Input]  # of the sparse term
+    cells: list[Rows]  # that each of those reads
 
     @property
     def is_long(self) -> bool:
@@ -55,24 +60,27 @@ class TrainingTable:
         encoding = self.encoding if places is None else self.encoding.only(places)
         return encode(encoding, replace(self.numbers, rows=self.numbers.rows[rows]), None)
 
-    def split(self, fold: Fold) -> list[Chunk]:
-        """One network's rows: for training, held back and, if the fold has them, the others.
-
-        Mean targets are learned anew without the validation rows. Were those only left out of their
-        own means, the network could still read their targets off the other rows' means.
-        """
+    def sides(self, fold: Fold) -> list[slice | Array]:
+        """One network's rows: for training, for validation and, if there are any, the others."""
         training, is_lacking = fold.training, fold.informs.copy()
         is_lacking[training] = False
         if (rare := self.rare_rows[is_lacking[self.rare_rows]]).size:
             training = np.r_[training, rare]
-        sides = [training, fold.held, *([] if fold.others is None else [fold.others])]
+        return [training, fold.held, *([] if fold.others is None else [fold.others])]
+
+    def split(self, fold: Fold, sides: list[slice | Array]) -> list[Chunk]:
+        """Mean targets are learned anew without the validation rows.
+
+        Were those only left out of their own means, the network could still read their targets off
+        the other rows' means.
+        """
         features = list(map(self.encoded, sides))
         if self.means:
             features = [each if each.base is None else each.copy() for each in features]
         for means in self.means:
             by_category, by_row = means.learn(self.weights * fold.informs, fold.parts)
             gain = self.encoding.features[means.feature, GAIN]
-            features[0][:, means.feature] = by_row[training] * gain
+            features[0][:, means.feature] = by_row[sides[0]] * gain
             for unseen, rows in zip(features[1:], sides[1:], strict=True):
                 unseen[:, means.feature] = by_category[means.slot[rows]] * gain
         return [
@@ -86,7 +94,7 @@ def _as_floats(column: Floats | Text) -> Floats:
     return np.where(column.index < 0, np.nan, column.index) if isinstance(column, Text) else column
 
 
-def _target_columns(y: Array) -> Floats:
+def target_columns(y: Array) -> Floats:
     """The outputs within [0, 1]; for classes, their indicators, or random codes if many."""
     if y.ndim == 2:
         return np.column_stack([unit_free(output) / 2**20 for output in y.T])
@@ -135,7 +143,7 @@ def _background(numbers: Numbers, weights: Floats, encoding: Encoding) -> Floats
     )
     order = np.argsort(first)
     sample, shares = numbers[first[order]], np.bincount(copy_of, weights[: len(copy_of)])[order]
-    are_codes = np.array([each is not None for each in encoding.categories])
+    are_codes = np.array([each.kind in ("category", "text") for each in encoding.readings or ()])
     # Plain rounding would move times to hours and weekdays that training never saw.
     cycles = [(int(j), step * slots) for j, _, step, slots, wraps in encoding.dials if wraps]
     periods = {j: period for j, period in cycles if period <= 7 * DAY}  # the last is the longest
@@ -163,10 +171,16 @@ def prepare_table(
     seed: int,
     notices: Notices,
     threads: int,
+    sparse: SparseX | None,
 ) -> TrainingTable:
-    """`y` is (N, m) values or (N,) class indices, and `weights` are positive."""
+    """`y` is (N, m) values or labels, or (N,) class indices, and `weights` are positive.
+
+    Of a `sparse` X, `columns` are the dense ones.
+    """
     threads = threads if len(y) > _MIN_ROWS_FOR_THREADS else 1
     read = [each.column for each in columns if each.reading.kind != "ignore"]
+    entries = sparse.entries if sparse and sparse.has_others else None
+    read += [] if entries is None else [hashes_of_entries(entries)]
     tags = splitting.tags()
     is_text = [isinstance(column, Text) for column in read] + [True] * len(tags)
     rows, weights = training_rows(
@@ -177,7 +191,7 @@ def prepare_table(
         rows, weights = rows[order], weights[order]
     y, splitting = y[rows], splitting.take(rows)
     features = FeatureList(
-        len(columns), weights, _target_columns(y), splitting.parts(len(rows), seed), not tags
+        len(columns), weights, target_columns(y), splitting.parts(len(rows), seed), not tags
     )
     encoding, numbers = learn_encoding(
         columns, names, rows, splitting.groups, features, notices, threads
@@ -187,6 +201,13 @@ def prepare_table(
     encoded = None if is_long else encode(encoding, numbers, None, threads)
     steps = partial(_background, numbers, weights, encoding), partial(_rare_rows, numbers, encoding)
     background, rare_rows = map_in_threads(operator.call, steps, threads)
+
+    def text(j: int) -> Text:
+        values, index = columns[j].column
+        return Text(values, index[rows])
+
+    inputs = choose_inputs(encoding, numbers) if entries is None else [Input("entries")]
+    cells = cells_of(inputs, encoding, numbers.column, text, entries and entries[rows])
     return TrainingTable(
         encoding,
         numbers,
@@ -199,4 +220,6 @@ def prepare_table(
         plain,
         background,
         rare_rows,
+        inputs,
+        cells,
     )

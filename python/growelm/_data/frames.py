@@ -88,16 +88,10 @@ def open_table(X: Any, *, numeric: bool, keys: Names | None = None, **options: A
     rows = X if isinstance(X, list | tuple) else [X]
     if rows and isinstance(rows[0], Mapping) and not issparse(rows[0]):
         return _of_dicts(rows, keys)
-    if issparse(X) or is_tensor(X):
-        if numeric:
-            held = (SparseRows if issparse(X) else TensorRows).of(X, **options)
-            return Table(held.shape, None, lambda j: Cells.of(held.column(j)), held)
-        if issparse(X):
-            raise TypeError(
-                "An automatic model does not take sparse X. Use ELMRegressor or ELMClassifier, "
-                "or X.toarray() if it has few columns."
-            )
-        X = on_host(X)
+    if issparse(X) or (numeric and is_tensor(X)):
+        held = (SparseRows if issparse(X) else TensorRows).of(X, **options)
+        return Table(held.shape, None, lambda j: Cells.of(held.column(j)), held)
+    X = on_host(X)
     frame = None if isinstance(X, np.ndarray) else nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.DataFrame | nw.LazyFrame):
         table = _of_frame(frame.collect() if isinstance(frame, nw.LazyFrame) else frame)

@@ -8,6 +8,8 @@ from sklearn.utils import check_array
 
 from growelm._base.types import Array, Floats
 
+MAX_COLUMNS = 2**24  # that a file holds
+
 
 class SparseRows:
     """CSR in one set of types, with each row's places distinct and rising."""
@@ -37,6 +39,9 @@ class SparseRows:
     @property
     def matrix(self) -> Any:
         return csr_array((self.values, self.places, self.starts), self.shape)
+
+    def with_values(self, values: Floats) -> "SparseRows":
+        return SparseRows(csr_array((values, self.places, self.starts), self.shape))
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -1,7 +1,6 @@
 """Finds a cell among a column's categories."""
 
 import datetime as dt
-import unicodedata
 from itertools import repeat
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._data.cells import as_number, spelling
 from growelm._data.notices import shown
+from growelm._data.texts import folded
 from growelm._data.times import as_datetime, from_iso
 
 UNKNOWN = -1
@@ -36,8 +36,7 @@ def _coarse(meaning: Any) -> Any:
 
 def _folded(text: str) -> Any:
     meaning = _meaning(text)
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return folded if meaning is None else meaning
+    return " ".join(folded(text).split()) if meaning is None else meaning
 
 
 class Codebook:

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,12 @@ import numpy as np
 from growelm._base.chance import SMALL_CHANCE, is_unexpected
 from growelm._base.types import Array, Floats
 from growelm._data import times
-from growelm._data.cells import Cells, Stamps
+from growelm._data.cells import Cells, Stamps, as_number
+from growelm._data.containers import Rows
 from growelm._data.notices import Say, shown
-from growelm._features import advice
+from growelm._data.sparse import SparseRows
+from growelm._data.texts import without_texts
+from growelm._features import advice, units
 from growelm._features.codebook import UNKNOWN, Codebook
 from growelm._features.columns import Reading
 
@@ -64,9 +69,12 @@ class NumberReader(Reader):
     def quick(self, cell: Any) -> float | None:
         if type(cell) in _PLAIN_NUMBERS and self.reading.held not in ("durations", "times"):
             return cell  # type: ignore[no-any-return]
+        if type(cell) is str and self.reading.unit:
+            return as_number(units.without_unit(cell, self.reading.unit))
         return math.nan if cell is None else None
 
     def read(self, cells: Cells, say: Say) -> Floats:
+        cells = without_unit(cells, self.reading.unit)
         floats, unread = cells.numbers()
         self._tell_of_unread(cells, unread, "numbers", say)
         before, now = (
@@ -79,6 +87,24 @@ class NumberReader(Reader):
                 "durations count in seconds here. Give the column the type that it had."
             )
         return cells.spread(floats)
+
+
+def without_unit(cells: Cells, unit: str | None) -> Cells:
+    if not unit or cells.held != "text":
+        return cells
+    bare = (units.without_unit(value, unit) for value in cells.values)
+    return replace(cells, values=np.fromiter(bare, object, len(cells.values)))
+
+
+class TextReader(Reader):
+    """No cell is a known category. The table's reader adds the texts."""
+
+    def quick(self, cell: Any) -> float | None:
+        return UNKNOWN if type(cell) is str else math.nan if cell is None else None
+
+    def read(self, cells: Cells, say: Say) -> Floats:
+        cells = cells.distinct()
+        return cells.spread(np.full(len(cells.values), float(UNKNOWN)))
 
 
 class UnusedReader(Reader):
@@ -94,6 +120,8 @@ class UnusedReader(Reader):
     def read(self, cells: Cells, say: Say) -> Floats:
         if self.reading.categories is not None:
             return self._of_categories.read(cells, lambda _: None)
+        if self.reading.kind == "text":
+            return TextReader(self.reading, self.label).read(cells, say)
         return cells.spread(cells.numbers()[0])
 
     def tell_if_emptied(self, x: Floats, say: Say) -> None:
@@ -130,7 +158,8 @@ class CategoryReader(Reader):
             say(
                 f"is mostly unknown to the model ({n_unknown} of {n_present} cells): it has "
                 f"{shown(cells.values[is_unknown.argmax()])} where fit saw values such as "
-                f"{shown((self.reading.categories or ())[:2])}. These rows get an average answer. "
+                f"{shown((self.reading.categories or ())[:2])}. These rows get "
+                f"{'an answer from their words' if self.reading.words else 'an average answer'}. "
                 "Spell the values as in training, or fit anew."
             )
         return codes
@@ -164,6 +193,15 @@ def refuse_infinity(x: Array, label: str | int) -> None:
         raise ValueError(
             f"Input X contains infinity in column {label!r}. Use NaN for a missing value."
         )
+
+
+def refuse_infinities(numbers: Rows, label: Callable[[int], str | int]) -> None:
+    if isinstance(numbers, SparseRows):
+        columns = numbers.places[np.isinf(numbers.values)]
+    else:
+        columns = np.flatnonzero(np.isinf(without_texts(numbers)).any(axis=0))
+    if len(columns):
+        refuse_infinity(np.array(np.inf), label(int(columns[0])))
 
 
 def tell_if_digits_are_lost(cells: Cells, say: Say) -> None:
@@ -249,5 +287,10 @@ class TimeReader(Reader):
 
 
 def reader_for(reading: Reading, label: str | int, *, is_used: bool = True) -> Reader:
-    kinds = {"number": NumberReader, "category": CategoryReader, "time": TimeReader}
+    kinds = {
+        "number": NumberReader,
+        "category": CategoryReader,
+        "text": TextReader,
+        "time": TimeReader,
+    }
     return (kinds[reading.kind] if is_used else UnusedReader)(reading, label)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from growelm._data.cells import Held
 
-KINDS = "number", "category", "time", "ignore"
+KINDS = "number", "category", "text", "time", "ignore"
 # A name in the IANA database; or, where none was given, the offsets from UTC that were seen.
 Zone = str | tuple[int, ...] | None
 
@@ -22,6 +22,9 @@ class Reading:
     missing: float | None = None  # the share of rows
     unknown: float = 0.0  # the share of new cells that is expected among no categories
     unused: str | None = None  # the reason
+    unit: str | None = None  # that its numbers are written with
+    flags: bool = False  # whether the sparse term has weights for its values
+    words: bool = False  # and whether it reads the cells' text
 
     @property
     def clock(self) -> str:
@@ -30,12 +33,16 @@ class Reading:
         return self.zone or "no zone"
 
 
-class Column(NamedTuple):
+class _Fields(NamedTuple):
     name: str | int
     kind: str
     missing: float | None
     n_categories: int | None
     unused: str | None
+
+
+class Column(_Fields):
+    words = False  # whether the model reads its words
 
 
 class Columns(tuple[Column, ...]):
@@ -47,7 +54,7 @@ class Columns(tuple[Column, ...]):
         return super().__getitem__(key)
 
     def __repr__(self) -> str:
-        rows = [("name", "kind", "missing", "categories", "unused"), *map(_printed, self)]
+        rows = [("name", "kind", "missing", "categories", "words", "unused"), *map(_printed, self)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -56,4 +63,5 @@ def _printed(column: Column) -> Iterable[str]:
     name, kind, missing, n_categories, unused = column
     share = "" if missing is None else f"{missing:.1%}"
     name = str(name).encode(errors="backslashreplace").decode()  # a lone surrogate cannot print
-    return name, kind, share, "" if n_categories is None else str(n_categories), unused or ""
+    count = "" if n_categories is None else str(n_categories)
+    return name, kind, share, count, "yes" * column.words, unused or ""

@@ -33,14 +33,15 @@ class Encoding(Record):
     n_columns: int
     features: Floats  # a row a feature
     names: Names | None = None
-    readings: tuple[Reading, ...] | None = None  # None if it takes only numbers, with none missing
+    # None if it takes only numbers, with none missing; empty if only numbers, as of a sparse X.
+    readings: tuple[Reading, ...] | None = None
     lookup: Floats = field(default_factory=lambda: np.empty(0))
     # Columns from n_columns on are these, a row each: time column, origin, step, slots, wraps.
     dials: Floats = field(default_factory=lambda: np.empty((0, 5)))
     bounds: Floats | None = None  # a row for each filled column: see ranges.py
     limit: float = np.inf  # features saturate at ±limit, a power of two, as they do in integers
-    # The columns that were not all zero in training, in rising order; None for all. Only they have
-    # features and bounds, and a place in the rows that a model makes up.
+    # The columns that have features, bounds and a place in synthetic rows, in rising order; None
+    # for all. For a plain estimator the others were all zero in training.
     filled: Array | None = None
 
     @classmethod
@@ -125,7 +126,8 @@ class Encoding(Record):
         return self.names[column] if self.names else column
 
     def used_columns(self) -> set[int]:
-        return set(self._sources[self.features[:, GAIN] != 0].tolist())
+        weighted = {j for j, each in enumerate(self.readings or ()) if each.flags}
+        return weighted.union(self._sources[self.features[:, GAIN] != 0].tolist())
 
     @property
     def _sources(self) -> Array:
@@ -138,7 +140,7 @@ class Encoding(Record):
 
     def columns(self) -> Columns:
         used = self.used_columns()
-        return Columns(
+        columns = Columns(
             Column(
                 self.label(j),
                 each.kind,
@@ -148,6 +150,9 @@ class Encoding(Record):
             )
             for j, each in enumerate(self._readings)
         )
+        for column, each in zip(columns, self._readings, strict=True):
+            column.words = each.words
+        return columns
 
     def to_core(self, *, watched: bool = True) -> core.Encoding:
         """`watched` is whether the core should look out for unusual values."""

@@ -13,8 +13,13 @@ from growelm._data.cells import Cells, Text, as_number
 from growelm._data.frames import Table
 from growelm._data.notices import Notices, Say, shown
 from growelm._data.times import as_datetime
-from growelm._features import advice
-from growelm._features.column_readers import reader_for, refuse_infinity, tell_if_digits_are_lost
+from growelm._features import advice, units
+from growelm._features.column_readers import (
+    reader_for,
+    refuse_infinity,
+    tell_if_digits_are_lost,
+    without_unit,
+)
 from growelm._features.columns import KINDS, Reading, Zone
 
 _PROBES = 200  # distinct values, which spare most text a full try at parsing
@@ -85,22 +90,32 @@ def decide_columns(
 def _decide(
     cells: Cells, asked: str | None, label: str | int, weights: Floats, say: Say
 ) -> Decided:
-    kind = asked or _inferred(cells, label, weights, say)
-    reading = Reading(kind, cells.held)
+    unit = _unit(cells, asked, weights)
+    kind = asked or ("number" if unit else _inferred(cells, label, weights, say))
+    reading = Reading(kind, cells.held, unit=unit)
     column: Floats | Text
-    if kind == "category":
+    if kind in ("category", "text"):
         tell_if_digits_are_lost(cells, say)
         column = cells.text()
         missing = column.index < 0
     else:
         if kind == "time":
             reading = replace(reading, zone=_zone(cells, label, say))
-        _require_readable(cells, kind, label)
+        _require_readable(without_unit(cells, unit), kind, label)
         column = reader_for(reading, label).read(cells, say)
         refuse_infinity(column, label)
         missing = np.isnan(column)
     share = float(np.average(missing, weights=weights))
     return Decided(replace(reading, missing=share), column, asked is not None)
+
+
+def _unit(cells: Cells, asked: str | None, weights: Floats) -> str | None:
+    """A few values lose nothing as categories."""
+    is_open = asked is None and not cells.is_categorical and len(cells.values) > _FEW_VALUES
+    if cells.held != "text" or cells.index is None or not (is_open or asked == "number"):
+        return None
+    totals = np.bincount(cells.index + 1, weights, len(cells.values) + 1)[1:]
+    return units.shared_unit(map(str, cells.values), totals, are_numbers=asked == "number")
 
 
 def _require_readable(cells: Cells, kind: str, label: str | int) -> None:
@@ -157,7 +172,8 @@ def _inferred(cells: Cells, label: str | int, weights: Floats, say: Say) -> str:
             unread = (value for value in like if as_number(value) is None)
             if example := next(unread, like[0] if what == "times" else None):
                 say(
-                    f"is read as categories, but looks like {what}, such as {shown(example)}. "
+                    f"is read as categories or text, but looks like {what}, such as "
+                    f"{shown(example)}. "
                     f"{cure(label)} To keep it as it is, {advice.to_kind(label, 'category')}."
                 )
     return "category"

@@ -9,15 +9,17 @@ from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
 from growelm._data.frames import Names
-from growelm._data.notices import Notices, Say, shown
+from growelm._data.notices import Notices, Say
 from growelm._data.sources import ColumnMoments
-from growelm._features import advice, calendar_features, mixed, ranges, target_encoding
+from growelm._features import calendar_features, mixed, ranges, target_encoding
 from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 
 _MIN_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
-_MAX_DISTINCT = 0.9  # the share of its cells beyond which a column is an identifier
+# A column is text if over this share of its rows have a value of their own, or if it has many
+# values that are too long to be stored.
+_MAX_FORGOTTEN, _MAX_MEAN_LENGTH, _FEW_LONG_VALUES = 0.6, 200, 64
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,18 @@ def learn_encoding(
         if isinstance(column, Text):
             label, text = names[j] if names else j, Text(column.values, column.index[rows])
             readings[j], numbers.codes[j] = _remembered(
-                reading, text, groups, label, notices.about(label), may_drop=not was_asked
+                reading, text, groups, label, notices.about(label), was_asked=was_asked
             )
         if reading.kind != "ignore":
             numbers.columns[j] = column.index if isinstance(column, Text) else column
 
     def features_of(j: int) -> mixed.FeatureList:
         own, reading, x = features.blank(), readings[j], numbers.column(j)
-        if reading.kind == "category":
+        if reading.kind in ("category", "text"):
+            n_known = len(reading.categories or ())
+            n_known *= target_encoding.may_matter(own, x, n_known)
             for add in mixed.add_one_hot, mixed.add_count, target_encoding.add_target_means:
-                add(own, j, x, len(reading.categories or ()))
+                add(own, j, x if n_known else np.minimum(x, -1), n_known)
         elif reading.kind != "ignore":
             present, is_time = x[~np.isnan(x)], reading.kind == "time"
             (calendar_features.add_time if is_time else mixed.add_numeric)(own, j, x, n_numeric)
@@ -115,7 +119,7 @@ def _remembered(
     label: str | int,
     say: Say,
     *,
-    may_drop: bool,
+    was_asked: bool,
 ) -> tuple[Reading, Floats]:
     """The categories worth keeping, and the codes of the text's values and then of a gap."""
     present = text.index >= 0
@@ -130,18 +134,16 @@ def _remembered(
     unused = (
         None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
     )
-    names_the_groups = groups is not None and n_values <= groups.max() + 1 and not is_kept.any()
-    is_identifier = n_values > max(2, _MAX_DISTINCT * len(index)) and not names_the_groups
-    if is_identifier and (may_drop or not is_kept.any()):
-        is_kept[:], unused = False, "nearly every value differs"
+    is_long = n_values > _FEW_LONG_VALUES and (
+        sum(map(len, text.values)) > _MAX_MEAN_LENGTH * len(text.values)
+    )
+    is_free = n_values > 2 and np.count_nonzero(sizes == 1) > _MAX_FORGOTTEN * len(index)
+    if reading.kind == "text" or (not was_asked and (is_long or is_free)):
         if re.search("[;\t|]", str(label)):
-            say("is not used, and looks like several columns in one. Pass sep=... to read_csv.")
-        say(
-            f"is not used: nearly every value differs, such as {shown(text.values[index[0]])} "
-            "(equal rows count once). If it means something, convert it to numbers, times or "
-            f"fewer categories. If it is an identifier, {advice.to_kind(label, 'ignore')}."
-        )
-    elif n_values and not is_kept.any():
+            say("is read as text, but looks like several columns in one. Pass sep=... to read_csv.")
+        reading = replace(reading, kind="text", unused=unused)
+        return reading, np.append(np.full(len(text.values), -1.0), np.nan)
+    if n_values and not is_kept.any():
         unused = f"no value occurs in two {'rows' if groups is None else 'groups'}"
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
     unknown = sizes[~is_kept | (seen <= _MIN_ROWS)].sum() / max(len(index), 1)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 
-_PRIOR_ROWS = 10  # a category's mean is shrunk as if it had so many average rows more
-PARTS = 5
+# A category's mean is shrunk as if it had up to so many average rows more.
+_MIN_PRIOR_ROWS, _PRIOR_ROWS = 1e-3, 10
+PARTS, _TINY = 5, 1e-300
 # Among so many, a row's own target hardly shows. Means that differ by part would tell a box more.
 _MANY_ROWS = 100.5
 
@@ -32,13 +34,26 @@ class CategoryMeans:
         target = self.target - np.average(self.target, weights=weights)
         if self.along is None:
             mass, sums = by_part(weights), by_part(weights * target)
+            prior = self._prior_rows(weights, target, mass[:-1].sum(1), sums[:-1].sum(1))
         else:
             mass, sums = by_part(weights * self.along**2), by_part(weights * self.along * target)
-            sums -= mass * (sums.sum() / (mass.sum() + _PRIOR_ROWS))
+            prior = _PRIOR_ROWS
+            sums -= mass * (sums.sum() / (mass.sum() + prior))
         sums[-1] = 0
         whole_sums, whole_mass = sums.sum(1, keepdims=True), mass.sum(1, keepdims=True)
-        others = (whole_sums - sums) / (whole_mass - mass + _PRIOR_ROWS)
-        whole = whole_sums / (whole_mass + _PRIOR_ROWS)
+        others = (whole_sums - sums) / (whole_mass - mass + prior)
+        whole = whole_sums / (whole_mass + prior)
         if self.are_independent:
             others = np.where(whole_mass > _MANY_ROWS, whole, others)
         return whole[:, 0], others.take(cell)
+
+    def _prior_rows(self, weights: Floats, target: Floats, mass: Floats, sums: Floats) -> float:
+        """Empirical Bayes: the variance within the categories over that between them."""
+        weights, mass = weights * (self.slot < self.n_known), np.maximum(mass, _TINY)
+        squares, weight = dot(weights, target**2), max(weights.sum(), _TINY)
+        freedom = weight - np.sum(np.bincount(self.slot, weights**2, len(mass))[: len(mass)] / mass)
+        within = (squares - np.sum(sums**2 / mass)) / max(freedom, 1)
+        between = squares / weight - within
+        if freedom < _PRIOR_ROWS or within >= _PRIOR_ROWS * between:
+            return _PRIOR_ROWS
+        return float(max(within / between, _MIN_PRIOR_ROWS))

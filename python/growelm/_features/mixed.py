@@ -20,7 +20,7 @@ _FLAG_GAIN = 0.7  # the distance between a two-valued feature's values
 _STEPS, _MAX_COLUMNS_WITH_STEPS = 4, 24
 _STEP_WIDTH, _STEP_GAIN = 0.03, 0.8
 _SHORT_TAIL = 3.2  # widths from the median, or about five standard deviations of a bell curve
-_COUNT_GAIN, _MIN_SPREAD_OF_COUNTS, _MIN_SHARE_FORGOTTEN = 0.5, 0.3, 0.005
+_COUNT_GAIN, _MIN_SPREAD_OF_COUNTS = 0.5, 0.3
 
 
 @dataclass
@@ -58,9 +58,9 @@ class FeatureList:
         self.dials.append((column, origin, step, slots, wraps))
         return self.n_columns + len(self.dials) - 1
 
-    def add_lookup(self, column: int, table: Floats, gain: float, offset: float = 0) -> None:
+    def add_lookup(self, column: int, table: Floats, gain: float) -> None:
         start = sum(map(len, self.lookup))
-        self.rows.append((Kind.LOOKUP, column, start, len(table), offset, gain))
+        self.rows.append((Kind.LOOKUP, column, start, len(table), 0, gain))
         self.lookup.append(table)
 
     def add_table(self, column: int, codes: Floats, table: Array, gain: float) -> None:
@@ -195,13 +195,11 @@ def add_one_hot(features: FeatureList, column: int, codes: Floats, n_known: int)
 
 
 def add_count(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:
-    """How common a category is. An unknown one is the rarest if training had such, else average."""
+    """How common a category is. An unknown one counts as average, as it may be new and not rare."""
     if n_known <= MAX_ONE_HOT:
         return
     known = codes[codes >= 0].astype(np.intp)
     table = np.log(np.bincount(known, minlength=n_known))
-    if (codes < 0).mean() < _MIN_SHARE_FORGOTTEN:
-        table -= table[known].mean()
-    g = np.r_[table[known], np.zeros(len(codes) - len(known))]
-    if g.std() > _MIN_SPREAD_OF_COUNTS:
-        features.add_lookup(column, table, _COUNT_GAIN / g.std(), g.mean())
+    table -= table[known].mean()
+    if (spread := np.sqrt(np.sum(table[known] ** 2) / len(codes))) > _MIN_SPREAD_OF_COUNTS:
+        features.add_lookup(column, table, _COUNT_GAIN / spread)

@@ -9,11 +9,15 @@ import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._data import times
+from growelm._data.cells import Cells, spelling
 from growelm._data.containers import Rows, with_columns
 from growelm._data.dask import in_memory
 from growelm._data.frames import Names, Table, check_names, open_table
 from growelm._data.notices import Notices
+from growelm._data.sparse import SparseRows
+from growelm._data.texts import TextRows, Texts, check_lengths, text_code, without_texts
 from growelm._features import ranges
+from growelm._features.codebook import UNKNOWN
 from growelm._features.column_readers import CategoryReader, Reader, reader_for
 from growelm._features.columns import Reading
 
@@ -36,6 +40,7 @@ class TableReader:
             each.kind == "number" and each.held in (None, "numbers", "text")
             for each in self.readings or ()
         )
+        self.worded = [j for j, each in enumerate(self.readings or ()) if each.words]
 
     @cached_property
     def columns(self) -> list[Reader]:
@@ -58,39 +63,63 @@ class TableReader:
 
     def numbers_from(self, table: Table, notices: Notices) -> Rows:
         self._check_width(table)
-        if self.readings is None:
+        if not self.readings:
             return table.only_numbers()
         ready = table.array if self.takes_numbers_as_they_are else None
+        if isinstance(ready, SparseRows):
+            return ready
         numbers = np.empty(table.shape, order="F") if ready is None else ready
+        texts: list[str] = []
         for j, reader in enumerate(self.columns if table.shape[0] else ()):
             say = notices.about(reader.label)
             if reader.reading.kind == "ignore":
                 numbers[:, j] = np.nan
             elif ready is None:
-                numbers[:, j] = reader.read(table.cells(j), say)
+                numbers[:, j] = reader.read(cells := table.cells(j), say)
             if isinstance(reader, CategoryReader) and table.array is not None:
                 was_named = bool(self.names)
                 reader.tell_if_codes(table.cells(j), numbers[:, j], say, was_named=was_named)
             reader.tell_if_emptied(numbers[:, j], say)
-        return numbers
+            if reader.reading.words:
+                _add_texts(numbers[:, j], cells, texts, reader.label)
+        return TextRows(numbers, Texts.of(texts), self.worded) if texts else numbers
 
-    def row_numbers(self, row: Mapping[Any, Any]) -> Floats | None:
+    def row_numbers(self, row: Mapping[Any, Any]) -> Rows | None:
         """The short way for one row. None if it needs a closer look."""
         if not self.names:
             return None
         try:
             cells = [reader.quick(row[reader.label]) for reader in self.columns]
-            return None if None in cells else np.array([cells], np.float64)
+            if None in cells:
+                return None
+            texts: list[str] = []
+            for j in self.worded:
+                if cells[j] == UNKNOWN:
+                    cells[j] = text_code(len(texts))
+                    texts.append(spelling(row[self.names[j]]))
+                    check_lengths(texts[-1:], self.names[j])
+            numbers = np.array([cells], np.float64)
+            return TextRows(numbers, Texts.of(texts), self.worded) if texts else numbers
         except (KeyError, OverflowError):
             return None
 
+    def refuse_text(self, what: str) -> None:
+        """`what` takes rows as numbers."""
+        for reader in (self.columns[j] for j in self.worded):
+            if reader.reading.kind == "text":
+                raise ValueError(
+                    f"Column {reader.label!r} is read by its words, which {what} cannot take. To "
+                    f"do without them, fit with column_kinds={{{reader.label!r}: 'ignore'}}."
+                )
+
     def checked_codes(self, given: Any) -> Rows:
+        self.refuse_text("predict_codes")
         keys = self.names or ()
         table = open_table(in_memory(given), numeric=True, keys=keys, ensure_min_samples=0)
         check_names(table.names, self.names)
         self._check_width(table)
         codes = table.only_numbers()
-        if self.readings is None:
+        if not self.readings:
             return codes
         codes = np.asarray(codes)
         for reader, x in zip(self.columns, codes.T, strict=True):
@@ -107,14 +136,14 @@ class TableReader:
             return
         filled = range(self.n_columns) if self.filled is None else self.filled.tolist()
         columns: Iterable[tuple[int, Array]]
-        if isinstance(numbers, np.ndarray):
+        if isinstance(numbers := without_texts(numbers), np.ndarray):
             columns = enumerate(numbers[:, j] for j in filled)
         else:
             numbers = with_columns(numbers, self.filled)
             far = ranges.far_columns(numbers.count_outside, self.bounds, len(numbers))
             columns = ((j, numbers.column(j)) for j in far[:_MAX_COLUMNS_TOLD])
         for j, x in columns:
-            reader = self._reader(filled[j]) if self.readings is None else self.columns[j]
+            reader = self.columns[j] if self.readings else self._reader(filled[j])
             bounds = self.bounds[j]
             show = times.as_text if reader.reading.kind == "time" else "{:.6g}".format
             ranges.tell_if_far(x, bounds, show, notices.about(reader.label), counts=counts)
@@ -125,3 +154,13 @@ class TableReader:
                 f"X has {table.shape[1]} features, but Network is expecting {self.n_columns} "
                 "features as input."
             )
+
+
+def _add_texts(codes: Floats, cells: Cells, texts: list[str], label: str | int) -> None:
+    """In place: each cell that is no known category comes to stand for its text, in `texts`."""
+    cells, is_unknown = cells.distinct(), codes == UNKNOWN
+    used, places = np.unique(np.asarray(cells.index)[is_unknown], return_inverse=True)
+    codes[is_unknown] = text_code(len(texts) + places)
+    new = [value if type(value) is str else spelling(value) for value in cells.values[used]]
+    check_lengths(new, label)
+    texts += new

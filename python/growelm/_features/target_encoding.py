@@ -9,6 +9,7 @@ from growelm._features.mixed import MAX_ONE_HOT, FeatureList
 
 _MAX_MEANS, _MAX_SLOPES = 8, 2  # features for one column
 _ROWS_TO_EVALUATE, MAX_NUMBERS = 6000, 32
+_MANY_CATEGORIES, _SURE = 32, 3  # the latter is a z statistic
 _MIN_SHARE_OF_SLOPES = 0.03  # of a target's variance, beyond what chance would give
 
 
@@ -50,6 +51,24 @@ def _best_served(targets: Floats, slot: Array) -> list[int]:
     slot, some = slot[:_ROWS_TO_EVALUATE], targets[:_ROWS_TO_EVALUATE].T
     left = [(_centred(each, slot).var() + 1e-30) / (each.var() + 1e-30) for each in some]
     return sorted(range(len(left)), key=lambda j: round(left[j], 9))[:_MAX_MEANS]
+
+
+def may_matter(features: FeatureList, codes: Floats, n_known: int) -> bool:
+    """False for many categories whose targets differ no more than by chance, such as random ids.
+
+    Nodes would read their features all the same. The sparse term still tries them. This is a
+    score test for a random effect: the products of two rows' errors within each category.
+    """
+    if n_known <= _MANY_CATEGORIES:
+        return True
+    slot, weights = _slots(codes, n_known), features.weights * (codes >= 0)
+    mass, scores = np.maximum(np.bincount(slot, weights), 1), []
+    for target in features.targets.T:
+        errors = weights * (target - np.average(target, weights=weights))
+        sums, squares, fourths = (np.bincount(slot, errors**power) for power in (1, 2, 4))
+        variance = 2 * np.sum(np.maximum(squares**2 - fourths, 0) / mass**2)
+        scores.append(np.sum((sums**2 - squares) / mass) / np.sqrt(variance + 1e-300))
+    return bool(max(scores, default=0) > np.sqrt(_SURE**2 + 2 * np.log(max(len(scores), 1))))
 
 
 def add_target_means(features: FeatureList, column: int, codes: Floats, n_known: int) -> None:

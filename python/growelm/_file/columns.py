@@ -7,12 +7,11 @@ import numpy as np
 
 from growelm._base.types import Array
 from growelm._data.cells import Held
+from growelm._data.sparse import MAX_COLUMNS
 from growelm._data.times import DAY, known_zone
 from growelm._features.columns import KINDS, Reading, Zone
 from growelm._features.encoding import Encoding
 from growelm._file.fields import Fields
-
-_MAX_COLUMNS = 2**24
 
 
 def describe(encoding: Encoding) -> dict[str, Any]:
@@ -27,7 +26,7 @@ def describe(encoding: Encoding) -> dict[str, Any]:
 
 def restore(fields: Fields) -> Encoding:
     """It has no features yet."""
-    count = fields.integer("count", 1, _MAX_COLUMNS)
+    count = fields.integer("count", 1, MAX_COLUMNS)
     names = None if fields.is_null("names") else fields.texts("names", count)
     filled = None if fields.is_null("filled") else _filled(fields, count)
     n_filled = count if filled is None else len(filled)
@@ -37,9 +36,9 @@ def restore(fields: Fields) -> Encoding:
     encoding = Encoding(count, np.empty((0, 6)), names, bounds=bounds, filled=filled)
     if fields.is_null("readings"):
         return encoding
-    fields.require(filled is None, "filled", "null")
     entries = fields.take("readings", list)
-    fields.require(len(entries) == count, "readings", f"{count} long")
+    fields.require(filled is None or not entries, "filled", "null")
+    fields.require(len(entries) == count * (filled is None), "readings", f"{count} long")
     readings = tuple(_reading(fields.within("readings", each)) for each in entries)
     return replace(encoding, readings=readings)
 
@@ -60,9 +59,10 @@ def _reading(fields: Fields) -> Reading:
     fields.require(is_valid, "categories", "distinct strings for a category, and otherwise null")
     missing = None if fields.is_null("missing") else _share(fields, "missing")
     unused = fields.take("unused", str, type(None))
-    return Reading(
-        kind, held, categories, _zone(fields), missing, _share(fields, "unknown"), unused
-    )
+    zone, unknown = _zone(fields), _share(fields, "unknown")
+    unit, flags, words = fields.take("unit", str, type(None)), *map(fields.flag, ("flags", "words"))
+    fields.require(not words or kind in ("category", "text"), "words", f"false for a {kind}")
+    return Reading(kind, held, categories, zone, missing, unknown, unused, unit, flags, words)
 
 
 def _share(fields: Fields, name: str) -> float:

@@ -43,10 +43,14 @@ def _reading_in_format_1(categories: Any) -> dict[str, Any]:
 
 
 def _from_format_2(document: Any, arrays: bytes) -> Contents:
-    """It left out no empty column, and had no Platt scaling."""
+    """It left out no empty column, and had no Platt scaling, units or sparse weights."""
     match document:
         case {"network": {"columns": dict(columns)}}:
             columns["filled"] = None
+    match document:
+        case {"network": {"columns": {"readings": list(readings)}}}:
+            for reading in (each for each in readings if isinstance(each, dict)):
+                reading |= {"unit": None, "flags": False, "words": False}
     match document:
         case {"validation": {"intervals": {"spread": dict(spread)}}}:
             _from_format_2(spread, arrays)  # it has a network of its own

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 from growelm._auto.estimators import AutoELMClassifier, AutoELMRegressor
@@ -73,7 +74,7 @@ def restore(fields: Fields) -> Any:
         targets = Reconstruction((n_columns,))
         fields.require(n_outputs == n_columns, "network", "one with an output for each column")
         requests.restore_output(model, fields)
-    elif kind is ELMClassifier and n_outputs > 1 and fields.is_null("classes"):
+    elif is_classifier(model) and n_outputs > 1 and fields.is_null("classes"):
         targets = Labels(n_outputs)
     elif is_classifier(model):
         targets = Classes(classes.restore(fields.section("classes")))
@@ -112,7 +113,9 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
     }
     if isinstance(head, ClassHead):
         return section | {"sharpness": head.inverse_temperature}
-    assert isinstance(head, ValueHead) and head.intervals
+    if isinstance(head, LabelHead):
+        return section
+    assert head.intervals
     return section | {"intervals": intervals.describe(head.intervals)}
 
 
@@ -124,5 +127,6 @@ def _restore_validation(
     validation = Validation(stop_reason, error, loss, fields.array("rounds", None, 5, least=0))
     if isinstance(targets, Classes):
         return ClassHead(targets, fields.number("sharpness")), validation
-    assert isinstance(targets, Values)
+    if isinstance(targets, Labels):
+        return LabelHead(targets, np.ones(targets.n_outputs)), validation
     return ValueHead(targets, intervals.restore(layers, fields.section("intervals"))), validation

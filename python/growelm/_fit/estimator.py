@@ -19,7 +19,7 @@ from growelm._data.containers import Rows
 from growelm._data.frames import Names, Table, check_names
 from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, Source
-from growelm._features.column_readers import refuse_infinity
+from growelm._features.column_readers import refuse_infinities
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
@@ -133,8 +133,7 @@ def read_numbers(encoding: Encoding, table: Table, notices: Notices) -> Rows:
     """A table that may have gaps is refused here for an infinity, by its column's name."""
     numbers = encoding.reader.numbers_from(table, notices)
     if encoding.takes_missing:
-        for column in np.flatnonzero(np.isinf(numbers).any(axis=0)).tolist():
-            refuse_infinity(numbers[:, column], encoding.label(column))
+        refuse_infinities(numbers, encoding.label)
     return numbers
 
 
@@ -172,6 +171,6 @@ def check_parameters(model: Estimator) -> None:
 
 def adopt(model: Estimator, fitted: Fitted) -> None:
     """One step under the GIL: no thread sees half a model, and a failed fit changes nothing."""
-    model.__dict__.update(fitted.attributes(), _fitted=fitted)
-    if fitted.feature_names is None:
-        model.__dict__.pop("feature_names_in_", None)
+    model.__dict__.update(shown := fitted.attributes(), _fitted=fitted)
+    for name in {"feature_names_in_", "columns_"} - shown.keys():
+        model.__dict__.pop(name, None)

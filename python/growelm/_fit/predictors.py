@@ -18,15 +18,14 @@ from growelm._data.notices import Notices
 from growelm._data.sources import Source
 from growelm._fit.estimator import Coding, Estimator, fitted_of
 from growelm._model.explanation import Explanation
-from growelm._targets import Classes, Targets, Values
+from growelm._targets import Classes, Labels, Targets, Values
 from growelm._targets.classes import (
-    check_labels,
     class_factors,
     class_totals,
     decision,
     merge_class_totals,
 )
-from growelm._targets.labels import check_classes_or_labels
+from growelm._targets.labels import check_classes_or_labels, is_matrix
 from growelm._targets.values import check_values
 
 
@@ -83,7 +82,7 @@ class Regressor(RegressorMixin):
 
 
 class Classifier(ClassifierMixin):
-    _check_y = staticmethod(check_labels)
+    _check_y = staticmethod(check_classes_or_labels)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are classified rightly."""
@@ -99,7 +98,16 @@ class Classifier(ClassifierMixin):
         """A softmax of the outputs, or a sigmoid for each label, fitted to rows left out."""
         return self._answer(X, lambda head: head.probabilities)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
+        if is_matrix(source.y_shape):
+            if self.class_weight is not None:
+                raise ValueError("A multi-label y takes no class_weight. Use sample_weight.")
+            return Labels(*source.y_shape), lambda chunk: chunk
         totals = source.reduce(class_totals, merge_class_totals)
         for earlier in known or ():
             totals = merge_class_totals(totals, (earlier.labels, np.zeros(len(earlier.labels))))

@@ -26,15 +26,15 @@ class Explanation:
     feature_names: list[str]
 
 
-def shares_of_variance(values: Floats, errors: Floats | None) -> Floats:
-    """(d,), from centred `values`.
+def shares_of_variance(deviations: Floats, errors: Floats | None) -> Floats:
+    """(d,), from the (d, m) deviations of the columns' shares.
 
     With `errors`, the deviations of what the model misses, each output counts by the share of its
     variance that is explained. Without, the outputs have one unit.
     """
-    largest = np.abs(values).max(axis=None if errors is None else (0, 1))
+    largest = deviations.max(axis=None if errors is None else 0)
     largest = np.where(largest > 0, largest, 1)
-    variances = np.square(values / largest).mean(axis=0)
+    variances = np.square(deviations / largest)
     if errors is not None:
         with np.errstate(over="ignore"):
             missed = np.minimum(np.square(errors / largest), 1e100)

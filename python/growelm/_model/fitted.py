@@ -138,9 +138,12 @@ class Fitted:
             elif isinstance(self.history, Growth):
                 factor, scale = self.history.factor, self.history.problem.target_scale
                 errors = scale * np.sqrt(factor.rss / factor.total_weight)
-        shares, filled = np.zeros(self.layers.encoding.n_columns), self.layers.encoding.filled
-        shares[slice(None) if filled is None else filled] = shares_of_variance(found.values, errors)
-        return shares
+        encoding, values = self.layers.encoding, found.values / np.sqrt(len(found.values))
+        deviations = np.zeros((encoding.n_columns, values.shape[2]))
+        deviations[... if encoding.filled is None else encoding.filled] = np.hypot.reduce(values)
+        for term in self.layers.terms:
+            deviations = np.hypot(deviations, term.other_deviations(encoding))
+        return shares_of_variance(deviations, errors)
 
     def attributes(self) -> dict[str, Any]:
         """What scikit-learn's conventions show to users."""
@@ -153,7 +156,7 @@ class Fitted:
         }
         if self.feature_names is not None:
             shown["feature_names_in_"] = np.array(self.feature_names, dtype=object)
-        if self.layers.encoding.takes_missing:
+        if self.layers.encoding.readings:
             shown["columns_"] = self.layers.encoding.columns()
         if isinstance(self.head, ClassHead):
             shown["classes_"] = self.head.targets.labels.copy()

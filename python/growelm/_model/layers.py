@@ -116,6 +116,8 @@ class Layers:
             found = self.compact.explain(with_columns(numbers, filled), n_threads)
             values = np.zeros((*numbers.shape, len(self.intercept)))
             values[:, filled] = found.values
+            for term in self.terms:
+                term.add_other_shares(numbers, filled, values, found.base_values)
             return Explanation(values, found.base_values, self.encoding.column_names)
         d, base = self.encoding.n_columns, np.array(self._explainer.base)
         values = self._run(self._explainer.explain, numbers, n_threads, notices)
@@ -134,7 +136,8 @@ class Layers:
 
     @cached_property
     def _compact(self) -> "Layers":
-        return self.changed(encoding=self.encoding.compact())
+        terms = [term.on_columns(np.asarray(self.encoding.filled)) for term in self.terms]
+        return self.changed(encoding=self.encoding.compact(), terms=terms)
 
     @cached_property
     def typical_rows(self) -> Floats:
@@ -162,7 +165,7 @@ class Layers:
 
     def scaled(self, factors: Floats | float, shifts: Floats | float) -> "Layers":
         """With factors · outputs + shifts."""
-        terms = [replace(term, coef=term.coef * factors) for term in self.terms]
+        terms = [term.scaled(factors) for term in self.terms]
         return self.changed(terms=terms, intercept=self.intercept * factors + shifts)
 
     def __reduce__(self) -> tuple[Any, ...]:

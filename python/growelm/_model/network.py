@@ -71,7 +71,10 @@ class Network:
             return self._layers.explain(numbers, None, notices)
 
     def hidden(self, X: Any) -> Any:
-        """The features if they are linked to the outputs, then the smooth nodes, then the boxes."""
+        """The features if they are linked to the outputs, then the smooth nodes, then the boxes.
+
+        Weights for categories, words or a sparse X add one last column for each output: their sum.
+        """
         return self._run("hidden", X)
 
     def encode(self, X: Any) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
 
 from growelm._data.containers import as_array, like
 from growelm._data.sources import Source
@@ -15,7 +14,6 @@ from growelm._model.stages import staged_outputs
 from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
 from growelm._targets import Classes, Labels, Targets
 from growelm._targets.classes import ClassWeight, check_labels
-from growelm._targets.labels import check_classes_or_labels, is_matrix
 
 _PARAMETERS = f"""{PARAMETERS}    direct_links : bool, default=False
         Also feed the scaled features to the output layer, as in an RVFL network. They are no nodes.
@@ -62,8 +60,6 @@ class ELMClassifier(Classifier, PlainPredictor):
     {_ATTRIBUTES}    classes_ : array
     """
 
-    _check_y = staticmethod(check_classes_or_labels)
-
     _: KW_ONLY
     class_weight: ClassWeight = None
     screening: str | None = "auto"
@@ -88,19 +84,12 @@ class ELMClassifier(Classifier, PlainPredictor):
             announced = Classes(np.unique(check_labels(as_array(classes))))
         return self._partial_fit(X, y, sample_weight, announced)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
-
     def _find_targets(self, source: Source, known: list[Any] | None) -> tuple[Targets, Coding]:
         if known and isinstance(known[0], Labels):
             known[0].check_alike(np.empty((0, *source.y_shape)))
-        if not is_matrix(source.y_shape):
-            return super()._find_targets(source, known)
-        if self.class_weight is not None:
-            raise ValueError("A multi-label y takes no class_weight. Use sample_weight.")
-        labels = Labels(*source.y_shape)
+        labels, coding = super()._find_targets(source, known)
+        if not isinstance(labels, Labels):
+            return labels, coding
         was_single = hasattr(self, "_fitted") and known and known[0] != labels
         places = list(range(labels.n_outputs))
         if was_single or any(
@@ -110,4 +99,4 @@ class ELMClassifier(Classifier, PlainPredictor):
                 f"y is a matrix of {labels.n_outputs} labels, so the earlier rows must have had "
                 "the same, and classes, if given, must be their column numbers."
             )
-        return labels, lambda chunk: chunk
+        return labels, coding

@@ -9,6 +9,7 @@ from growelm._base.checks import check_count
 from growelm._base.types import Array, Floats
 from growelm._data.notices import Notices
 from growelm._data.tensors import on_host
+from growelm._data.texts import TextRows
 from growelm._features.encoding import Encoding
 from growelm._fit.estimator import fitted_of
 from growelm._model.fitted import Fitted
@@ -50,7 +51,7 @@ def plot_explanation(
         output = 0 if isinstance(fitted.head, ValueHead) else int(totals.argmax())
     check_count(output, "output", least=0, most=len(totals) - 1)
     base, total = found.base_values[output], totals[output]
-    cells = _cells(fitted.layers.encoding, numbers[0])
+    cells = _cells(fitted.layers.encoding, np.asarray(numbers)[0])
     labels = [f"{name} = {cell}" for name, cell in zip(_short_names(fitted), cells, strict=True)]
     labels, steps, _ = _largest(labels, found.values[0, :, output])
 
@@ -103,7 +104,7 @@ def _short_names(fitted: Fitted) -> list[str]:
     return [f"{name} [{j}]" if counts[name] > 1 else name for j, name in enumerate(names)]
 
 
-def _one_row(encoding: Encoding, row: Any) -> Array:
+def _one_row(encoding: Encoding, row: Any) -> Any:
     if not isinstance(row, dict) and len(getattr(row, "shape", None) or np.shape(row)) == 1:
         if hasattr(row, "keys") and encoding.names:
             row = dict(row)
@@ -114,7 +115,7 @@ def _one_row(encoding: Encoding, row: Any) -> Array:
         encoding.reader.tell_if_far(numbers, notices)
     if len(numbers) != 1:
         raise ValueError(f"plot_explanation takes one row; got {len(numbers)}.")
-    return np.asarray(numbers)
+    return numbers if isinstance(numbers, TextRows) else np.asarray(numbers)
 
 
 def _cells(encoding: Encoding, codes: Floats) -> list[str]:
@@ -125,6 +126,8 @@ def _cells(encoding: Encoding, codes: Floats) -> list[str]:
             cells.append("(ignored)")
         elif np.isnan(code):
             cells.append("(missing)")
+        elif encoding.readings and encoding.readings[j].kind == "text":
+            cells.append("(text)")
         elif categories is not None:
             text = categories[int(code)] if code >= 0 else "(rare or new)"
             cells.append(_shortened(text, _LONGEST_VALUE))

@@ -11,7 +11,7 @@ from growelm._data.containers import as_array
 from growelm._data.dask import together
 from growelm._fit.estimator import fitted_of, fitted_with_numbers
 from growelm._model.fitted import Fitted, Validation
-from growelm._model.head import ClassHead, ValueHead
+from growelm._model.head import ValueHead
 from growelm._model.stages import staged_outputs
 from growelm._plot.axes import axes_or_new
 from growelm._targets import Classes, Labels, Reconstruction, Targets
@@ -140,5 +140,5 @@ def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: flo
     ax.plot(nodes[is_kept > 0], validation[is_kept > 0], "o", color=_KEPT, label=kept)
     if test_error is not None:
         ax.axhline(test_error, color=_TEST, label="test, of the final model")
-    measure = "share misclassified" if isinstance(fitted.head, ClassHead) else "RMSE"
+    measure = "RMSE" if isinstance(fitted.head, ValueHead) else "share misclassified"
     ax.set(xlabel="nodes in each network", ylabel=measure)

@@ -115,6 +115,8 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
         yield "A finite number far beyond those of training saturates."
     if encoding.has_text:
         yield "A text column takes its category code, as listed here, or -1 for any other text."
+    if encoding.reader.worded:
+        yield "In Python such other text is also read by its words, so its answer may differ."
     if clocks := encoding.clocks:
         yield "A time column takes seconds since 1970-01-01 00:00 on its own clock: Unix time plus"
         yield "the offset of its zone at that moment."

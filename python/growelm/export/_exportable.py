@@ -14,4 +14,5 @@ def exportable(model: Any) -> Fitted:
             "An ELMTransformer's transform cannot be exported. Export its network_, which gives "
             "the reconstruction of X."
         )
+    fitted.layers.encoding.reader.refuse_text("an exported model")
     return fitted

@@ -18,6 +18,7 @@ class Graph:
     def __init__(self, dtype: str, n_columns: int) -> None:
         self.dtype = np.dtype(dtype)
         self.real_type = helper.np_dtype_to_tensor_dtype(self.dtype)
+        self.index_type = TensorProto.INT64
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._input = helper.make_tensor_value_info("X", self.real_type, ["N", n_columns])

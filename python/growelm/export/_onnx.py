@@ -109,6 +109,8 @@ def _description(network: Layers) -> str:
             " A text column takes its category code: the index in that column's list in the"
             ' "categories" metadata, or -1 for any other text.'
         )
+    if network.encoding.reader.worded:
+        text += " In Python such other text is also read by its words, so its answer may differ."
     if network.encoding.clocks:
         text += (
             ' A time column takes seconds since 1970 on the clock that the "clocks" metadata'

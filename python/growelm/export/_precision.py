@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 from growelm._base.types import Array, Floats
 from growelm._data.containers import with_columns
 from growelm._data.notices import Notices
+from growelm._data.texts import without_texts
 from growelm._features.encoding import Encoding
 from growelm._model.fitted import Fitted, Growth
 from growelm._model.head import ClassHead, LabelHead
@@ -93,7 +94,8 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
     if X is None:
         return None
     with Notices() as notices:
-        table = with_columns(network.encoding.reader.numbers(X, notices), network.encoding.filled)
+        table = without_texts(network.encoding.reader.numbers(X, notices))
+    table = with_columns(table, network.encoding.filled)
     if len(table) == 0:
         raise ValueError("X has no rows to judge the rounding error on.")
     count = int(np.clip(_CELLS_AT_ONCE // 4 // table.shape[1], 16, _MAX_ROWS))

@@ -2,9 +2,10 @@
 
 from growelm._model.terms.linear import Linear
 from growelm._model.terms.nodes import Nodes
+from growelm._model.terms.sparse import Sparse
 from growelm._model.terms.term import Term
 from growelm._model.terms.trees import Trees
 
-__all__ = ["KINDS", "Linear", "Nodes", "Term", "Trees"]
+__all__ = ["KINDS", "Linear", "Nodes", "Sparse", "Term", "Trees"]
 
-KINDS: tuple[type[Term], ...] = Linear, Nodes, Trees  # in the order of `Network.hidden`
+KINDS: tuple[type[Term], ...] = Linear, Nodes, Trees, Sparse  # in the order of `Network.hidden`

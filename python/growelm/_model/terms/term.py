@@ -87,6 +87,23 @@ class Term:
         """From the arrays of several networks' terms."""
         raise NotImplementedError
 
+    def scaled(self, factors: Floats | float) -> Self:
+        """With each output multiplied by its factor."""
+        return replace(self, coef=self.coef * factors)
+
+    # A term that reads X itself, and not only its features, overrides the next three.
+
+    def on_columns(self, filled: Array) -> Self:
+        """The term for rows that have only these columns."""
+        return self
+
+    def add_other_shares(self, rows: Any, filled: Array, values: Floats, base: Floats) -> None:
+        """To an explanation: those of the columns that `on_columns` leaves out."""
+
+    def other_deviations(self, encoding: Any) -> Floats | float:
+        """(d, m): of the columns' shares, as far as the background cannot show them."""
+        return 0.0
+
     def summary(self) -> str:
         raise NotImplementedError
 

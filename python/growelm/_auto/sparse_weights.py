@@ -1,0 +1,93 @@
+"""How the networks' sparse weights become one term. An input is kept only if it helps."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from growelm._auto.networks import Fit
+from growelm._auto.sparse_inputs import Input
+from growelm._auto.table import TrainingTable
+from growelm._base.types import Array, Floats
+from growelm._data.containers import Rows
+from growelm._data.sources import ColumnMoments
+from growelm._data.texts import TextRows, Texts
+from growelm._features.encoding import KIND, Encoding, Kind
+from growelm._model.terms import Sparse
+from growelm._model.terms.sparse import CENTRE, DEVIATION, FIRST_CODE
+
+# t statistics, pooled over the networks. Chance seldom reaches the first, which a column needs if
+# no feature reads it. To ask that of each input would drop several that stand in for each other.
+_SURE, _LIKELY = 3, 1
+_ROWS_FOR_DEVIATIONS = 2000
+
+
+class Weights(NamedTuple):
+    """For each input that was kept: what it reads of the training rows, and its term."""
+
+    kept: list[tuple[Input, Rows, Sparse]]
+
+    @classmethod
+    def of(cls, table: TrainingTable, fits: list[Fit], n_folds: int, scale: Floats) -> "Weights":
+        """The mean over the networks. An input is centred, so to drop it shifts no output."""
+        each, encoding = [fit.terms["sparse"] for fit in fits], table.encoding
+        # Two rows of a category in different folds are evidence in both, so half of them count.
+        evidence = np.mean([own["evidence"][:, 0] for own in each], 0) * max(n_folds / 2, 1) ** 0.5
+        read = encoding.only(np.flatnonzero(encoding.features[:, KIND] != Kind.MISSING))
+        proven = read.used_columns().union(
+            given.column for given, t in zip(table.inputs, evidence, strict=True) if t > _SURE
+        )
+        kept = []
+        for k, given in enumerate(table.inputs):
+            least = _LIKELY if proven.issuperset(given.columns) else _SURE
+            parts = [own for arrays in each if len((own := _of_input(arrays, k))["key"])]
+            if parts and (evidence[k] > least or given.kind == "entries"):  # not centred
+                kept.append((given, table.cells[k], Sparse.sum_of(parts).scaled(scale / len(fits))))
+        return cls(kept)
+
+    def sums(self, rows: slice) -> Floats | float:
+        """On these rows of the training table."""
+        return sum((term.sums(cells[rows]) for _, cells, term in self.kept), 0.0)
+
+    def marked(self, encoding: Encoding) -> Encoding:
+        """With readings that say what is used of each column."""
+        readings = list(encoding.readings or ())
+        for given, cells, _ in self.kept:
+            for j in given.columns:
+                words = readings[j].words or isinstance(cells, TextRows)
+                readings[j] = replace(readings[j], flags=True, words=words)
+        return replace(encoding, readings=tuple(readings))
+
+    def term(
+        self, encoding: Encoding, codes: Callable[[int, slice], Floats], weights: Floats
+    ) -> list[Sparse]:
+        """One, or none. `codes` and `weights` are those of the training rows."""
+        parts, some = [term.arrays for *_, term in self.kept], slice(_ROWS_FOR_DEVIATIONS)
+        of_texts: dict[int, Floats] = {}
+        for (kind, j, _), cells, term in self.kept:
+            if kind == "entries":
+                x = ColumnMoments.of(cells, weights, "X", 1).of_columns(term.column.astype(np.intp))
+                parts.append(_rows(term.column, CENTRE, x.mean[:, None] * term.weights))
+                parts.append(_rows(term.column, DEVIATION, x.deviation[:, None] * term.weights))
+            elif isinstance(cells, TextRows):
+                is_unknown = codes(j, some)[:, None] == -1
+                of_texts[j] = of_texts.get(j, 0) + term.sums(cells[some]) * is_unknown
+                if known := encoding.categories[j]:  # their words join their own weights
+                    places = np.arange(len(known))
+                    sums = term.sums(TextRows.of_column(Texts.of(known), places))
+                    parts.append(_rows(j, FIRST_CODE + places, sums))
+        for j, sums in of_texts.items():
+            deviations = ColumnMoments.of(sums, weights[some], "y", 1).deviation
+            parts.append(_rows(j, DEVIATION, deviations[None]))
+        return [Sparse.sum_of(parts)] if parts else []
+
+
+def _of_input(arrays: dict[str, Floats], number: int) -> dict[str, Floats]:
+    own = slice(*arrays["input"][:, 0].searchsorted([number, number + 1]))
+    return {name: arrays[name][own] for name in ("column", "key", "weights")}
+
+
+def _rows(column: Array | int, key: Array | int, weights: Floats) -> dict[str, Floats]:
+    zeros = np.zeros(len(weights))
+    return {"column": zeros + column, "key": zeros + key, "weights": weights}
