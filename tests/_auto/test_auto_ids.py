@@ -73,6 +73,9 @@ def test_unseen_shops_get_an_answer_from_their_words_and_the_other_columns(knows
     assert predicted[is_cafe].mean() - predicted[~is_cafe].mean() > (seen[True] - seen[False]) / 3
     assert model.columns_["name"][1::3] == ("category", None)
     assert model.columns_["name"].words
+    if knows_groups:  # no name is known, so an export would have nothing to go by
+        with pytest.raises(ValueError, match="'name' is read by its words"):
+            export.to_c(model)
 
 
 @pytest.mark.parametrize("kind", [AutoELMRegressor, AutoELMClassifier])

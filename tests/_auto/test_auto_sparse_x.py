@@ -60,6 +60,22 @@ def test_a_one_hot_pipeline_learns_its_ids_its_curves_and_its_gaps():
     assert model.score(X[4000:], y[4000:]) > 0.98
 
 
+@pytest.mark.parametrize("n_ids", [20, 40, 150])
+def test_one_hot_rows_that_recur_are_learned(n_ids):
+    rng = np.random.default_rng(0)
+    ids, classes = rng.integers(n_ids, size=3000), rng.random(n_ids) < 0.5
+    X = sparse.eye_array(n_ids, format="csr")[ids]
+    assert AutoELMClassifier(2, random_state=0).fit(X, classes[ids]).score(X, classes[ids]) == 1
+
+
+def test_wild_cells_and_stray_gaps_do_little_harm():
+    (X, y), (X_val, y_val), (X_new, y_new) = (counts(2000, seed=seed) for seed in range(3))
+    clean = small().fit(X, y, X_val=X_val, y_val=y_val).score(X_new, y_new)
+    for rows in X, X_val, X_new:
+        rows.data[7::6000], rows.data[11::600] = 1e6, np.nan
+    assert small().fit(X, y, X_val=X_val, y_val=y_val).score(X_new, y_new) > clean - 0.04
+
+
 def test_noise_in_many_columns_is_not_learned():
     (X, _), (X_new, _) = counts(600), counts(600, seed=1)
     noise = np.random.default_rng(0).normal(size=(4, 600))
@@ -111,7 +127,7 @@ def test_explanations_and_importances_cover_every_column():
 @pytest.mark.filterwarnings("error::growelm.export.PrecisionWarning")
 def test_exports_take_dense_rows(tmp_path):
     model, X = on_counts(), counts(40, seed=1)[0].toarray()
-    X[0, [0, 999]] = np.nan
+    X[0, [0, 999]], X[1, 300:310] = np.nan, 1e3
     expected = model.predict(X)
     assert_allclose(run_in_c(model, X, tmp_path)[:, 0], expected)
     assert_allclose(run(export.to_onnx(model), X.astype(np.float32))[0], expected, atol=1e-4)

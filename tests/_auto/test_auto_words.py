@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from host_compiler import run_in_c
 from model_zoo import assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -181,7 +182,7 @@ def test_exports_refuse_text_by_name_and_a_budget_does_without():
     for ask in export.to_c, export.to_onnx, lambda model: model.network_.predict_codes(codes):
         with pytest.raises(ValueError, match=r"Column 'note' is read by its words.*column_kinds"):
             ask(on_notes())
-    model = small(max_bytes=2000).fit(*notes(500))
+    model = small(max_bytes=2000).fit(*notes(500, blank=0))
     assert "max_bytes" in model.columns_["note"].unused
     assert '"note"' in export.to_c(model, dtype="int16")
 
@@ -209,7 +210,7 @@ def test_a_cell_past_the_limit_is_refused():
 def test_the_kind_may_be_asked_for():
     X, y = notes(1500, blank=0.8)
     model = small(column_kinds={"note": "text"}).fit(X, y)
-    assert model.columns_["note"][1:] == ("text", 0, None, None)
+    assert model.columns_["note"][1:] == ("text", 0, 0, None)
     assert model.score(*notes(500, 1, blank=0.8)) > 0.6
 
 
@@ -225,3 +226,42 @@ def test_a_number_with_a_unit_is_a_number(form, tmp_path):
     assert model.network_.predict({"x": form.format(x[0])}) == pytest.approx(expected[0])
     with told("x", "'2 miles'"):
         model.predict(pd.DataFrame({"x": ["2 miles"]}))
+
+
+def test_codes_that_look_like_numbers_with_a_unit_are_still_learned(tmp_path):
+    rng = np.random.default_rng(0)
+    ids, levels = rng.integers(1, 300, 2500), rng.normal(size=300)
+    X = pd.DataFrame({"address": [f"{i} Main St" for i in ids], "x": rng.normal(size=2500)})
+    model = small().fit(X[:2000], levels[ids[:2000]])
+    assert model.score(X[2000:], levels[ids[2000:]]) > 0.95
+    found = run_in_c(model, model.network_.codes(X), tmp_path)
+    assert_allclose(found[:, 0], model.predict(X), atol=1e-9)
+
+
+def test_common_values_among_free_text_stay_categories():
+    rng = np.random.default_rng(0)
+    ids, x = rng.integers(23, size=3000), rng.normal(size=3000)
+    X = pd.DataFrame(
+        {"id": np.where(ids < 8, vocabulary(23)[ids], vocabulary(3000, length=9)), "x": x}
+    )
+    y = np.where(ids < 8, ids - 3.5, 0) * x
+    model = AutoELMRegressor(2, random_state=0).fit(X[:2400], y[:2400])
+    assert model.columns_["id"][1:4] == ("text", 0, 8)
+    assert model.score(X[2400:], y[2400:]) > 0.95
+
+
+def test_weights_on_a_lone_text_column_are_no_repeats_to_learn_by_heart():
+    X, y = notes(2000, blank=0)[0][["note"]], np.random.default_rng(1).random(2000) < 0.5
+    model = AutoELMClassifier(2, random_state=0).fit(X, y, sample_weight=np.full(2000, 3))
+    assert model.validation_loss_ > 0.68
+    assert model.network_.categories == ((),)
+
+
+@pytest.mark.extended
+def test_a_time_limit_that_ends_at_any_step_gives_a_model():
+    X, y = notes(3000)
+    for limit in np.geomspace(0.01, 0.5, 40):
+        model = AutoELMRegressor(time_limit=limit, random_state=0).fit(X, y)
+        assert np.isfinite(model.predict(X[:5])).all()
+        if model.stop_reason_ == "time_limit" and (reason := model.columns_["note"].unused):
+            assert "time_limit" in reason

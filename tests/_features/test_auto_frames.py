@@ -206,6 +206,6 @@ def test_an_identifier_costs_nothing():
     X = pd.DataFrame({"id": [f"customer {i}" for i in range(5000)], "x": x})
     model = fitted(X[:4000], np.sin(x[:4000]))
     assert model.columns_["id"].unused
-    assert model.network_.categories == (None, None)
+    assert model.network_.categories == ((), None)
     assert len(model.network_.weights) == len(fitted(X[["x"]], np.sin(x)).network_.weights)
     assert model.score(X[4000:], np.sin(x[4000:])) > 0.999

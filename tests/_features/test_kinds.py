@@ -142,7 +142,7 @@ def test_columns_says_why_each_is_unused():
         "name   kind    missing  categories  words  unused",
         "price  number  0.0%",
         "size   number  0.0%",
-        "order  text    0.0%                        it does not help to predict y",
+        "order  text    0.0%     0                  it does not help to predict y",
         "same   number  0.0%                        it has only one value",
         "empty  number  100.0%                      every cell is missing",
     ]

@@ -45,7 +45,10 @@ class NetworkGrowth {
   }
 
   std::size_t n_terms() const { return terms_.size(); }
-  double time_share(std::size_t t) const { return terms_[t].second.time_share; }
+  // A sparse term may hold all the signal, so it gets half of the time.
+  double time_share(std::size_t t) const {
+    return terms_[t].second.time_share / (fold_.inputs.empty() || is_wide(t) ? 1 : 2);
+  }
 
   // The growth loop: propose columns, solve, and evaluate, until the validation loss stops falling.
   void grow(std::size_t t) {
@@ -64,13 +67,8 @@ class NetworkGrowth {
         room = std::min(room, fold_.max_nodes - n_nodes());
       }
       if (!term->propose(solver_->state(loss), room)) break;
-      loss = is_wide(t) ? solve_blocks(schedule.solves) : solve_round(schedule.solves);
+      loss = is_wide(t) ? solve_blocks(schedule.solves, rule) : solve_round(schedule.solves);
       if (rule.keeps(loss)) keep(loss);
-      if (rule.keeps(loss) && is_wide(t))
-        for (auto& round : fit_.rounds)
-          if (round[0] == static_cast<double>(n_nodes()))
-            round = {round[0], solver_->evaluate(set_.training).error,
-                     solver_->evaluate(set_.validation).error};
       if (rule.stops(loss, term->size()) || term->size() == schedule.capacity) break;
     }
   }
@@ -134,16 +132,22 @@ class NetworkGrowth {
   }
 
   // The same for a DiagonalTerm, whose ridges are dear to tune. A term that first changes the loss
-  // little either way is not worth it.
-  double solve_blocks(int solves) {
+  // little either way is not worth it. Each gain is kept at once, in case the time runs out.
+  double solve_blocks(int solves, const EarlyStopping& rule) {
     double best = HUGE_VAL;
     for (NewtonCG::Solution solved;;) {
       solver_->reshape();
       solver_->solve(set_.training, kRoundTolerance, kMaxSteps);
-      const double loss = solver_->evaluate(set_.validation).loss;
+      const auto [loss, error] = solver_->evaluate(set_.validation);
       if (std::isfinite(best) && !(loss < best)) return solver_->restore(solved), best;
       const double change = std::abs(loss / (std::isfinite(best) ? best : kept_loss_) - 1);
       best = loss, solved = solver_->solution();
+      if (rule.keeps(loss)) {
+        keep(loss);
+        for (auto& round : fit_.rounds)
+          if (round[0] == static_cast<double>(n_nodes()))
+            round = {round[0], solver_->evaluate(set_.training).error, error};
+      }
       if (--solves == 0 || !(change > 2 * kMinRidgeGain) ||
           !solver_->tune_blocks(1 / fold_.validation_units))
         return best;
@@ -193,6 +197,7 @@ std::optional<AutomaticFit> fit_fold(const AutomaticOptions& options, const Fold
   for (std::size_t t = 0; t < growth->n_terms(); ++t)
     within(growth->time_share(t), [&] { growth->grow(t); });
   within(1, [&] { growth->refit(); });
+  deadline = kNever;
   return growth->result(is_late);
 }
 

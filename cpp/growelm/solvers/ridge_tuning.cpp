@@ -79,7 +79,9 @@ bool NewtonCG::tune_blocks(double min_gain) {
         now_.ridges[b] * B.cwiseProduct(V.middleRows(now_.first(b), B.rows())).sum();
     if (!(std::abs(fall) > by_chance)) continue;
     double& move = moves_[b];
-    move = std::copysign(move == 0 ? kFirstMove : move * (move * fall > 0 ? 1 : 0.5), fall);
+    // A dense term that the sparse one makes redundant has far to go.
+    const double growth = b < terms_.size() && fall > 0 ? 2 : 1;
+    move = std::copysign(move == 0 ? kFirstMove : move * (move * fall > 0 ? growth : 0.5), fall);
     now_.ridges[b] = std::clamp(now_.ridges[b] * std::exp(move), kMinRidge, kMaxRidge);
     has_moved = true;
   }

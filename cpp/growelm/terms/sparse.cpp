@@ -1,6 +1,7 @@
 // The sparse term: a weight for each category, each token of a text and each column of a sparse X.
 //
-// Its arrays are "column", "key" and "weights", (weights, m). sparse_columns.hpp lists the keys.
+// Its arrays are "column", "key" and "weights", (weights, m), and "limits", which clips each column
+// of a sparse X, unless it is empty. sparse_columns.hpp lists the keys.
 // In the hidden layer it has one column for each output: its sum.
 #include <set>
 
@@ -14,6 +15,8 @@ class Sparse final : public Term {
   explicit Sparse(const TermData& data) : weights_(data.array("weights", -1, data.outputs)) {
     const auto &column = data.array("column", weights_.rows(), 1),
                &key = data.array("key", weights_.rows(), 1);
+    const auto& limits = data.array("limits", -1, 1);
+    limits_.assign(weights_.rows(), HUGE_VAL);
     std::map<Index, bool> cells;
     std::set<std::pair<Index, Index>> pairs;
     for (Index k = 0; k < weights_.rows(); ++k) {
@@ -24,6 +27,8 @@ class Sparse final : public Term {
       const auto own = static_cast<Key>(key(k, 0));
       if (index_.add(joined(j, own)) != k)
         throw std::invalid_argument("The network has two sparse weights for one key.");
+      if (own == kEntryKey && limits.rows() > 0)
+        limits_[k] = limits(entries_.size() % limits.rows(), 0);
       if (own == kEntryKey) entries_.push_back(j);
       if (own >= kFirstPairKey && own < kFirstHash) {
         const auto partner = static_cast<Index>((own - kFirstPairKey) >> 2 * kSlotBits);
@@ -80,7 +85,10 @@ class Sparse final : public Term {
     };
     for (Index i = 0, row = tile.first; i < tile.count && !entries_.empty(); ++i, ++row) {
       const auto give_entry = [&](Index column, double value) {
-        if (is_entry(value)) give(i, column, kEntryKey, value);
+        if (const Index k = is_entry(value) ? index_.find(joined(column, kEntryKey)) : -1; k >= 0)
+          visit(i, column, k,
+                std::isinf(value) ? value
+                                  : std::copysign(std::min(std::abs(value), limits_[k]), value));
       };
       if (x.is_sparse())
         for (Index at = x.starts[row]; at < x.starts[row + 1]; ++at)
@@ -120,6 +128,7 @@ class Sparse final : public Term {
   }
 
   const RowMajorMatrix weights_;
+  std::vector<double> limits_;                  // on the size of the entry for each of those rows
   KeyIndex index_;                              // of the weights' rows
   std::vector<std::pair<Index, bool>> cells_;   // columns of codes, and whether they have tokens
   std::vector<std::pair<Index, Index>> pairs_;  // of columns
@@ -162,8 +171,8 @@ class TrainableSparse final : public DiagonalTerm {
       const Matrix<double> step = -input.multiply_transposed(set_.training, state.gradient)
                                        .cwiseQuotient(diagonal)
                                        .cast<double>();
-      const double promise = evidence(state, outputs_of(input, step), false);
-      if (promise > (given.kind == "pairs" ? kMinPromiseOfPairs : kMinPromise))
+      input.evidence = evidence(state, outputs_of(input, step), false);
+      if (input.evidence > (given.kind == "pairs" ? kMinPromiseOfPairs : kMinPromise))
         size_ += inputs_.emplace_back(std::move(input)).size();
     }
     return size_ > 0;

@@ -107,7 +107,7 @@ void SparseColumns::add_words(Index counted, Index most) {
   std::vector<std::string_view> spellings;
   std::vector<std::int32_t> ids;  // a pair's are negative
   Words cell;
-  double n_cells = 0;
+  double n_cells = 0, n_words = 0;
   for_rows(input, workers_, [&](const Table& x, Index i, Index row) {
     const double code = x.at(i, 0);
     const Index id = code < -1 ? cells.add(key_of_cell(x.text(code))) : -1;
@@ -123,7 +123,7 @@ void SparseColumns::add_words(Index counted, Index most) {
       ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
       for (const std::int32_t token : ids) of_cells.add(token, length_factor(cell));
       of_cells.end_row();
-      n_cells += row < counted;
+      if (row < counted) ++n_cells, n_words += static_cast<double>(cell.words.size());
     }
     if (id >= 0 && of_cells.starts[id + 1] > of_cells.starts[id]) add_row(row, id);
   });
@@ -144,7 +144,8 @@ void SparseColumns::add_words(Index counted, Index most) {
     for (const std::int32_t id : chosen)
       squares += tokens.counts[id] * square(idf(id)), total += tokens.counts[id];
     // So that a row of the block has a length of about 1.
-    const double unit = std::sqrt(squares / (&tokens == &grams ? total / 8 : total));
+    const double unit =
+        std::sqrt(squares / (&tokens == &grams ? total / 8 : total) * std::sqrt(n_words / n_cells));
     for (const std::int32_t id : chosen)
       keys.push_back(tokens.index.keys[id]), scales.push_back(idf(id) / unit);
     blocks.push_back(static_cast<Index>(chosen.size()));

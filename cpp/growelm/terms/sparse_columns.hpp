@@ -21,7 +21,8 @@ enum : Key {
   kFirstCodeKey = 8,  // a category. The keys below this one that are left add nothing
 };
 
-inline bool is_entry(double value) { return value != 0 && !std::isnan(value); }
+// Not NaN, and not so small that a weight on it would overflow.
+inline bool is_entry(double value) { return std::abs(value) > 1e-290; }
 
 // A pair of cells has the key kFirstPairKey + (the partner's column, slot, partner's slot), in
 // fields of 13, 19 and 19 bits. A slot is 0 for a missing cell, and else 1 more than its code or
@@ -39,8 +40,9 @@ inline std::optional<Key> key_of_pair(Index partner, double own, double other) {
   return kFirstPairKey + key;
 }
 
-// A cell's tokens are weighted by this, so that its length matters little.
-inline double length_factor(const Words& cell) { return 1 / std::sqrt(cell.words.size()); }
+// A cell's tokens are weighted by this. It lies halfway between effects that add up, and effects
+// that share out one unit of length.
+inline double length_factor(const Words& cell) { return std::pow(cell.words.size(), -0.25); }
 
 class SparseColumns {
  public:
@@ -59,7 +61,7 @@ class SparseColumns {
   std::vector<Key> keys;
   std::vector<double> scales;
   std::vector<Index> blocks;  // the sizes of the runs of columns that share a ridge
-  double evidence = 0;        // that they help, once they are solved for
+  double evidence = 0;        // that they help: a t statistic
 
  private:
   void add_row(Index row, Index cell) {

@@ -19,9 +19,9 @@ from growelm._auto.cluster import Given
 from growelm._auto.finish import Prepared, finished
 from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.networks import Run
-from growelm._auto.sparse_inputs import Input, cells_of
+from growelm._auto.sparse_inputs import cells_of
 from growelm._auto.sparse_x import SparseX
-from growelm._auto.table import prepare_table, target_columns
+from growelm._auto.table import TrainingTable, prepare_table, target_columns
 from growelm._base import checks
 from growelm._base.types import Array, Floats, Seed
 from growelm._core.threads import thread_count
@@ -32,7 +32,6 @@ from growelm._data.frames import check_names, open_table
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk, LocalSource
 from growelm._data.sparse import SparseRows
-from growelm._features.encoding import Encoding
 from growelm._features.kinds import check_column_kinds, decide_columns
 from growelm._fit.estimator import Coding, adopt, read_numbers, with_parameters
 from growelm._fit.predictors import Predictor
@@ -156,6 +155,11 @@ class AutoELM(Predictor):
         sample = time_budget.sample_for(run.seconds, n_columns, y, weights, seed)
         rows, weights = sample or (np.flatnonzero(weights), weights[weights > 0])
         columns = decide_columns(raw, self.column_kinds, skipped, rows, counts[rows], notices)
+        if run.seconds < np.inf:  # only now is it known how long the texts are
+            n_columns += time_budget.sparse_cells(columns, sparse.entries if sparse else None)
+            if fewer := time_budget.sample_for(run.seconds, n_columns, y[rows], weights, seed):
+                sample, (kept, weights) = fewer, fewer
+                rows, columns = rows[kept], [each.take(kept) for each in columns]
         table = prepare_table(
             columns,
             names,
@@ -172,9 +176,8 @@ class AutoELM(Predictor):
             table = replace(table, inputs=[], cells=[])
         validation, cells = None, list[Rows]()
         if held:
-            encoding = sparse.widened(table.encoding) if sparse else table.encoding
             validation, cells = self._validation(
-                held, encoding, table.inputs, targets, coding, loss, notices
+                held, table, sparse, targets, coding, loss, notices
             )
 
         budget, read = None, table.plain_features if isinstance(targets, Values) else []
@@ -201,14 +204,15 @@ class AutoELM(Predictor):
     def _validation(
         self,
         held: Given,
-        encoding: Encoding,
-        inputs: list[Input],
+        training: TrainingTable,
+        sparse: SparseX | None,
         targets: Targets,
         coding: Coding,
         loss: Loss,
         notices: Notices,
     ) -> tuple[Chunk, list[Rows]]:
         """Read as `predict` would, and encoded; and the inputs' cells. Of many rows, a sample."""
+        encoding = sparse.widened(training.encoding) if sparse else training.encoding
         try:
             table = encoding.reader.open(held.X, estimator=self)
             check_names(table.names, encoding.names)
@@ -226,11 +230,11 @@ class AutoELM(Predictor):
         weights = weights[rows] / weights[rows].mean()
         numbers = numbers[rows]
         cells = cells_of(
-            inputs,
+            training.inputs,
             encoding,
             lambda j: np.asarray(with_columns(numbers, np.array([j])))[:, 0],
             lambda j: table.cells(j).take(rows).text(),
-            SparseRows.stacked([numbers]) if Input("entries") in inputs else None,
+            sparse and sparse.clipped(SparseRows.stacked([numbers])),
         )
         return Chunk(encode(encoding, numbers, notices), y[rows], weights), cells
 

@@ -56,20 +56,21 @@ def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) 
     average = min(averages, key=lambda each: each.record.loss or 0)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)
-    reason = _OVER_BUDGET if prepared.budget else _NO_HELP
+    record = average.record
+    if prepared.is_cut_short:
+        record = replace(record, stop_reason="time_limit")
+    reason = _NO_HELP + " within time_limit" * (record.stop_reason == "time_limit")
+    reason = _OVER_BUDGET if prepared.budget else reason
     tried = table.encoding.used_columns().union(table.numbers.codes)
     layers = average.layers.changed(encoding=average.sparse.marked(average.layers.encoding))
     layers, held = pruned(layers, tried, reason), average.held
-    terms = average.sparse.term(layers.encoding, table.numbers.column, table.weights)
+    terms = average.sparse.term(table, prepared.sparse)
     encoding = prepared.sparse.widened(layers.encoding) if prepared.sparse else layers.encoding
     layers = layers.changed(encoding=encoding, terms=[*layers.terms, *terms])
     features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
     held = held._replace(features=features)
     if isinstance(head := average.head, ValueHead):
         head = replace(head, intervals=learn_intervals(held, average.loss, table.y, run))
-    record = average.record
-    if prepared.is_cut_short:
-        record = replace(record, stop_reason="time_limit")
     return Fitted(layers, head, record, prepared.names)
 
 

@@ -33,11 +33,11 @@ def _row_hashes(columns: Iterable[Floats], start: Array) -> Array:
     return start
 
 
-def hashes_of_entries(X: SparseRows) -> Floats:
+def hashes_of_entries(X: SparseRows) -> Array:
     """One column that tells the rows of a sparse X apart."""
     bits = _row_hashes([X.values], _mixed(X.places.astype(np.uint64) + np.uint64(1)))
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(bits * (X.values != 0))])
-    return (np.diff(sums[X.starts]) >> np.uint64(12)).astype(np.float64)
+    return (np.diff(sums[X.starts]) >> np.uint64(12)).astype(np.int64)
 
 
 def unit_free(column: Floats) -> Floats:
@@ -48,9 +48,12 @@ def unit_free(column: Floats) -> Floats:
 
 
 def _is_table_of_counts(
-    columns: list[Floats], is_text: list[bool], y: Floats, rows: Array, cells: Array
+    columns: list[Floats], is_text: list[bool], y: Floats, rows: Array, cells: Array, recur: bool
 ) -> bool:
-    """Whether a new row's X is likely to be a known one. `cells` hashes X for the distinct rows."""
+    """Whether a new row's X is likely to be a known one. `cells` hashes X for the distinct rows.
+
+    `recur` is whether most rows were given more than once, and not merely with a weight.
+    """
     _, first, sizes = np.unique(cells, return_index=True, return_counts=True)
     if len(np.unique(y[rows, 0])) > max(len(first), _FEW_VALUES):
         return False  # a cell's rows differ in y, so they are spread over the folds as it is
@@ -61,7 +64,8 @@ def _is_table_of_counts(
     for column, text in zip(columns, is_text, strict=True):
         shares = np.unique(column[rows[first]], return_counts=True)[1] / len(first)
         room += dot(shares, np.log(shares))
-        if room < 0 or (len(shares) > _FEW_VALUES and not text):
+        is_level = text and (recur or 2 * len(shares) <= len(first))  # and not one for each row
+        if room < 0 or (len(shares) > _FEW_VALUES and not is_level):
             return False
     return True
 
@@ -88,8 +92,8 @@ def training_rows(
     totals = np.bincount(group, weights)
     places = places[rows]
 
-    seen = np.bincount(group, counts)
-    if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[rows]):
+    seen, recur = np.bincount(group, counts), 2 * np.sum(np.bincount(group) == 1) <= len(y)
+    if seen.max() >= 2 and _is_table_of_counts(columns, is_text, outputs, rows, cells[rows], recur):
         seen *= min(1, max(_COPIES, _COPIES_OF_A_ROW * len(rows)) / seen.sum())
         copies = np.maximum(seen, 1).astype(np.intp)
         number = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)

@@ -37,6 +37,10 @@ def choose_inputs(encoding: Encoding, numbers: Numbers) -> list[Input]:
         if each.kind == "text" or len(numbers.codes.get(j, ())) - 1 > MAX_ONE_HOT:
             inputs.append(Input("flags", j))
             inputs += [Input("words", j)] * (each.kind == "text" or each.held == "text")
+        if (
+            each.unit and j < _MAX_PARTNER
+        ):  # its numbers may be codes. A column paired with itself flags the whole ones
+            inputs.append(Input("pairs", j, j))
     return inputs + _pairs(encoding, numbers)
 
 
@@ -76,7 +80,8 @@ def cells_of(
             return entries
         if kind == "pairs":
             return np.c_[codes(j), codes(partner)].astype(np.float32)
-        return words(j) if kind == "words" or known[j] is None else codes(j)[:, None]
+        # Texts that are not stored are flagged by their hashes.
+        return words(j) if kind == "words" or not known[j] else codes(j)[:, None]
 
     known = encoding.categories
     return [read(*each) for each in inputs]

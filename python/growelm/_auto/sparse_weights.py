@@ -1,6 +1,5 @@
 """How the networks' sparse weights become one term. An input is kept only if it helps."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from growelm._auto.networks import Fit
 from growelm._auto.sparse_inputs import Input
+from growelm._auto.sparse_x import SparseX
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array, Floats
-from growelm._data.containers import Rows
+from growelm._data.containers import Rows, with_columns
 from growelm._data.sources import ColumnMoments
 from growelm._data.texts import TextRows, Texts
 from growelm._features.encoding import KIND, Encoding, Kind
@@ -40,7 +40,10 @@ class Weights(NamedTuple):
         )
         kept = []
         for k, given in enumerate(table.inputs):
-            least = _LIKELY if proven.issuperset(given.columns) else _SURE
+            is_text = given.kind == "words" and encoding.is_text(
+                given.column
+            )  # it bars the exports
+            least = _LIKELY if proven.issuperset(given.columns) and not is_text else _SURE
             parts = [own for arrays in each if len((own := _of_input(arrays, k))["key"])]
             if parts and (evidence[k] > least or given.kind == "entries"):  # not centred
                 kept.append((given, table.cells[k], Sparse.sum_of(parts).scaled(scale / len(fits))))
@@ -59,28 +62,30 @@ class Weights(NamedTuple):
                 readings[j] = replace(readings[j], flags=True, words=words)
         return replace(encoding, readings=tuple(readings))
 
-    def term(
-        self, encoding: Encoding, codes: Callable[[int, slice], Floats], weights: Floats
-    ) -> list[Sparse]:
-        """One, or none. `codes` and `weights` are those of the training rows."""
+    def term(self, table: TrainingTable, sparse: SparseX | None) -> list[Sparse]:
+        """One, or none."""
+        weights = table.weights
         parts, some = [term.arrays for *_, term in self.kept], slice(_ROWS_FOR_DEVIATIONS)
-        of_texts: dict[int, Floats] = {}
+        of_texts, limits = dict[int, Floats](), np.empty(0)
         for (kind, j, _), cells, term in self.kept:
             if kind == "entries":
-                x = ColumnMoments.of(cells, weights, "X", 1).of_columns(term.column.astype(np.intp))
+                assert sparse
+                own = with_columns(cells, term.column.astype(np.intp))
+                x = ColumnMoments.of(own.with_values(np.nan_to_num(own.values)), weights, "X", 1)
+                limits = sparse.limits[sparse.filled.searchsorted(term.column)]
                 parts.append(_rows(term.column, CENTRE, x.mean[:, None] * term.weights))
                 parts.append(_rows(term.column, DEVIATION, x.deviation[:, None] * term.weights))
             elif isinstance(cells, TextRows):
-                is_unknown = codes(j, some)[:, None] == -1
+                is_unknown = table.numbers.column(j, some)[:, None] == -1
                 of_texts[j] = of_texts.get(j, 0) + term.sums(cells[some]) * is_unknown
-                if known := encoding.categories[j]:  # their words join their own weights
+                if known := table.encoding.categories[j]:  # their words join their own weights
                     places = np.arange(len(known))
                     sums = term.sums(TextRows.of_column(Texts.of(known), places))
                     parts.append(_rows(j, FIRST_CODE + places, sums))
         for j, sums in of_texts.items():
             deviations = ColumnMoments.of(sums, weights[some], "y", 1).deviation
             parts.append(_rows(j, DEVIATION, deviations[None]))
-        return [Sparse.sum_of(parts)] if parts else []
+        return [replace(Sparse.sum_of(parts), limits=limits)] if parts else []
 
 
 def _of_input(arrays: dict[str, Floats], number: int) -> dict[str, Floats]:

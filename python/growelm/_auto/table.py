@@ -180,7 +180,8 @@ def prepare_table(
     threads = threads if len(y) > _MIN_ROWS_FOR_THREADS else 1
     read = [each.column for each in columns if each.reading.kind != "ignore"]
     entries = sparse.entries if sparse and sparse.has_others else None
-    read += [] if entries is None else [hashes_of_entries(entries)]
+    if entries is not None:  # one column of ids stands for all
+        read = [Text([], hashes_of_entries(entries))]
     tags = splitting.tags()
     is_text = [isinstance(column, Text) for column in read] + [True] * len(tags)
     rows, weights = training_rows(

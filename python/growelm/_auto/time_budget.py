@@ -8,10 +8,13 @@ import numpy as np
 
 from growelm._base.sampling import poisson_sample
 from growelm._base.types import Array, Floats
+from growelm._data.cells import Text
 from growelm._data.frames import Table
+from growelm._data.sparse import SparseRows
+from growelm._features.kinds import Decided
 
 _CELLS_A_SECOND, _CELLS_OF_OVERHEAD = 400_000, 10
-_OUTPUTS_TO_A_CELL = 3
+_OUTPUTS_TO_A_CELL, _CHARACTERS_TO_A_CELL = 3, 3
 _MIN_SAMPLE, _MIN_OF_A_CLASS, _MIN_OF_MANY_CLASSES = 500, 20, 5
 _COLUMNS_A_SECOND, _MIN_COLUMNS, _ROWS_TO_RANK = 200, 50, 1000
 _NETWORK_CELLS_A_SECOND, _CELLS_OF_A_NETWORK = 2_400_000, 50_000
@@ -19,6 +22,15 @@ _NETWORK_CELLS_A_SECOND, _CELLS_OF_A_NETWORK = 2_400_000, 50_000
 
 def _n_outputs(y: Array) -> int:
     return int(y.shape[1] if y.ndim == 2 else y.max())
+
+
+def sparse_cells(columns: list[Decided], entries: SparseRows | None) -> int:
+    """The columns that would cost as much as a row's words or sparse entries."""
+    texts = [each.column for each in columns if isinstance(each.column, Text)]
+    lengths = sum(sum(map(len, values)) / len(index) for values, index in texts)
+    return int(
+        lengths / _CHARACTERS_TO_A_CELL + (len(entries.values) / len(entries) if entries else 0)
+    )
 
 
 def sample_for(

@@ -53,6 +53,8 @@ class Reader:
         cure = advice.to_times if wanted == "times" else advice.to_numbers
         example = next(filter(is_formatted, texts), None)
         remedy = cure(self.label) if example else "Mend them, or make them missing with na_values."
+        if example and self.reading.unit:
+            remedy = f"Give them in the unit {self.reading.unit!r}, with no commas."
         cell = shown(example or texts[0])
         if self.reading.held != "text" or 1 < len(unread) == len(cells.values):
             raise ValueError(
@@ -96,17 +98,6 @@ def without_unit(cells: Cells, unit: str | None) -> Cells:
     return replace(cells, values=np.fromiter(bare, object, len(cells.values)))
 
 
-class TextReader(Reader):
-    """No cell is a known category. The table's reader adds the texts."""
-
-    def quick(self, cell: Any) -> float | None:
-        return UNKNOWN if type(cell) is str else math.nan if cell is None else None
-
-    def read(self, cells: Cells, say: Say) -> Floats:
-        cells = cells.distinct()
-        return cells.spread(np.full(len(cells.values), float(UNKNOWN)))
-
-
 class UnusedReader(Reader):
     """Whatever the cells hold, no answer depends on them."""
 
@@ -120,8 +111,6 @@ class UnusedReader(Reader):
     def read(self, cells: Cells, say: Say) -> Floats:
         if self.reading.categories is not None:
             return self._of_categories.read(cells, lambda _: None)
-        if self.reading.kind == "text":
-            return TextReader(self.reading, self.label).read(cells, say)
         return cells.spread(cells.numbers()[0])
 
     def tell_if_emptied(self, x: Floats, say: Say) -> None:
@@ -140,6 +129,7 @@ class CategoryReader(Reader):
         if type(cell) not in (str, int, bool):
             return math.nan if cell is None or (type(cell) is float and cell != cell) else None
         code, doubt = self.codebook.find(cell)
+        doubt = None if self.reading.is_text else doubt
         return None if doubt or (code == UNKNOWN and self.reading.unknown < SMALL_CHANCE) else code
 
     def read(self, cells: Cells, say: Say) -> Floats:
@@ -147,7 +137,9 @@ class CategoryReader(Reader):
         cells = cells.distinct()
         by_value, doubt = self.codebook.codes(cells.values)
         codes, is_unknown = cells.spread(by_value), by_value == UNKNOWN
-        if not (doubt or is_unknown.any()):
+        if not (doubt or is_unknown.any()) or (
+            self.reading.is_text and cells.held == self.reading.held
+        ):
             return codes
         if is_unknown.any() and self._could_be_codes(cells):
             self._tell_of_codes(cells, say)
@@ -155,10 +147,11 @@ class CategoryReader(Reader):
             say(doubt)
         n_unknown, n_present = (codes == UNKNOWN).sum(), (codes == codes).sum()
         if 2 * n_unknown > n_present and is_unexpected(n_unknown, n_present, self.reading.unknown):
+            known = self.reading.categories
             say(
                 f"is mostly unknown to the model ({n_unknown} of {n_present} cells): it has "
                 f"{shown(cells.values[is_unknown.argmax()])} where fit saw values such as "
-                f"{shown((self.reading.categories or ())[:2])}. These rows get "
+                f"{shown(known[:2]) if known else self.reading.held}. These rows get "
                 f"{'an answer from their words' if self.reading.words else 'an average answer'}. "
                 "Spell the values as in training, or fit anew."
             )
@@ -290,7 +283,7 @@ def reader_for(reading: Reading, label: str | int, *, is_used: bool = True) -> R
     kinds = {
         "number": NumberReader,
         "category": CategoryReader,
-        "text": TextReader,
+        "text": CategoryReader,
         "time": TimeReader,
     }
     return (kinds[reading.kind] if is_used else UnusedReader)(reading, label)

@@ -27,6 +27,11 @@ class Reading:
     words: bool = False  # and whether it reads the cells' text
 
     @property
+    def is_text(self) -> bool:
+        """Whether its cells are mostly no known category, so that no code can stand for them."""
+        return self.kind == "text" or self.categories == ()
+
+    @property
     def clock(self) -> str:
         if isinstance(self.zone, tuple):
             return " or ".join(f"UTC{offset / 3600:+g}" for offset in self.zone)

@@ -122,6 +122,9 @@ class Encoding(Record):
     def column_names(self) -> list[str]:
         return list(self.names or map("x{}".format, range(self.n_columns)))
 
+    def is_text(self, column: int) -> bool:
+        return bool(self.readings) and self._readings[column].is_text
+
     def label(self, column: int) -> str | int:
         return self.names[column] if self.names else column
 

@@ -37,6 +37,12 @@ class Decided(NamedTuple):
     column: Floats | Text
     was_asked: bool
 
+    def take(self, rows: Array) -> "Decided":
+        if not isinstance(self.column, Text):
+            return self._replace(column=self.column[rows])
+        cells = Cells(np.array(self.column.values, object), self.column.index, "text")
+        return self._replace(column=cells.take(rows).text())
+
 
 def check_column_kinds(asked: Any) -> None:
     if asked is not None and not isinstance(asked, Mapping):

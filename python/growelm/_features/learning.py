@@ -17,9 +17,10 @@ from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 
 _MIN_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
-# A column is text if over this share of its rows have a value of their own, or if it has many
-# values that are too long to be stored.
-_MAX_FORGOTTEN, _MAX_MEAN_LENGTH, _FEW_LONG_VALUES = 0.6, 200, 64
+# A column is text if over this share of its rows have a value of their own. Then only its common
+# values are remembered. So is one of long values that are too many to be stored.
+_MAX_FORGOTTEN, _MIN_ROWS_OF_TEXT = 0.6, 10
+_LONG_VALUE, _MAX_LONG_CHARACTERS = 200, 2**20
 
 
 @dataclass(frozen=True)
@@ -128,22 +129,20 @@ def _remembered(
     if groups is not None:  # a category counts once in each group
         pairs = np.unique(index * (groups.max() + 1) + groups[present])
         seen = np.bincount(pairs // (groups.max() + 1), minlength=len(text.values))
-    n_values = np.count_nonzero(sizes)
+    n_values = int(np.count_nonzero(sizes))
     # Two values are no identifier, so each may lie within one group.
     is_kept = (seen if n_values > 2 else sizes) >= _MIN_ROWS
     unused = (
         None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
     )
-    is_long = n_values > _FEW_LONG_VALUES and (
-        sum(map(len, text.values)) > _MAX_MEAN_LENGTH * len(text.values)
-    )
+    is_long = sum(map(len, text.values)) > max(_LONG_VALUE * n_values, _MAX_LONG_CHARACTERS)
     is_free = n_values > 2 and np.count_nonzero(sizes == 1) > _MAX_FORGOTTEN * len(index)
     if reading.kind == "text" or (not was_asked and (is_long or is_free)):
         if re.search("[;\t|]", str(label)):
             say("is read as text, but looks like several columns in one. Pass sep=... to read_csv.")
-        reading = replace(reading, kind="text", unused=unused)
-        return reading, np.append(np.full(len(text.values), -1.0), np.nan)
-    if n_values and not is_kept.any():
+        is_kept = (seen >= _MIN_ROWS_OF_TEXT) & (not was_asked and not is_long)
+        reading = replace(reading, kind="text")
+    elif n_values and not is_kept.any():
         unused = f"no value occurs in two {'rows' if groups is None else 'groups'}"
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
     unknown = sizes[~is_kept | (seen <= _MIN_ROWS)].sum() / max(len(index), 1)

@@ -106,10 +106,11 @@ class TableReader:
     def refuse_text(self, what: str) -> None:
         """`what` takes rows as numbers."""
         for reader in (self.columns[j] for j in self.worded):
-            if reader.reading.kind == "text":
+            if reader.reading.is_text:
                 raise ValueError(
                     f"Column {reader.label!r} is read by its words, which {what} cannot take. To "
-                    f"do without them, fit with column_kinds={{{reader.label!r}: 'ignore'}}."
+                    f"do without them, fit with column_kinds={{{reader.label!r}: 'ignore'}}, or "
+                    "'category' if its values recur."
                 )
 
     def checked_codes(self, given: Any) -> Rows:

@@ -15,7 +15,7 @@ _QUANTITY = re.compile(
     rf"(?P<unit>(?:[^\W\d_]|[%‰°{_MONEY}])(?:[^\W\d_]|[/. ]){{0,15}})?",
 )
 _CODE = re.compile(r"\d+[A-Z]")
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _ROWS_TO_LEARN_A_VALUE = 0.95, 30
 
 
 def _parsed(text: str) -> tuple[str, str] | None:
@@ -41,7 +41,15 @@ def shared_unit(values: Iterable[str], totals: Array, *, are_numbers: bool) -> s
             return None
         rows[found[1]] += total
     unit = max(filter(None, rows), key=rows.__getitem__, default=None)
-    return unit if unit and rows[unit] + rows[""] >= _NEARLY_ALL * totals.sum() else None
+    if not unit:
+        return None
+    # The other cells become missing. Where values recur that much, categories lose less.
+    are_common = totals.sum() >= _ROWS_TO_LEARN_A_VALUE * len(totals) and not are_numbers
+    return (
+        unit
+        if rows[unit] + rows[""] >= (1 - 1e-9 if are_common else _NEARLY_ALL) * totals.sum()
+        else None
+    )
 
 
 def without_unit(cell: Any, unit: str) -> Any:

@@ -55,8 +55,10 @@ def _reading(fields: Fields) -> Reading:
     held: Any = None if fields.is_null("held") else fields.choice("held", get_args(Held))
     categories = None if fields.is_null("categories") else fields.texts("categories")
     are_distinct = categories is None or len(set(categories)) == len(categories)
-    is_valid = are_distinct and (categories is None) == (kind != "category")
-    fields.require(is_valid, "categories", "distinct strings for a category, and otherwise null")
+    is_valid = are_distinct and (categories is None) == (kind not in ("category", "text"))
+    fields.require(
+        is_valid, "categories", "distinct strings for a category or text, and otherwise null"
+    )
     missing = None if fields.is_null("missing") else _share(fields, "missing")
     unused = fields.take("unused", str, type(None))
     zone, unknown = _zone(fields), _share(fields, "unknown")

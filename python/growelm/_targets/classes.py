@@ -47,6 +47,8 @@ class Classes(Record):
         return np.zeros(self.n_outputs), np.ones(self.n_outputs)
 
     def check_alike(self, y: Array) -> None:
+        if y.ndim > 1:
+            raise ValueError("y is a matrix of labels, but the training rows had one class each.")
         if others := set(y.tolist()) - set(self.labels.tolist()):
             raise ValueError(f"y has the class {others.pop()!r}, which no training row has.")
 

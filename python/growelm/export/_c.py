@@ -123,6 +123,8 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
     for column, categories in enumerate(encoding.categories):
         if encoding.names or categories is not None or column in clocks:
             yield f"  x[{column}] {_quoted(encoding.names[column]) if encoding.names else ''}"
+        if encoding.readings and (unit := encoding.readings[column].unit):
+            yield f"      a number, in {_quoted(unit)}"
         if column in clocks:
             yield f"      a time, in {_quoted(clocks[column])}"
         for code, category in enumerate(categories or ()):

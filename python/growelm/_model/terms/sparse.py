@@ -1,6 +1,6 @@
 """The sparse term: a weight for each category, each token of a text, each column of a sparse X."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,9 +25,10 @@ _BLOCK = """\
 % if has.entries
 {{pointer("entry_weights", "w")}};
 for (long entry = 0; entry < {{n_entries}}; ++entry, w += {{n_outputs}}) {
-  const {{real}} cell = x[{{entry_column}}];
+  const {{real}} given = x[{{entry_column}}], limit = {{entry_limit}};
+  const {{real}} cell = given > limit ? limit : given < -limit ? -limit : given;
   if (cell != cell) continue;
-  fault += cell - cell;
+  fault += given - given;
   for (i = 0; i < {{n_outputs}}; ++i) sums[i] += {{read("entry_weights", "w + i")}} * cell;
 }
 % else
@@ -70,6 +71,7 @@ class Sparse(Term):
     column: Floats  # of X, for each row of the weights. They are sorted by it, and then by key
     key: Floats
     weights: Floats
+    limits: Floats = field(default_factory=lambda: np.empty(0))  # on the size of each ENTRY
 
     @classmethod
     def sum_of(cls, parts: list[dict[str, Floats]]) -> Self:
@@ -110,12 +112,15 @@ class Sparse(Term):
     def on_columns(self, filled: Array) -> Self:
         own = np.isin(self.column, filled) & (self.key == ENTRY)
         column = filled.searchsorted(self.column[own]).astype(np.float64)
-        return replace(self, column=column, key=self.key[own], weights=self.weights[own])
+        return type(self)(
+            self.coef, column, self.key[own], self.weights[own], self.limits[own[self.key == ENTRY]]
+        )
 
     def add_other_shares(self, rows: Rows, filled: Array, values: Floats, base: Floats) -> None:
         (columns, weights), (_, centres) = self.keyed(ENTRY), self.keyed(CENTRE)
         own = ~np.isin(columns, filled)
         x = np.nan_to_num(np.asarray(with_columns(rows, columns[own])), copy=False)
+        x.clip(-self.limits[own], self.limits[own], out=x)
         values[:, columns[own]] = x[:, :, None] * weights[own] - centres[own]
         base += centres[own].sum(axis=0)
 
@@ -137,7 +142,7 @@ class Sparse(Term):
 
     def describe(self) -> dict[str, Any]:
         numbers = {"column": self.column.astype(np.uint64), "key": self.key.astype(np.uint64)}
-        return {"sparse": numbers | {"weights": self.weights}}
+        return {"sparse": numbers | {"weights": self.weights, "limits": self.limits}}
 
     @classmethod
     def restore(cls, fields: Any, coef: Floats, n_features: int) -> Self | None:
@@ -150,7 +155,9 @@ class Sparse(Term):
         own.require((column[:-1] <= column[1:]).all(), "column", "in rising order")
         are_centred = np.array_equal(column[key == ENTRY], column[key == CENTRE])
         own.require(are_centred, "key", "that of a centre for each entry")
-        return cls(np.eye(coef.shape[1]), column, key, weights)
+        own.require(~np.isin(key, [CENTRE, DEVIATION]).all(), "key", "that of some weight")
+        limits = own.array("limits", np.count_nonzero(key == ENTRY), least=0)
+        return cls(np.eye(coef.shape[1]), column, key, weights, limits)
 
     def _lookups(self) -> tuple[Array, list[int], Array, Floats]:
         """What exports take: tables of (column, partner), two sizes, sorted keys and weights.
@@ -163,7 +170,7 @@ class Sparse(Term):
         column, key = (each.astype(np.int64) for each in (self.column, self.key))
         partner = np.where(is_pair, (key - FIRST_PAIR) // SLOTS**2, column)
         first = np.where(is_pair, key // SLOTS % SLOTS, np.maximum(key - FIRST_CODE + 1, 0))
-        digits = np.array([column, partner, first, key % SLOTS * is_pair])[:, own]
+        digits = np.array([column, partner, first, key % SLOTS * (partner != column)])[:, own]
         tables, number = np.unique(digits[:2], axis=1, return_inverse=True)
         sizes = (digits[2:].max(axis=1) + 1).tolist()
         keys = (number.ravel() * sizes[0] + digits[2]) * sizes[1] + digits[3]
@@ -173,7 +180,9 @@ class Sparse(Term):
         columns, weights = self.keyed(ENTRY)
         if len(columns):
             x = graph("Gather", "X", columns.astype(np.int64), axis=1)
-            return str(graph("Gemm", graph("Where", graph("Equal", x, x), x, 0.0), weights))
+            x = graph("Where", graph("Equal", x, x), x, 0.0)
+            clipped = graph("Min", graph("Max", x, -self.limits), self.limits)
+            return str(graph("Gemm", graph("Add", clipped, graph("Sub", x, x)), weights))
         tables, sizes, keys, weights = self._lookups()
         key: Any = np.arange(tables.shape[1])
         is_usable: Any = np.True_
@@ -214,7 +223,7 @@ class Sparse(Term):
         c.has["entries"] = len(columns) > 0
         if len(columns):
             c.walk("entry_weights", weights)
-            c.index("entry", entry_column=unsigned(columns))
+            c.index("entry", entry_column=unsigned(columns), entry_limit=self.limits)
             c.fields["n_entries"], c.multiply_adds = len(columns), weights.size
             return c
         tables, sizes, keys, weights = self._lookups()
