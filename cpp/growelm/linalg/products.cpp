@@ -251,7 +251,19 @@ void multiply(const ConstBlock<T>& A, const ConstBlock<T>& B, Block<T> C, Into i
       A.cols() > kPanel && C.cols() >= 2 * kPanel ? C.rows() / kLanes<T> * kLanes<T> : 0;
   if (packed > 0)
     multiply_packed<T>(A.topRows(packed), {B.data(), down, across}, C.topRows(packed), into);
-  for (Index row = packed; row < C.rows(); row += kTileRows<T>) {
+  Index row = packed;
+  // One column needs taller strips, or each addition would wait for the last.
+  constexpr Index tall = 8 * kLanes<T>, shallow = 16;
+  if (C.cols() == 1) {
+    row = C.rows() / tall * tall;
+    for (Index k = 0; k < A.cols(); k += shallow)
+      for (Index i = 0; i < row; i += tall)
+        multiply_kernel<T, 8, 1>(A.data() + i + k * A.outerStride(), A.outerStride(),
+                                 {B.data() + k * down, down, across},
+                                 std::min(shallow, A.cols() - k), &C(i, 0), C.outerStride(),
+                                 k > 0 && into == Into::assign ? Into::add : into);
+  }
+  for (; row < C.rows(); row += kTileRows<T>) {
     const Index rows = std::min(kTileRows<T>, C.rows() - row);
     for (Index k = 0; k < A.cols(); k += kPanel)
       for (Index j = 0; j < C.cols(); j += kPanel) {
