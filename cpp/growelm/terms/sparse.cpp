@@ -161,8 +161,9 @@ class TrainableSparse final : public DiagonalTerm {
       return false;
     }
     // An input's promise is that of one Jacobi step on its columns alone.
-    const Index most = std::max<Index>(room / setup_.inputs.size(), 1);
     for (const SparseInput& given : setup_.inputs) {
+      // Few inputs are large, so each may take a good part of the room that is left.
+      const Index most = (room - size_) / std::min<Index>(setup_.inputs.size(), 4);
       SparseColumns input(given, setup_.final_rows, most, set_.workers);
       if (input.size() == 0) continue;
       const ByRows diagonal =

@@ -30,7 +30,11 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, table: TrainingTable, fits: list[Fit], n_folds: int, scale: Floats) -> "Weights":
-        """The mean over the networks. An input is centred, so to drop it shifts no output."""
+        """The mean over the networks.
+
+        To drop an input shifts no output, as it is centred. A sparse X is centred through the
+        intercept, so it stays if any network kept it.
+        """
         each, encoding = [fit.terms["sparse"] for fit in fits], table.encoding
         # Two rows of a category in different folds are evidence in both, so half of them count.
         evidence = np.mean([own["evidence"][:, 0] for own in each], 0) * max(n_folds / 2, 1) ** 0.5
@@ -40,12 +44,10 @@ class Weights(NamedTuple):
         )
         kept = []
         for k, given in enumerate(table.inputs):
-            is_text = given.kind == "words" and encoding.is_text(
-                given.column
-            )  # it bars the exports
-            least = _LIKELY if proven.issuperset(given.columns) and not is_text else _SURE
+            bars_exports = given.kind == "words" and encoding.is_text(given.column)
+            least = _LIKELY if proven.issuperset(given.columns) and not bars_exports else _SURE
             parts = [own for arrays in each if len((own := _of_input(arrays, k))["key"])]
-            if parts and (evidence[k] > least or given.kind == "entries"):  # not centred
+            if parts and (evidence[k] > least or given.kind == "entries"):
                 kept.append((given, table.cells[k], Sparse.sum_of(parts).scaled(scale / len(fits))))
         return cls(kept)
 

@@ -42,8 +42,9 @@ def _folded(text: str) -> Any:
 class Codebook:
     """A column's known categories. Its tables are built at first use, and kept for later rows."""
 
-    def __init__(self, known: tuple[str, ...], *, were_text: bool) -> None:
-        self._known, self._were_text = known, were_text
+    def __init__(self, known: tuple[str, ...], *, were_text: bool, is_free: bool) -> None:
+        """In free text, no cell is a slip for a known one."""
+        self._known, self._were_text, self._is_free = known, were_text, is_free
         self.by_text = dict(zip(known, range(len(known)), strict=True))
         # Not cached_property: before Python 3.12 it takes a lock, which a fork could inherit held.
         self._by_meaning: dict[Any, list[int]] | None = None
@@ -60,7 +61,7 @@ class Codebook:
     def find(self, value: Any) -> tuple[int, str | None]:
         """For a value that is not in `by_text`: its code, and a doubt about that."""
         if isinstance(value, str) and self._were_text:
-            return UNKNOWN, self._near_miss(value)
+            return UNKNOWN, None if self._is_free else self._near_miss(value)
         same = self._with_meaning_of(value)
         code = self.by_text.get(spelling(value), same[0] if same else UNKNOWN)
         if len(same) < 2 or isinstance(value, dt.date):

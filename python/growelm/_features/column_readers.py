@@ -121,7 +121,9 @@ class CategoryReader(Reader):
     def __init__(self, reading: Reading, label: str | int) -> None:
         super().__init__(reading, label)
         were_text = reading.held in (None, "text")
-        self.codebook = Codebook(reading.categories or (), were_text=were_text)
+        self.codebook = Codebook(
+            reading.categories or (), were_text=were_text, is_free=reading.is_text
+        )
 
     def quick(self, cell: Any) -> float | None:
         if type(cell) is str and (known := self.codebook.by_text.get(cell)) is not None:
@@ -129,7 +131,6 @@ class CategoryReader(Reader):
         if type(cell) not in (str, int, bool):
             return math.nan if cell is None or (type(cell) is float and cell != cell) else None
         code, doubt = self.codebook.find(cell)
-        doubt = None if self.reading.is_text else doubt
         return None if doubt or (code == UNKNOWN and self.reading.unknown < SMALL_CHANCE) else code
 
     def read(self, cells: Cells, say: Say) -> Floats:
@@ -137,9 +138,8 @@ class CategoryReader(Reader):
         cells = cells.distinct()
         by_value, doubt = self.codebook.codes(cells.values)
         codes, is_unknown = cells.spread(by_value), by_value == UNKNOWN
-        if not (doubt or is_unknown.any()) or (
-            self.reading.is_text and cells.held == self.reading.held
-        ):
+        is_expected = self.reading.is_text and cells.held == self.reading.held
+        if is_expected or not (doubt or is_unknown.any()):
             return codes
         if is_unknown.any() and self._could_be_codes(cells):
             self._tell_of_codes(cells, say)
