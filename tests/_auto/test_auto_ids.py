@@ -97,6 +97,7 @@ def test_ids_that_do_not_help_are_dropped_with_their_names(n_ids, kind, tmp_path
         assert b"customer" not in data
 
 
+@pytest.mark.extended
 def test_small_effects_of_ids_are_found_behind_a_large_one():
     rng = np.random.default_rng(0)
     ids, x = rng.integers(300, size=8000), rng.normal(size=8000)

@@ -38,6 +38,7 @@ def on_counts():
     return small().fit(*counts(2000))
 
 
+@pytest.mark.extended
 def test_classes_are_told_as_well_as_by_a_tuned_linear_model():
     X, sums = counts(5000)
     X, y = normalize(X), np.random.default_rng(0).logistic(sums) > 0
@@ -61,10 +62,11 @@ def test_a_one_hot_pipeline_learns_its_ids_its_curves_and_its_gaps():
 
 
 @pytest.mark.parametrize("n_ids", [20, 40, 150])
+@pytest.mark.sampled(3)
 def test_one_hot_rows_that_recur_are_learned(n_ids):
     rng = np.random.default_rng(0)
     ids, classes = rng.integers(n_ids, size=3000), rng.random(n_ids) < 0.5
-    X = sparse.eye_array(n_ids, format="csr")[ids]
+    X = sparse.csr_array(np.eye(n_ids)[ids])
     assert AutoELMClassifier(2, random_state=0).fit(X, classes[ids]).score(X, classes[ids]) == 1
 
 
@@ -76,6 +78,7 @@ def test_wild_cells_and_stray_gaps_do_little_harm():
     assert small().fit(X, y, X_val=X_val, y_val=y_val).score(X_new, y_new) > clean - 0.04
 
 
+@pytest.mark.extended
 def test_noise_in_many_columns_is_not_learned():
     (X, _), (X_new, _) = counts(600), counts(600, seed=1)
     noise = np.random.default_rng(0).normal(size=(4, 600))
@@ -84,6 +87,7 @@ def test_noise_in_many_columns_is_not_learned():
     assert np.mean([model.validation_error_ for model in models]) > 0.97 * noise.std()
 
 
+@pytest.mark.extended
 def test_a_million_columns_are_never_made_dense(tmp_path):
     X, y = counts(2000, 2**20)
     tracemalloc.start()

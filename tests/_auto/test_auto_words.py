@@ -89,6 +89,7 @@ def test_pairs_of_words_and_parts_of_words_count():
     )
 
 
+@pytest.mark.extended
 def test_reviews_are_read_as_well_as_by_tfidf_and_a_tuned_linear_model():
     rng = np.random.default_rng(0)
     words, effects = vocabulary(1500), rng.normal(size=1500) * (rng.random(1500) < 0.3)

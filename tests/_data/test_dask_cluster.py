@@ -28,6 +28,7 @@ def client():
         yield client
 
 
+@pytest.mark.extended
 def test_only_small_summaries_leave_the_workers(client, monkeypatch):
     X = da.random.default_rng(0).standard_normal((60_000, 8), chunks=(7000, 8)).persist()
     y = (X[:, 0] * X[:, 1] > 0).persist()
