@@ -18,8 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy_report
 from benchmarks.accuracy_report import (
+    BAGGED,
     CALENDAR,
     CATBOOST,
+    LARGE,
     LIGHTGBM,
     LINEAR,
     ON_TFIDF,
@@ -29,10 +31,11 @@ from benchmarks.accuracy_report import (
     SKRUB,
     WORD_PEERS,
 )
+from benchmarks.strong_peers import BaggedCatBoost, LargeLightGBM, TooSlow
 from benchmarks.tables import TABLES, WORDS, Split, load_split
 from benchmarks.word_peers import tfidf_matrix, tuned_linear
 
-ORDINARY = OURS, ONE, LIGHTGBM, CATBOOST, LIGHTGBM + CALENDAR, CATBOOST + CALENDAR, REALMLP
+ORDINARY = OURS, ONE, LIGHTGBM, CATBOOST, LIGHTGBM + CALENDAR, CATBOOST + CALENDAR, BAGGED, REALMLP
 MODELS = *ORDINARY, SKRUB, LINEAR, ON_TFIDF
 
 
@@ -46,6 +49,14 @@ def contender(name: str, split: Split, seed: int):
     X = split.X
     if name in (OURS, ONE):
         return kind("growelm", "AutoELM")(1 if name == ONE else None, random_state=seed), X
+    if name in (BAGGED, LARGE):
+        model, X = contender(CATBOOST if name == BAGGED else LIGHTGBM + CALENDAR, split, seed)
+        if name == BAGGED:
+            return BaggedCatBoost(model, split.classes), X
+        if "date" in X:
+            date = split.X.date.dt
+            X = X.assign(date_month=date.month, date_day=date.day, date_of_year=date.day_of_year)
+        return LargeLightGBM(model, split.leaves), X
     if name == SKRUB:
         task = "classifier" if split.classes else "regressor"
         model = importlib.import_module("skrub").tabular_pipeline(task, n_jobs=1)
@@ -79,7 +90,10 @@ def measure(name: str, split: Split, seed: int) -> dict[str, float]:
     model, X = contender(name, split, seed)
     training, test = X[: split.n_training], X[split.n_training :]
     start = time.process_time()
-    model.fit(training, split.y[: split.n_training])
+    try:
+        model.fit(training, split.y[: split.n_training])
+    except TooSlow:
+        return {"seconds": time.process_time() - start, "loss": None}
     fitted = time.process_time()
     model.predict(test)
     result = {"seconds": fitted - start, "predict seconds": time.process_time() - fitted}
@@ -106,7 +120,9 @@ def run(options: argparse.Namespace) -> None:
                 )
                 if (name, table, seed) in done or is_moot:
                     continue
-                if name == REALMLP and (seed > 0 or realmlp_seconds <= 0):
+                if (name in (BAGGED, REALMLP) and seed > 0) or (
+                    name == REALMLP and realmlp_seconds <= 0
+                ):
                     continue
                 record = {"model": name, "table": table, "split": seed} | measure(name, split, seed)
                 realmlp_seconds -= record["seconds"] * (name == REALMLP)

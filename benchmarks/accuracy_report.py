@@ -9,6 +9,7 @@ from benchmarks.tables import KEPT_ASIDE, WORDS
 
 OURS, ONE = "AutoELM", "AutoELM, one network"
 CATBOOST, LIGHTGBM, REALMLP, CALENDAR = "CatBoost", "LightGBM", "RealMLP", " with hour and weekday"
+BAGGED, LARGE = "bagged CatBoost", "large LightGBM"
 SKRUB, LINEAR, ON_TFIDF = "skrub", "linear on TF-IDF", "AutoELM on TF-IDF"
 WORD_PEERS = CATBOOST, LIGHTGBM, SKRUB, LINEAR
 
@@ -47,9 +48,9 @@ def headlines(records: pd.DataFrame) -> str:
         row("loss", OURS, CATBOOST, ", on the tables kept aside", list(KEPT_ASIDE)),
         *(
             row("loss", OURS, peer)
-            for peer in (CATBOOST + CALENDAR, LIGHTGBM, LIGHTGBM + CALENDAR, REALMLP)
+            for peer in (BAGGED, CATBOOST + CALENDAR, LIGHTGBM, LIGHTGBM + CALENDAR, REALMLP)
         ),
-        *(row("seconds", OURS, peer) for peer in (CATBOOST, LIGHTGBM, REALMLP)),
+        *(row("seconds", OURS, peer) for peer in (CATBOOST, BAGGED, LIGHTGBM, REALMLP)),
         row("predict seconds", OURS, LIGHTGBM),
         *(row("loss", ONE, peer) for peer in (CATBOOST, LIGHTGBM)),
         *(row(what, ONE, LIGHTGBM) for what in ("seconds", "predict seconds")),
@@ -117,6 +118,7 @@ def plot(records: pd.DataFrame, path) -> None:
 
 
 def report(records: pd.DataFrame, *, write: bool) -> None:
+    records = records.dropna(subset="loss")  # of fits that took too long
     worded, records = (records[records.table.isin(WORDS) == each] for each in (True, False))
     if {OURS, ON_TFIDF, *WORD_PEERS} <= set(worded.model):
         publish("accuracy.md", {"words": words(worded)}, write=write)

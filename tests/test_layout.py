@@ -15,6 +15,7 @@ ORDER = [
     "solvers",
     "outputs",
     "samplers",
+    "forest",
     "terms",
     "growth",
     "distil",

@@ -80,6 +80,7 @@ void bind_rows(py::module_& module);
 void bind_network(py::module_& module);
 void bind_factor(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_boosting(py::module_& module);
 void bind_distil(py::module_& module);
 void bind_pseudoinverse(py::module_& module);
 void bind_passes(py::module_& module);

@@ -79,10 +79,10 @@ py::list run_automatic(py::handle given, const py::list& jobs, std::uint64_t see
                    [&](ThreadPool& workers) { return fit_automatic(o, folds, threads, workers); });
   py::list found;
   for (const auto& fit : fits)
-    found.append(
-        fit ? py::object(py::make_tuple(fit->terms, fit->intercept, fit->n_nodes,
-                                        fit->validation_outputs, fit->rounds, name_of(fit->stop)))
-            : py::none());
+    found.append(fit ? py::object(py::make_tuple(fit->terms, fit->intercept, fit->n_nodes,
+                                                 fit->validation_outputs, fit->rounds,
+                                                 name_of(fit->stop), fit->capped, fit->outputs))
+                     : py::none());
   return found;
 }
 

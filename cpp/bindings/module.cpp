@@ -36,6 +36,7 @@ void bind_all(py::module_& module) {
   bind_factor(module);
   bind_passes(module);
   bind_fit(module);
+  bind_boosting(module);
   bind_distil(module);
   bind_pseudoinverse(module);
 }

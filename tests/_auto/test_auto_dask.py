@@ -16,7 +16,7 @@ from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold
 
 from growelm import AutoELMClassifier, AutoELMRegressor, DataWarning
-from growelm._auto import cluster
+from growelm._auto import cluster, dask_sample
 
 FRAME, Y, LABELS = messy_table(600)
 SMALL = {"n_networks": 2, "max_nodes": 24, "random_state": 0}
@@ -91,7 +91,7 @@ def test_warnings_and_errors_reach_the_caller():
 
 @pytest.fixture
 def sampled(monkeypatch):
-    monkeypatch.setattr(cluster, "rows_to_sample", lambda _: 3000)
+    monkeypatch.setattr(dask_sample, "rows_to_sample", lambda _: 3000)
 
 
 def test_a_sample_is_fair_to_skewed_sorted_partitions(sampled):
@@ -112,11 +112,11 @@ def test_a_sample_is_fair_to_skewed_sorted_partitions(sampled):
 def test_a_sample_keeps_rare_classes_at_their_true_weight(sampled):
     y = np.repeat(["common", "less so", "rare", "weightless"], [90_000, 10_000, 3, 1])
     weights = np.where(y == "less so", 2.0, y != "weightless")
-    given = cluster.Given(da.zeros((len(y), 1), chunks=(30_000, 1)), y, weights)
-    task, is_whole = cluster.sample_on_workers(given, cluster.Given, 3000, 0, np.asarray)
+    given = dask_sample.Given(da.zeros((len(y), 1), chunks=(30_000, 1)), y, weights)
+    task, others = dask_sample.sample_on_workers(given, dask_sample.Given, 3000, 0, np.asarray)
     sample = task.compute()
     totals = pd.Series(sample.weights).groupby(sample.y).sum() * len(y) / 3000
-    assert not is_whole and len(sample.X) == pytest.approx(3000, rel=0.06)
+    assert others and len(sample.X) == pytest.approx(3000, rel=0.06)
     np.testing.assert_allclose(totals, [90_000, 20_000, 3, 0], rtol=0.15)
 
 
@@ -124,7 +124,9 @@ def test_a_sample_keeps_heavy_rows_and_rare_counts(sampled):
     y, weights = np.zeros(100_000), np.ones(100_000)
     y[:40], weights[:40] = 1, 1e4
     X = da.zeros((len(y), 1), chunks=(30_000, 1))
-    sample = cluster.sample_on_workers(cluster.Given(X, y, weights), cluster.Given, 3000, 0, None)
+    sample = dask_sample.sample_on_workers(
+        dask_sample.Given(X, y, weights), dask_sample.Given, 3000, 0, None
+    )
     _, drawn, factors, _ = sample[0].compute()
     assert np.average(drawn, weights=factors) == pytest.approx(np.average(y, weights=weights), 0.02)
     y[3:] = 0
@@ -153,7 +155,9 @@ def test_a_sampled_table_refuses_row_numbers_and_any_bad_target(sampled):
 def test_networks_of_a_table_that_was_prepared_anew_are_not_mixed(monkeypatch):
     """The first outline is of a table that a lost worker held."""
     marks, outline = iter(["lost"]), cluster._outline
-    monkeypatch.setattr(cluster, "_outline", lambda m: (next(marks, m.mark), *outline(m)[1:]))
+    monkeypatch.setattr(
+        cluster, "_outline", lambda m: outline(m)._replace(mark=next(marks, m.mark))
+    )
     found = AutoELMRegressor(**SMALL).fit(spread(FRAME), Y)
     assert next(marks, None) is None
     assert_close(found.predict(FRAME), AutoELMRegressor(**SMALL).fit(FRAME, Y).predict(FRAME))

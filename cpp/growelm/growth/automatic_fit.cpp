@@ -36,6 +36,7 @@ class NetworkGrowth {
                           options.n_networks > 1};
     Index capacity = 0;
     for (const TermKind& kind : term_kinds()) {
+      if (!kind.start) continue;
       const Schedule& schedule = terms_.emplace_back(kind.start(setup)).second;
       if (!is_wide(terms_.size() - 1)) capacity += schedule.capacity;
     }
@@ -69,7 +70,8 @@ class NetworkGrowth {
       if (!term->propose(solver_->state(loss), room)) break;
       loss = is_wide(t) ? solve_blocks(schedule.solves, rule) : solve_round(schedule.solves);
       if (rule.keeps(loss)) keep(loss);
-      if (rule.stops(loss, term->size()) || term->size() == schedule.capacity) break;
+      if (rule.stops(loss, term->size())) break;
+      if (term->size() == schedule.capacity) return fit_.capped.push_back(term_kinds()[t].name);
     }
   }
 
@@ -93,6 +95,8 @@ class NetworkGrowth {
       terms_[t].first->truncate(weights.rows());
       fit_.terms[term_kinds()[t].name] = terms_[t].first->fitted(weights, fit_.intercept);
     }
+    fit_.validation_outputs =
+        fit_.outputs.middleRows(set_.validation.first, set_.validation.count).cast<double>();
     fit_.n_nodes = n_nodes();
     if (is_late) fit_.stop = Stop::time_limit;
     return std::move(fit_);
@@ -156,8 +160,7 @@ class NetworkGrowth {
 
   void keep(double loss) {
     kept_ = solver_->solution(), kept_loss_ = loss;
-    fit_.validation_outputs =
-        solver_->outputs().middleRows(set_.validation.first, set_.validation.count).cast<double>();
+    fit_.outputs = solver_->outputs();
   }
 
   const AutomaticOptions& options_;

@@ -40,6 +40,8 @@ struct AutomaticFit {
   Matrix<double> validation_outputs;          // from before those rows joined the fit
   std::vector<std::array<double, 3>> rounds;  // nodes, training error, validation error
   Stop stop;
+  std::vector<std::string> capped;  // the terms that were still gaining at their capacity
+  Matrix<float> outputs;            // on all its rows, from before the last solve
 };
 
 // Grows the folds' networks side by side, and shares spare threads out among them. The results do

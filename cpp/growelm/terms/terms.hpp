@@ -45,14 +45,14 @@ struct Schedule {
 struct TermKind {
   const char* name;
   std::unique_ptr<Term> (*load)(const TermData&);
-  std::pair<std::unique_ptr<TrainableTerm>, Schedule> (*start)(const TermSetup&);
+  std::pair<std::unique_ptr<TrainableTerm>, Schedule> (*start)(const TermSetup&);  // or none
 };
 
-TermKind nodes_term(), linear_term(), trees_term(), sparse_term();
+TermKind nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term();
 
 // In the order in which they are grown. Dense terms come first.
 inline std::vector<TermKind> term_kinds() {
-  return {nodes_term(), linear_term(), trees_term(), sparse_term()};
+  return {nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term()};
 }
 
 }  // namespace growelm::GROWELM_SIMD

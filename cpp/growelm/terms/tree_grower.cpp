@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "growelm/forest/bins.hpp"
+#include "growelm/forest/forest.hpp"
 #include "growelm/linalg/simd.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -10,7 +12,7 @@ namespace growelm::GROWELM_SIMD {
 // A tree sees a share of the rows, and a share of the columns that is drawn for it.
 constexpr double kRowsOfTree = 0.5, kMaxRowsOfTree = 30000;
 constexpr double kMinColumnShare = 0.2, kMaxColumnShare = 0.8;
-constexpr Index kMinColumnsOfTree = 3, kMaxColumnsOfTree = 64, kMinRowsInLeaf = 3;
+constexpr Index kMinColumnsOfTree = 3, kMaxColumnsOfTree = 64;
 constexpr double kLearningRate = 0.25;
 constexpr double kRidgeOfSplits = 0.1;  // as a share of the term's ridge
 
@@ -203,46 +205,14 @@ TreeGrower::TreeGrower(const TermSetup& setup)
     const auto column = sample.col(c);
     std::vector<float> values(column.begin(), column.begin() + n_first);
     values.insert(values.end(), {column.minCoeff(), column.maxCoeff()});
-    find_thresholds(c, std::move(values));
+    thresholds_[c] = find_thresholds(std::move(values), kBins);
     if (!thresholds_[c].empty()) columns_.push_back(c);
   }
   set_.for_tiles(set_.all, [&](const RowTile& tile) {
-    for (const Index column : columns_) bin(tile, column);
+    for (const Index c : columns_)
+      find_bins(thresholds_[c].data(), thresholds_[c].size(),
+                set_.features(tile).col(features_[c]).data(), &bins_(tile.first, c), tile.count);
   });
-}
-
-// At the sample's quantiles, between two values.
-void TreeGrower::find_thresholds(Index column, std::vector<float> sample) {
-  // The exact middle of 10 and 12 would be a value too, and rounding would decide its side.
-  constexpr float kOffMiddle = 0.4863217f;
-  std::sort(sample.begin(), sample.end());
-  std::vector<Index> ends;  // of the runs of equal values
-  for (std::size_t i = 1; i < sample.size(); ++i)
-    if (sample[i] - sample[i - 1] > 1e-4f) ends.push_back(i);
-  auto& thresholds = thresholds_[column];
-  Index start = 0;
-  for (std::size_t k = 0; k < ends.size(); ++k) {
-    const auto room = kBins - 1 - static_cast<Index>(thresholds.size());
-    const bool all_fit = static_cast<Index>(ends.size() - k) <= room;
-    const bool is_full =
-        (ends[k] - start) * (room + 1) >= static_cast<Index>(sample.size()) - start;
-    if (room == 0 || !(all_fit || is_full)) continue;
-    start = ends[k];
-    thresholds.push_back(sample[start - 1] + kOffMiddle * (sample[start] - sample[start - 1]));
-  }
-}
-
-// A binary search, by levels, so that many rows are under way at once.
-void TreeGrower::bin(const RowTile& tile, Index column) {
-  const auto& thresholds = thresholds_[column];
-  float edges[kBins];
-  std::fill(std::copy(thresholds.begin(), thresholds.end(), edges), edges + kBins, HUGE_VALF);
-  std::uint8_t* __restrict bins = &bins_(tile.first, column);
-  const float* __restrict values = set_.features(tile).col(features_[column]).data();
-  std::fill_n(bins, tile.count, 0);
-  for (int step = 1 << std::ilogb(thresholds.size()); step > 0; step /= 2)
-    for (Index i = 0, n = tile.count; i < n; ++i)
-      bins[i] += static_cast<std::uint8_t>((values[i] > edges[bins[i] + step - 1]) * step);
 }
 
 void TreeGrower::start_round(const FitState& state) {

@@ -57,8 +57,6 @@ class TreeGrower {
   template <int Width>
   class Builder;
 
-  void find_thresholds(Index column, std::vector<float> sample);
-  void bin(const RowTile& tile, Index column);
   void choose_outputs(Index max_outputs);
 
   TrainingSet& set_;

@@ -1,6 +1,7 @@
 // The term of trees. Each split is one column, its box: 1 for a row that the split takes, else 0.
 //
 // Its arrays are "coef", and a column for each field of a Split. tree_grower.hpp has the layout.
+#include "growelm/terms/path_shares.hpp"
 #include "growelm/terms/tree_grower.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -62,7 +63,22 @@ class Trees final : public Term {
   }
 
   std::unique_ptr<Attribution> attribution(const Background& background) const override {
-    return std::make_unique<PathShares>(*this, background);
+    Forest forest;
+    Matrix<double> values(outputs_, size_ + trees_.size());
+    forest.forks.reserve(size_), forest.roots.reserve(trees_.size());
+    for (std::size_t t = 0; t < trees_.size(); ++t) {
+      const auto first = static_cast<Place>(trees_[t].first + t);
+      values.middleCols(first, values_[t].cols()) = values_[t];
+      Place* links[kMaxLeaves] = {&forest.roots.emplace_back()};  // that lead to each leaf so far
+      for (const auto& [leaf, parent, feature, threshold, above] : trees_[t].splits) {
+        *links[parent] = static_cast<Place>(forest.forks.size());
+        Fork& fork = forest.forks.emplace_back(
+            Fork{static_cast<std::int32_t>(feature), static_cast<float>(threshold), {}});
+        *(links[leaf] = &fork.next[above]) = static_cast<Place>(~(first + leaf));
+        *(links[parent] = &fork.next[!above]) = static_cast<Place>(~(first + parent));
+      }
+    }
+    return std::make_unique<PathShares>(std::move(forest), values, background);
   }
 
  private:
@@ -88,80 +104,6 @@ class Trees final : public Term {
       visit(t, leaves);
     }
   }
-
-  // Saabas's attribution: each test on a row's path moves what the row can expect of the tree, over
-  // the background, and the move is credited to the test's column.
-  class PathShares final : public Attribution {
-   public:
-    PathShares(const Trees& term, const Background& background) : term_(term) {
-      constexpr double kPriorRows =
-          0.25;  // in each leaf: training had some, if the background has none
-      std::vector<Vector> counts(term.trees_.size(), Vector::Constant(kMaxLeaves, kPriorRows));
-      for (Index row = 0, n = background.features.rows(); row < n; row += FeatureTile::kMaxRows) {
-        const Index rows = std::min(FeatureTile::kMaxRows, n - row);
-        term.for_trees(background.features.middleRows(row, rows),
-                       [&](std::size_t t, const double* leaves) {
-                         for (Index i = 0; i < rows; ++i)
-                           ++counts[t][static_cast<Index>(leaves[i])];
-                       });
-      }
-      baseline.setZero(term.outputs_);
-      for (std::size_t t = 0; t < counts.size(); ++t)
-        add_tree(term.trees_[t], term.values_[t], counts[t], background.columns);
-    }
-
-    void add_shares(FeatureTile& tile, Block<double> shares) const override {
-      const Index m = baseline.size();
-      term_.for_trees(tile.inputs<double>(), [&](std::size_t t, const double* leaves) {
-        const Index* starts = &starts_[term_.trees_[t].first + t];
-        for (Index i = 0; i < shares.cols(); ++i) {
-          const auto leaf = static_cast<Index>(leaves[i]);
-          double* row = &shares(0, i);
-          for (Index k = starts[leaf]; k < starts[leaf + 1]; ++k)
-            if (m == 1)
-              row[columns_[k]] += credits_[k];
-            else
-              Eigen::Map<Vector>(row + columns_[k] * m, m) +=
-                  Eigen::Map<const Vector>(&credits_[k * m], m);
-        }
-      });
-    }
-
-   private:
-    // Undoing the splits, the last first, gives the means on both sides of each.
-    void add_tree(const Tree& tree, Matrix<double> mean, Vector mass,
-                  const std::vector<Index>& columns) {
-      Matrix<double> if_taken = mean, if_left = mean;
-      tree.fold_up([&](Index parent, Index leaf) {
-        const double own = mass[leaf], share = own / (mass[parent] += own);
-        if_taken.col(leaf) = (1 - share) * (mean.col(leaf) - mean.col(parent));
-        if_left.col(leaf) = share * (mean.col(parent) - mean.col(leaf));
-        mean.col(parent) -= if_left.col(leaf);
-      });
-      baseline += mean.col(0);
-      std::vector<std::map<Index, Vector>> by_column(tree.n_leaves());
-      for (const Split& split : tree.splits) {
-        const Index column = columns[split.feature];
-        by_column[split.parent].try_emplace(column, Vector::Zero(mean.rows()));
-        by_column[split.leaf] = by_column[split.parent];
-        by_column[split.leaf][column] += if_taken.col(split.leaf);
-        by_column[split.parent][column] += if_left.col(split.leaf);
-      }
-      for (const auto& entries : by_column) {
-        for (const auto& [column, credit] : entries) {
-          columns_.push_back(column);
-          credits_.insert(credits_.end(), credit.begin(), credit.end());
-        }
-        starts_.push_back(static_cast<Index>(columns_.size()));
-      }
-    }
-
-    const Trees& term_;
-    // A row that ends in leaf k, counted over all trees, gets the entries from starts_[k] to
-    // starts_[k + 1]. An entry is a column and m credits.
-    std::vector<Index> starts_{0}, columns_;
-    std::vector<double> credits_;
-  };
 
   Index size_, outputs_;
   std::vector<Tree> trees_;

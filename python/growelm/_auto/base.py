@@ -12,18 +12,19 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils import Tags, check_consistent_length
 
-from growelm._auto import cluster, recipe, time_budget
-from growelm._auto.average import Plan, node_budgets
+from growelm._auto import cluster, dask_sample, recipe, time_budget
 from growelm._auto.budget import Budget
-from growelm._auto.cluster import Given
-from growelm._auto.finish import Prepared, finished
+from growelm._auto.depth import Depth
+from growelm._auto.finish import Prepared, deepening, finished
 from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.networks import Run
+from growelm._auto.plan import Grown, Plan, node_budgets
+from growelm._auto.rows import Given, coded
 from growelm._auto.sparse_inputs import cells_of
 from growelm._auto.sparse_x import SparseX
 from growelm._auto.table import TrainingTable, prepare_table, target_columns
 from growelm._base import checks
-from growelm._base.types import Array, Floats, Seed
+from growelm._base.types import Seed
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
@@ -38,7 +39,7 @@ from growelm._fit.predictors import Predictor
 from growelm._fit.progress import progress_bar
 from growelm._model.fitted import Fitted
 from growelm._model.layers import encode
-from growelm._targets import Classes, Targets, Values
+from growelm._targets import Targets, Values
 from growelm._targets.classes import check_class_weight
 from growelm._targets.losses import Loss, loss_named
 
@@ -92,7 +93,7 @@ class AutoELM(Predictor):
             run = run._replace(report=report)
             growth, plans = run.share(prepared.share_of_networks), prepared.plans
             grown = (
-                plan.grow(range(len(plan.budgets)), growth.share(1 / (len(plans) - done)))
+                _grown(plan, growth.share(1 / (len(plans) - done)))
                 for done, plan in enumerate(plans)
             )
             return finished(prepared, grown, run)
@@ -100,19 +101,19 @@ class AutoELM(Predictor):
     def _fit_on_dask(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
         self._names(dask.columns_of(rows.X, numeric=False), rows.y, reset=True)
         loss, seconds = self._check_parameters(), run.seconds
-        kinds = cluster.has_counts if loss.link == "log" else None
+        kinds = dask_sample.has_counts if loss.link == "log" else None
         sample = partial(
-            cluster.sample_on_workers,
-            check=partial(cluster.checked, self._check_y, loss),
-            wanted=cluster.rows_to_sample(self.n_networks),
+            dask_sample.sample_on_workers,
+            check=partial(dask_sample.checked, self._check_y, loss),
+            wanted=dask_sample.rows_to_sample(self.n_networks),
             seed=run.seed,
-            kinds=cluster.class_or_any_label if is_classifier(self) else kinds,
+            kinds=dask_sample.class_or_any_label if is_classifier(self) else kinds,
         )
-        task, is_whole = sample(rows)
+        task, others = sample(rows)
         bare = type(self)(**self.get_params(deep=False))  # it travels without an earlier fit
         if isinstance(self.cv, Iterator):
             bare.cv = list(itertools.islice(self.cv, recipe.MAX_NETWORKS + 1))
-        if not is_whole and (np.iterable(bare.cv) or isinstance(bare.cv, PredefinedSplit)):
+        if others and (np.iterable(bare.cv) or isinstance(bare.cv, PredefinedSplit)):
             raise ValueError(
                 "A Dask table of this length is sampled, so cv cannot name its rows. Give a "
                 "splitter such as TimeSeriesSplit, or groups, or X_val and y_val."
@@ -125,7 +126,9 @@ class AutoELM(Predictor):
             )
         with progress_bar(bool(self.verbose), self.max_nodes, "validation error") as report:
             prepare = bare._prepare  # noqa: SLF001
-            return cluster.fit_on_workers(prepare, task, held, run._replace(report=report), seconds)
+            return cluster.fit_on_workers(
+                prepare, task, others, held, run._replace(report=report), seconds
+            )
 
     def _prepare(self, given: Given, held: Given | None, run: Run) -> Prepared:
         loss, seed, notices = self._check_parameters(), run.seed, Notices()
@@ -137,7 +140,7 @@ class AutoELM(Predictor):
         )
         chunk = Chunk(np.empty(0), y, check_weights(given.weights, n_rows))
         targets, coding = self._find_targets(LocalSource(chunk, 1), None)
-        y, weights = _coded(targets, coding, chunk)
+        y, weights = coded(targets, coding, chunk)
         counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
         if splitting.roles is not None:
             weights = weights * splitting.roles.any(axis=0)
@@ -172,6 +175,7 @@ class AutoELM(Predictor):
             run.threads,
             sparse and sparse.take(rows),
         )
+        weight_unit = weights.sum() / len(table.y)
         if self.max_bytes:  # a student has no sparse term
             table = replace(table, inputs=[], cells=[])
         validation, cells = None, list[Rows]()
@@ -196,10 +200,10 @@ class AutoELM(Predictor):
         else:
             folds = table.splitting.folds(table.y, table.parts, len(budgets), seed)
         plans = [
-            Plan(table, validation, cells, targets, each, budgets, read, folds)
+            Plan(table, validation, cells, targets, each, budgets, read, folds, not budget)
             for each in loss.variants(table.y, table.weights)
         ]
-        return Prepared(plans, budget, names, is_cut_short, notices, sparse)
+        return Prepared(plans, budget, names, is_cut_short, notices, sparse, coding, weight_unit)
 
     def _validation(
         self,
@@ -219,7 +223,7 @@ class AutoELM(Predictor):
             numbers = read_numbers(encoding, table, notices)
             check_consistent_length(numbers, y := self._check_y(held.y))
             targets.check_alike(y)
-            y, weights = _coded(targets, coding, Chunk(numbers, y, None))
+            y, weights = coded(targets, coding, Chunk(numbers, y, None))
             loss.check(y, weights, is_training=False)
         except ValueError as error:
             raise ValueError(f"In X_val or y_val: {error}") from error
@@ -259,8 +263,6 @@ class AutoELM(Predictor):
         return loss_named(getattr(self, "loss", "squared_error"), getattr(self, "quantile", None))
 
 
-def _coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
-    """y as (N, m) values or labels, or as (N,) class indices; and the weights."""
-    _, y, weights = coding(chunk)
-    y = y if isinstance(targets, Classes) else y.reshape(len(y), -1).astype(np.float64)
-    return y, np.ones(len(y)) if weights is None else weights
+def _grown(plan: Plan, run: Run) -> tuple[list[Grown | None], Depth]:
+    grown = plan.grow(range(len(plan.budgets)), run.share(plan.share_of_networks))
+    return grown, deepening(plan, grown).here(run)

@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.average import Average, Grown, Plan, average_of, balance
+from growelm._auto.average import Average, average_of, balance
 from growelm._auto.budget import Budget
 from growelm._auto.calibration import recalibrate
+from growelm._auto.depth import Depth
 from growelm._auto.intervals import learn_intervals
+from growelm._auto.long_depth import LongDeepening
 from growelm._auto.networks import Run
+from growelm._auto.plan import Grown, Plan
 from growelm._auto.pruning import pruned
+from growelm._auto.short_depth import ShortDeepening
 from growelm._auto.sparse_x import SparseX
 from growelm._auto.student import distilled
 from growelm._auto.table import TrainingTable
@@ -19,6 +23,7 @@ from growelm._base.types import Array, Floats
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
 from growelm._features.encoding import GAIN
+from growelm._fit.estimator import Coding
 from growelm._model.fitted import Fitted
 from growelm._model.head import ClassHead, LabelHead, ValueHead
 from growelm._model.layers import batches, on_features
@@ -38,6 +43,8 @@ class Prepared:
     is_cut_short: bool
     notices: Notices  # not yet told
     sparse: SparseX | None
+    coding: Coding
+    weight_unit: float  # what a weight of 1 in the table stands for
 
     @property
     def share_of_growth(self) -> float:
@@ -49,10 +56,18 @@ class Prepared:
         return self.share_of_growth * (1 - recipe.SHARE_OF_STUDENT * bool(self.budget))
 
 
-def finished(prepared: Prepared, grown: Iterable[list[Grown | None]], run: Run) -> Fitted:
-    """`grown` gives each plan's networks."""
+def deepening(plan: Plan, grown: list[Grown | None]) -> LongDeepening | ShortDeepening:
+    return (LongDeepening if plan.table.is_long else ShortDeepening)(plan, grown)
+
+
+def finished(
+    prepared: Prepared, grown: Iterable[tuple[list[Grown | None], Depth]], run: Run
+) -> Fitted:
+    """`grown` gives each plan's networks and deep trees."""
     table, growth = prepared.plans[0].table, run.share(prepared.share_of_growth)
-    averages = (average_of(*each, run) for each in zip(prepared.plans, grown, strict=True))
+    averages = (
+        average_of(plan, *each, run) for plan, each in zip(prepared.plans, grown, strict=True)
+    )
     average = min(averages, key=lambda each: each.record.loss or 0)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)

@@ -22,6 +22,7 @@ class Fold(NamedTuple):
     informs: Array  # a mask of the rows whose targets the mean targets may use
     parts: Array
     others: Array | None = None  # on neither side; they join the last solve
+    weight: float = 1.0  # of the held rows there
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class GroupsAndSplits:
 
     groups: Array | None = None
     roles: Array | None = None  # (splits, N)
+    names: Any = None  # of the groups
 
     @classmethod
     def of(cls, groups: Any, cv: Any, X: Any, y: Array, *, classes: bool) -> "GroupsAndSplits":
-        codes = None if groups is None else _group_codes(groups, len(y))
+        names, codes = (None, None) if groups is None else _group_codes(groups, len(y))
         if cv is None:
-            return cls(codes)
+            return cls(codes, None, names)
         splits = check_cv(cv, y, classifier=classes).split(X, y, groups)
         roles = [
             _roles(training, held, len(y), codes)
@@ -43,13 +45,14 @@ class GroupsAndSplits:
         ]
         if not 0 < len(roles) <= recipe.MAX_NETWORKS:
             raise ValueError(f"cv must give from 1 to {recipe.MAX_NETWORKS} splits.")
-        return cls(codes, np.array(roles))
+        return cls(codes, np.array(roles), names)
 
     def take(self, rows: Array) -> "GroupsAndSplits":
-        groups = (
-            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
-        )
-        return GroupsAndSplits(groups, None if self.roles is None else self.roles[:, rows])
+        roles = None if self.roles is None else self.roles[:, rows]
+        if self.groups is None:
+            return GroupsAndSplits(None, roles)
+        kept, groups = np.unique(self.groups[rows], return_inverse=True)
+        return GroupsAndSplits(groups, roles, self.names[kept])
 
     def tags(self) -> list[Floats]:
         """Columns in which equal rows must agree too, or they may not be merged."""
@@ -76,33 +79,46 @@ class GroupsAndSplits:
         return _or_at_random(parts, slice(None))
 
     def folds(self, y: Array, parts: Array, count: int, seed: int) -> list[Fold]:
-        most = int(np.clip(len(y) // count, *recipe.TRAINING_ROWS))
-        if self.roles is None and self.groups is None:
-            return _in_runs(len(y), parts, count, most)
-        roles = _of_groups(self.groups, y, count, seed) if self.roles is None else self.roles
-        folds = []
-        for network in range(count):
-            role = roles[(network - count) % len(roles)]  # of too many, the last: they know most
-            training, held = np.flatnonzero(role == _TRAINS), np.flatnonzero(role == _VALIDATES)
-            if min(len(training), len(held)) == 0:
-                raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
-            own = parts if self.groups is not None else _or_at_random(parts, training)
-            share = np.roll(training, -network * most)[:most] if len(training) > most else training
-            # A network that knew only early rows would otherwise spoil the average on late ones.
-            others = None if role.all() else np.flatnonzero(role == 0)[:most]
-            folds.append(
-                Fold(share, held[: recipe.MAX_VALIDATION_ROWS], role == _TRAINS, own, others)
-            )
-        return folds
+        """The networks of a long table all take one split, so that their average can be judged."""
+        is_long = len(y) > recipe.LONG_TABLE
+        if self.roles is not None:
+            roles = self.roles
+        elif self.groups is not None:
+            roles = _of_groups(self.groups, y, count, seed)
+        elif is_long:  # the rows are in random order
+            roles = np.full((1, len(y)), _TRAINS, np.uint8)
+            roles[0, : min(len(y) // 10, recipe.MAX_VALIDATION_ROWS)] = _VALIDATES
+        else:
+            return _in_runs(len(y), parts, count)
+        if is_long:
+            return self._folds_of(roles[-1], parts, count)
+        # Of too many splits, the last: they know most.
+        return [self._folds_of(roles[k % len(roles)], parts, 1)[0] for k in range(-count, 0)]
+
+    def _folds_of(self, role: Array, parts: Array, count: int) -> list[Fold]:
+        informs, held = role == _TRAINS, np.flatnonzero(role == _VALIDATES)
+        if min(len(training := np.flatnonzero(informs)), len(held)) == 0:
+            raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
+        parts = parts if self.groups is not None else _or_at_random(parts, training)
+        shares, some = _shares(len(training), count), held[: recipe.MAX_VALIDATION_ROWS].copy()
+        # A network that knew only early rows would otherwise spoil the average on late ones.
+        others = None if role.all() else np.flatnonzero(role == 0)[: len(shares[0])].copy()
+        weight = min(len(shares[0]) / len(training) * len(held) / len(some), 1)
+        return [Fold(training[each], some, informs, parts, others, weight) for each in shares]
 
 
 def folds_of_all(n_rows: int, parts: Array, count: int) -> list[Fold]:
     """With nothing held back, for when other rows validate the networks."""
-    most = min(int(np.clip(n_rows // count, *recipe.TRAINING_ROWS)), n_rows)
-    starts = [n_rows * network // count * (most < n_rows) for network in range(count)]
-    return [
-        Fold(_run(start, most, n_rows), slice(0), np.ones(n_rows, bool), parts) for start in starts
-    ]
+    informs = np.ones(n_rows, bool)
+    return [Fold(each, slice(0), informs, parts) for each in _shares(n_rows, count)]
+
+
+def _shares(n_rows: int, count: int) -> list[Array]:
+    """The rows that each network trains on, as far apart as they can be."""
+    most = int(np.clip(n_rows // count, *recipe.TRAINING_ROWS))
+    if n_rows <= max(most, recipe.LONG_TABLE):
+        return [np.arange(n_rows)] * count
+    return [(n_rows * network // count + np.arange(most)) % n_rows for network in range(count)]
 
 
 def _or_at_random(parts: Array, rows: slice | Array) -> Array:
@@ -119,13 +135,12 @@ def _run(start: int, size: int, n_rows: int) -> slice | Array:
     )
 
 
-def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
+def _in_runs(n_rows: int, parts: Array, count: int) -> list[Fold]:
     """The rows are in random order. Those for training follow the validation ones."""
     n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
     for fold in (network % n_folds for network in range(count)):
         start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
-        end = min(end, start + recipe.MAX_VALIDATION_ROWS)
-        size, informs = min(max(n_rows - (end - start), 1), most), np.ones(n_rows, bool)
+        size, informs = max(n_rows - (end - start), 1), np.ones(n_rows, bool)
         informs[start:end] = n_rows == 1
         folds.append(Fold(_run(end, size, n_rows), slice(start, end), informs, parts))
     return folds
@@ -147,14 +162,14 @@ def _of_groups(groups: Any, y: Array, count: int, seed: int) -> Array:
     return np.where(is_held, np.uint8(_VALIDATES), np.uint8(_TRAINS))
 
 
-def _group_codes(groups: Any, n_rows: int) -> Array:
+def _group_codes(groups: Any, n_rows: int) -> tuple[Array, Array]:
     labels = np.array(groups, object) if isinstance(groups, list | tuple) else np.asarray(groups)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"groups has shape {labels.shape}; expected ({n_rows},).")
-    codes = Cells.of(labels.ravel()).text().index
+    names, codes = Cells.of(labels.ravel()).text()
     if codes.min() < 0:
         raise ValueError(f"groups is missing in row {codes.argmin()}: every row needs its group.")
-    return codes
+    return np.array(names, object), codes
 
 
 def _roles(training: Any, held: Any, n_rows: int, groups: Array | None) -> Array:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._core import core
 from growelm._features.encoding import Encoding
 from growelm._model.layers import Layers
-from growelm._model.terms import KINDS, Sparse
+from growelm._model.terms import Linear, Nodes, Trees
 
 
 class Recipe(NamedTuple):
@@ -49,6 +49,8 @@ class Fit(NamedTuple):
     validation_outputs: Floats
     rounds: list[list[float]]
     stop: str
+    capped: list[str]
+    outputs: Array
 
 
 class Run(NamedTuple):
@@ -107,9 +109,7 @@ def grow_networks(
 
 def averaged(fits: list[Fit], encoding: Encoding, offset: Floats, scale: Floats) -> Layers:
     """Their mean as one sum of terms, with outputs in these units. See also `Weights`."""
-    terms = [
-        kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in KINDS if kind is not Sparse
-    ]
+    terms = [kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in (Linear, Nodes, Trees)]
     total = Layers(encoding, terms, np.sum([fit.intercept for fit in fits], axis=0))
     with np.errstate(over="ignore"):
         mean = total.scaled(scale / len(fits), offset)

@@ -9,17 +9,37 @@ all copies of one is to hide the answer. There the copies are dealt out among th
 """
 
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from growelm._base.types import Array, Floats
 from growelm._core.threads import dot, map_in_threads
+from growelm._data.sources import Chunk
 from growelm._data.sparse import SparseRows
+from growelm._fit.estimator import Coding
+from growelm._targets import Classes, Targets
 
 _FEW_VALUES = 64  # in a numeric column that is read as a set of levels
 _MIN_SHARE_OF_REPEATS = 0.2  # of the distinct rows, whose X another has too
 _MAX_EMPTY_CELLS = 20  # to each cell that holds a row, in a grid that counts as filled
 _COPIES, _COPIES_OF_A_ROW = 20_000, 6  # larger counts are scaled down to the larger of the two
+
+
+class Given(NamedTuple):
+    """Rows as the user gave them."""
+
+    X: Any
+    y: Any
+    weights: Any = None
+    groups: Any = None
+
+
+def coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
+    """y as (N, m) values or labels, or as (N,) class indices; and the weights."""
+    _, y, weights = coding(chunk)
+    y = y if isinstance(targets, Classes) else y.reshape(len(y), -1).astype(np.float64)
+    return y, np.ones(len(y)) if weights is None else weights
 
 
 def _mixed(bits: Array) -> Array:

@@ -51,6 +51,16 @@ class Weights(NamedTuple):
                 kept.append((given, table.cells[k], Sparse.sum_of(parts).scaled(scale / len(fits))))
         return cls(kept)
 
+    def with_categories(
+        self, table: TrainingTable, more: dict[Input, Floats], scale: Floats
+    ) -> "Weights":
+        """`more` has a weight for each known category of some inputs."""
+        kept = {given: (cells, [term.arrays]) for given, cells, term in self.kept}
+        for given, weights in more.items():
+            own = kept.setdefault(given, (table.cells[table.inputs.index(given)], []))[1]
+            own.append(_rows(given.column, FIRST_CODE + np.arange(len(weights)), weights * scale))
+        return Weights([(given, cells, Sparse.sum_of(own)) for given, (cells, own) in kept.items()])
+
     def sums(self, rows: slice) -> Floats | float:
         """On these rows of the training table."""
         return sum((term.sums(cells[rows]) for _, cells, term in self.kept), 0.0)

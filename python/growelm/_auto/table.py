@@ -22,7 +22,7 @@ from growelm._data.times import DAY
 from growelm._features.encoding import GAIN, Encoding
 from growelm._features.kinds import Decided
 from growelm._features.learning import Numbers, learn_encoding
-from growelm._features.means import CategoryMeans
+from growelm._features.means import CategoryMeans, LearnedMeans
 from growelm._features.mixed import FeatureList
 from growelm._features.rounding import local_steps, rounded
 from growelm._model.background import background_of, with_tails
@@ -51,7 +51,14 @@ class TrainingTable:
 
     @property
     def is_long(self) -> bool:
-        return self.features is None
+        return len(self.y) > recipe.LONG_TABLE
+
+    @property
+    def flagged(self) -> dict[int, int]:
+        """For each column of many categories, the place of its codes among the inputs."""
+        known = self.encoding.categories
+        places = {each.column: k for k, each in enumerate(self.inputs) if each.kind == "flags"}
+        return {column: k for column, k in places.items() if known[column]}
 
     def encoded(self, rows: slice | Array, places: Array | None = None) -> Array:
         """All features, or those at these places."""
@@ -68,25 +75,16 @@ class TrainingTable:
             training = np.r_[training, rare]
         return [training, fold.held, *([] if fold.others is None else [fold.others])]
 
-    def split(self, fold: Fold, sides: list[slice | Array]) -> list[Chunk]:
-        """Mean targets are learned anew without the validation rows.
-
-        Were those only left out of their own means, the network could still read their targets off
-        the other rows' means.
-        """
-        features = list(map(self.encoded, sides))
-        if self.means:
-            features = [each if each.base is None else each.copy() for each in features]
-        for means in self.means:
-            by_category, by_row = means.learn(self.weights * fold.informs, fold.parts)
-            gain = self.encoding.features[means.feature, GAIN]
-            features[0][:, means.feature] = by_row[sides[0]] * gain
-            for unseen, rows in zip(features[1:], sides[1:], strict=True):
-                unseen[:, means.feature] = by_category[means.slot[rows]] * gain
-        return [
-            Chunk(each, self.y[rows], self.weights[rows])
-            for each, rows in zip(features, sides, strict=True)
-        ]
+    def chunk(
+        self, rows: slice | Array, means: list[LearnedMeans], parts: Array | None = None
+    ) -> Chunk:
+        """With these mean targets. Rows that those were learned from need the table's `parts`."""
+        features = self.encoded(rows)
+        features = features.copy() if means and features.base is not None else features
+        for each, learned in zip(self.means, means, strict=True):
+            values = learned.of(each.slot[rows], None if parts is None else parts[rows])
+            features[:, each.feature] = values * self.encoding.features[each.feature, GAIN]
+        return Chunk(features, self.y[rows], self.weights[rows])
 
 
 def _as_floats(column: Floats | Text) -> Floats:
@@ -198,8 +196,8 @@ def prepare_table(
         columns, names, rows, splitting.groups, features, notices, threads
     )
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
-    is_long = len(rows) * len(encoding.features) > _MAX_CELLS_HELD
-    encoded = None if is_long else encode(encoding, numbers, None, threads)
+    is_held = len(rows) * len(encoding.features) <= _MAX_CELLS_HELD
+    encoded = encode(encoding, numbers, None, threads) if is_held else None
     steps = partial(_background, numbers, weights, encoding), partial(_rare_rows, numbers, encoding)
     background, rare_rows = map_in_threads(operator.call, steps, threads)
 

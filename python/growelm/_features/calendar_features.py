@@ -21,6 +21,7 @@ _TREND_GAIN = 0.3
 GRAIN = 300
 _SEASON_SLOTS, _SEASON_STEP = 73, 1441 * GRAIN  # the year is then 16 minutes too long
 _NEARLY_A_YEAR = 300 * DAY
+_DAYS_OF_FOUR_YEARS, _ROWS_FOR_DATES = 1461, 10 * 366
 
 
 def _add_dial(
@@ -70,4 +71,12 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
         mixed.add_numeric(features, dial, season, n_numeric, flags_gaps=False)
         if closest <= _SEASON_STEP:
             target_encoding.add_target_means(features, dial, season, _SEASON_SLOTS)
+    if span >= 2 * _NEARLY_A_YEAR and closest < 2 * DAY and len(x) >= _ROWS_FOR_DATES:
+        # Holidays and paydays. From 1901 to 2099, the calendar repeats every four years.
+        dial, slot = _add_dial(features, column, x, early, DAY, _DAYS_OF_FOUR_YEARS)
+        dates = np.arange(_DAYS_OF_FOUR_YEARS).astype("M8[D]")
+        months = dates.astype("M8[M]")
+        day, month = (dates - months).astype(int), months.astype(int) % 12
+        features.add_table(dial, slot, (31 * month + day) / 372, 1)
+        features.add_table(dial, slot, day / 31, 1)
     return None

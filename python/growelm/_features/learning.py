@@ -16,10 +16,10 @@ from growelm._features.columns import Reading
 from growelm._features.encoding import Encoding
 from growelm._features.kinds import Decided
 
-_MIN_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
+MIN_ROWS = 2  # of a category that is remembered: a value seen once says nothing of new rows
 # A column is text if over this share of its rows have a value of their own. Then only its common
 # values are remembered. So is one of long values that are too many to be stored.
-_MAX_FORGOTTEN, _MIN_ROWS_OF_TEXT = 0.6, 10
+_MAX_FORGOTTEN, MIN_ROWS_OF_TEXT = 0.6, 10
 _LONG_VALUE, _MAX_LONG_CHARACTERS = 200, 2**20
 
 
@@ -131,7 +131,7 @@ def _remembered(
         seen = np.bincount(pairs // (groups.max() + 1), minlength=len(text.values))
     n_values = int(np.count_nonzero(sizes))
     # Two values are no identifier, so each may lie within one group.
-    is_kept = (seen if n_values > 2 else sizes) >= _MIN_ROWS
+    is_kept = (seen if n_values > 2 else sizes) >= MIN_ROWS
     unused = (
         None if n_values > 1 else "it has only one value" if n_values else "every cell is missing"
     )
@@ -140,12 +140,12 @@ def _remembered(
     if reading.kind == "text" or (not was_asked and (is_long or is_free)):
         if re.search("[;\t|]", str(label)):
             say("is read as text, but looks like several columns in one. Pass sep=... to read_csv.")
-        is_kept = (seen >= _MIN_ROWS_OF_TEXT) & (not was_asked and not is_long)
+        is_kept = (seen >= MIN_ROWS_OF_TEXT) & (not was_asked and not is_long)
         reading = replace(reading, kind="text")
     elif n_values and not is_kept.any():
         unused = f"no value occurs in two {'rows' if groups is None else 'groups'}"
     # Good and Turing: a new row is unknown as often as a row here would be, were it left out.
-    unknown = sizes[~is_kept | (seen <= _MIN_ROWS)].sum() / max(len(index), 1)
+    unknown = sizes[~is_kept | (seen <= MIN_ROWS)].sum() / max(len(index), 1)
     known = tuple(text.values[i] for i in np.flatnonzero(is_kept))
     codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), np.nan)
     return replace(reading, categories=known, unknown=float(unknown), unused=unused), codes

@@ -1,6 +1,7 @@
 """A text column's mean targets, as features that give away no row's own target."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ PARTS, _TINY = 5, 1e-300
 _MANY_ROWS = 100.5
 
 
+class LearnedMeans(NamedTuple):
+    whole: Floats  # each slot's centred mean
+    others: Floats  # (slots, parts): the same without one part
+
+    def of(self, slot: Array, parts: Array | None) -> Floats:
+        """With `parts`, for rows that it was learned from."""
+        return self.whole[slot] if parts is None else self.others[slot, parts]
+
+
 @dataclass(frozen=True)
 class CategoryMeans:
     feature: int  # its place among the encoded features
@@ -23,8 +33,7 @@ class CategoryMeans:
     are_independent: bool  # the rows
     along: Floats | None = None  # if set, the "mean" is the target's slope along this
 
-    def learn(self, weights: Floats, parts: Array) -> tuple[Floats, Floats]:
-        """Each slot's centred mean, and each row's without the part that the row is in."""
+    def learn(self, weights: Floats, parts: Array) -> LearnedMeans:
         cell = self.slot * np.int64(PARTS) + parts
 
         def by_part(values: Floats) -> Floats:
@@ -45,7 +54,7 @@ class CategoryMeans:
         whole = whole_sums / (whole_mass + prior)
         if self.are_independent:
             others = np.where(whole_mass > _MANY_ROWS, whole, others)
-        return whole[:, 0], others.take(cell)
+        return LearnedMeans(whole[:, 0], others)
 
     def _prior_rows(self, weights: Floats, target: Floats, mass: Floats, sums: Floats) -> float:
         """Empirical Bayes: the variance within the categories over that between them."""

@@ -25,14 +25,14 @@ def _add(
     means = CategoryMeans(
         len(features.rows), slot, n_known, target, features.are_independent, along
     )
-    by_category, by_row = means.learn(features.weights, features.parts)
+    learned = means.learn(features.weights, features.parts)
     deviation, in_use = (
-        float(np.sqrt(np.average(each**2, weights=features.weights)))
-        for each in (by_row, by_category[means.slot])
+        float(np.sqrt(np.average(learned.of(slot, parts) ** 2, weights=features.weights)))
+        for parts in (features.parts, None)
     )
     if deviation > 1e-9:
         # A category within one part is 0 in training, and must not be huge afterwards.
-        features.add_lookup(column, by_category[:-1], 1 / max(deviation, in_use / 2))
+        features.add_lookup(column, learned.whole[:-1], 1 / max(deviation, in_use / 2))
         features.means.append(means)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from growelm._base.types import Array
 
-ARRAY_TYPES = {"float64": "<f8", "uint64": "<u8"}
+ARRAY_TYPES = {"float64": "<f8", "uint64": "<u8", "float32": "<f4", "uint32": "<u4"}
 
 
 class Fields:
@@ -107,7 +107,9 @@ class Fields:
         self.require(fits, name, f"of shape [{pattern}]; got {reprlib.repr(found)}")
         offset, count = reference.integer("offset", 0, len(self._data)), math.prod(found)
         # An empty array's other lengths count too: they size what is allocated later.
-        if offset + 8 * count > len(self._data) or max(found) > len(self._data):
+        if offset + np.dtype(stored).itemsize * count > len(self._data) or max(found) > len(
+            self._data
+        ):
             self.refuse(name, f"claims the shape {found}, which is too large for the file")
         values = np.frombuffer(self._data, stored, count, offset).reshape(found).astype(dtype)
         self.require(np.isfinite(values).all(), name, "free of NaN and infinity")

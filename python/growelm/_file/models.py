@@ -30,7 +30,7 @@ _KINDS: dict[str, Any] = {
         Network,
     )
 }
-_AUTOMATIC_STOPS = ("validation", "max_nodes", "time_limit", "rank")
+_AUTOMATIC_STOPS = ("validation", "max_nodes", "time_limit", "size_limit", "rank")
 
 
 def describe(model: Any, fitted: Fitted) -> dict[str, Any]:

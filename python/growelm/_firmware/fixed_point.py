@@ -28,7 +28,7 @@ def in_fixed_point(
     network: Layers, rows: Floats, weight_bits: int | None = None, coef_bits: int | None = None
 ) -> tuple[Layers, list[Quantised]]:
     """What the integers compute, and each term's. `rows` are typical ones."""
-    if max(network.n_features, network.n_nodes) > _MAX_ADDENDS:
+    if max(network.n_features, len(network.coef)) > _MAX_ADDENDS:
         raise ValueError(
             f"dtype='int16' takes at most {_MAX_ADDENDS} nodes and as many features, so that no "
             "sum can overflow. Export this model in float32."

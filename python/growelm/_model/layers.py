@@ -45,7 +45,7 @@ class Layers:
         self.nodes = next(term for term in self.terms if isinstance(term, Nodes))
         self.background = None if self.background is None else frozen(self.background)
         self.n_features = len(self.encoding.features)
-        self.n_nodes = sum(len(term) for term in self.terms if term.are_nodes)
+        self.n_nodes = sum(term.n_nodes for term in self.terms)
         self.coef = frozen(np.vstack([term.coef for term in self.terms]))
         self.compiled = core.Network(
             self.encoding.to_core(),

@@ -35,6 +35,9 @@ class Grid(NamedTuple):
         """Of a feature."""
         return self.limit / 2.0**FEATURE_BITS
 
+    def threshold(self, on_features: Floats) -> Array:
+        return np.floor(on_features / self.unit).clip(-(2**30), 2**30).astype("int32")
+
 
 class Quantised(NamedTuple):
     """A term in integers. An output is `scales` times the sum of their products."""
@@ -65,7 +68,7 @@ class Term:
     """It adds its columns of the hidden layer, times `coef`, to the outputs."""
 
     kind: ClassVar[str]  # its name in the core
-    are_nodes: ClassVar[bool] = True  # whether its columns count in `n_nodes_`
+    are_nodes: ClassVar[bool] = True  # whether its columns are nodes
     coef: Floats  # (columns, m)
 
     def __post_init__(self) -> None:
@@ -76,6 +79,11 @@ class Term:
 
     def __len__(self) -> int:
         return len(self.coef)
+
+    @property
+    def n_nodes(self) -> int:
+        """Its part of `n_nodes_`."""
+        return len(self) * self.are_nodes
 
     @property
     def arrays(self) -> dict[str, Floats]:

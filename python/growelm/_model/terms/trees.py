@@ -84,8 +84,7 @@ class Trees(Term):
         return str(graph("Cast", graph("And", reached, passes), to=graph.real_type))
 
     def quantised(self, grid: Grid) -> Quantised:
-        threshold = np.floor(self.threshold / grid.unit).clip(-(2**30), 2**30).astype("int32")
-        return Quantised.of(self, 2.0**-NODE_BITS, grid, threshold=threshold)
+        return Quantised.of(self, 2.0**-NODE_BITS, grid, threshold=grid.threshold(self.threshold))
 
     def to_c(self, program: Any, integers: Quantised | None) -> Any:
         c = program.fragment(_CODE, _BLOCK)

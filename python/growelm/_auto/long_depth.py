@@ -1,0 +1,65 @@
+"""The deep trees of a long table are boosted on from the networks' average, on all rows."""
+
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils import gen_even_slices
+
+from growelm._auto import recipe
+from growelm._auto.depth import Deepening, Depth
+from growelm._auto.networks import Run
+from growelm._auto.sparse_weights import Weights
+from growelm._deep.boosting import Boosted, Booster, Start
+from growelm._deep.pieces import Piece
+from growelm._deep.workers import Workers
+from growelm._model.layers import Layers, on_features
+
+
+def slices_of(n_rows: int) -> list[slice]:
+    return list(gen_even_slices(n_rows, -(-n_rows // recipe.ROWS_OF_A_PIECE))) if n_rows else []
+
+
+class LongDeepening(Deepening):
+    def here(self, run: Run) -> Depth:
+        if not self.plan.takes_trees:
+            is_capped = any("trees" in fit.capped for fit in self.fits.values())
+            return Depth(stops=frozenset([self.cap] * is_capped))
+        start, workers = self.start(run.seed), Workers(run.threads)
+
+        def shard(number: int) -> list[Piece]:
+            return [self.piece(number)] if run.seconds > 0 else []
+
+        shards = workers.map(shard, range(len(slices_of(len(self.table.y)))))
+        if not all(shards):
+            return Depth(stops=frozenset(["time_limit"]))
+        return self.depth(Booster(start, shards, workers, run.deadline).run())
+
+    @cached_property
+    def sparse(self) -> Weights:
+        return Weights.of(self.table, list(self.fits.values()), 1, np.ones(1))
+
+    @cached_property
+    def on_features(self) -> Layers:
+        return on_features(self.networks, "float32")
+
+    def start(self, seed: int) -> Start:
+        (_, held, *_), cells = self.plan.rows(0, trains=False)
+        outputs = np.mean([fit.validation_outputs for fit in self.fits.values()], axis=0)
+        flagged, known = self.table.flagged, self.table.encoding.categories
+        piece = self.cutter.piece(held, outputs, [cells[k][1] for k in flagged.values()])
+        sizes = [len(known[j] or ()) for j in flagged]
+        binning = self.cutter.binning
+        return Start(self.objective, binning, piece, sizes, (seed, 2), self.room, self.cap)
+
+    def piece(self, number: int) -> Piece:
+        table, fold, rows = self.table, self.plan.folds[0], slices_of(len(self.table.y))[number]
+        chunk = table.chunk(rows, self.plan.means(0), fold.parts)
+        outputs = self.on_features.run("predict", chunk.X, 1) + self.sparse.sums(rows)
+        codes = [table.cells[k][rows] for k in table.flagged.values()]
+        return self.cutter.piece(chunk, outputs, codes, is_late=~fold.informs[rows], number=number)
+
+    def depth(self, found: Boosted) -> Depth:
+        inputs = [self.table.inputs[k] for k in self.table.flagged.values()]
+        categories = {inputs[k]: weights for k, weights in found.categories.items()}
+        held = dict.fromkeys(self.fits, found.held.outputs)
+        return Depth(held, found.trees, categories, stops=frozenset([found.stop]))

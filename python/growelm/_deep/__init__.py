@@ -1,0 +1,1 @@
+"""Deep trees, which are boosted after the networks have grown. All is in the core's units."""
