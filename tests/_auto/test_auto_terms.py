@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, mean_pinball_loss
 
 from growelm import AutoELMClassifier, AutoELMRegressor
-from growelm._auto import average
+from growelm._auto import plan
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(20_000, 4))
@@ -29,7 +29,7 @@ def outputs_of_one_network(kind, target, threads):
 def test_neither_threads_nor_the_cache_change_a_network(kind, target, monkeypatch):
     expected = outputs_of_one_network(kind, target, 1)
     assert_array_equal(outputs_of_one_network(kind, target, 3), expected)
-    monkeypatch.setattr(average, "Recipe", partial(average.Recipe, cache_bytes=0))
+    monkeypatch.setattr(plan, "Recipe", partial(plan.Recipe, cache_bytes=0))
     assert_array_equal(outputs_of_one_network(kind, target, 2), expected)
 
 

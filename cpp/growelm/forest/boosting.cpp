@@ -63,15 +63,42 @@ std::vector<TreeSample> draw_samples(const ConstBlock<Bin>& bins, const ConstBlo
   return samples;
 }
 
+// Each fork sorts its rows' numbers into the same stretch of another list: one side from the front,
+// and the other from the back. For many rows, that is quicker than Forest::descend.
 Leaves find_leaves(const Forest& tree, const ConstBlock<Bin>& bins) {
-  Leaves leaves = Leaves::Constant(bins.rows(), tree.roots[0]);
-  std::uint8_t rows[Forest::kMaxWalks];
-  std::iota(std::begin(rows), std::end(rows), 0);
-  for (Index first = 0; first < bins.rows(); first += Forest::kMaxWalks) {
-    const Index count = std::min(Forest::kMaxWalks, bins.rows() - first);
-    tree.descend<Bin>(bins.middleRows(first, count), rows, &leaves[first], count);
+  constexpr Index kRows = 8192;
+  struct Stretch {
+    Place place;
+    int list, first, end;
+  };
+  Leaves leaves(bins.rows());
+  std::uint16_t lists[2][kRows];
+  std::vector<Stretch> left;
+  for (Index start = 0; start < bins.rows(); start += kRows) {
+    left.push_back({tree.roots[0], 0, 0, static_cast<int>(std::min(kRows, bins.rows() - start))});
+    std::iota(lists[0], lists[0] + left[0].end, 0);
+    while (!left.empty()) {
+      const auto [place, list, first, end] = left.back();
+      const std::uint16_t* const from = lists[list];
+      left.pop_back();
+      if (place < 0) {
+        for (Index k = first; k < end; ++k) leaves[start + from[k]] = ~place;
+        continue;
+      }
+      const Fork& fork = tree.forks[place];
+      const Bin *const x = bins.col(fork.feature).data() + start,
+                       threshold = static_cast<Bin>(fork.threshold);
+      std::uint16_t* const to = lists[!list];
+      Index low = first;
+      for (Index k = first; k < end; ++k) {
+        const std::uint16_t row = from[k];
+        to[low] = to[end - 1 - (k - low)] = row;
+        low += x[row] <= threshold;
+      }
+      if (low > first) left.push_back({fork.next[0], !list, first, static_cast<int>(low)});
+      if (low < end) left.push_back({fork.next[1], !list, static_cast<int>(low), end});
+    }
   }
-  for (std::int32_t& leaf : leaves) leaf = ~leaf;
   return leaves;
 }
 

@@ -37,14 +37,14 @@ struct Forest {
 
   // Walk k takes row rows[k] of x from places[k] to its leaf. All walks take a step in turn, so
   // that none waits for memory or a branch.
-  template <class T>
-  void descend(const ConstBlock<T>& x, const std::uint8_t* rows, Place* places, Index count) const {
+  void descend(const ConstBlock<double>& x, const std::uint8_t* rows, Place* places,
+               Index count) const {
     std::uint8_t walks[kMaxWalks + 1];
     Index active = 0;
     for (Index k = 0; k < count; ++k)
       walks[active] = static_cast<std::uint8_t>(k), active += places[k] >= 0;
     const Fork* const all = forks.data();
-    const T* const cells = x.data();
+    const double* const cells = x.data();
     for (const Index stride = x.outerStride(); active > 0;)
       for (Index a = 0, end = std::exchange(active, 0); a < end; ++a) {
         const std::uint8_t k = walks[a];

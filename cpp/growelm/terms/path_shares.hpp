@@ -17,7 +17,7 @@ void for_leaves(const Forest& trees, const ConstBlock<double>& x, Visit visit) {
     for (Index t = first; t < std::min(first + at_once, n_trees); ++t)
       for (Index i = 0; i < n; ++i)
         rows[count] = static_cast<std::uint8_t>(i), places[count++] = trees.roots[t];
-    trees.descend<double>(x, rows, places, count);
+    trees.descend(x, rows, places, count);
     for (Index k = 0; k < count; ++k) visit(rows[k], ~places[k]);
   }
 }

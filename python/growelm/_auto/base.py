@@ -195,10 +195,11 @@ class AutoELM(Predictor):
         is_cut_short = sample is not None or bool(skipped) or room < len(budgets)
         if room < len(budgets):
             budgets = node_budgets(int(room), self.max_nodes)
+        sizes = table.parts, len(budgets), table.rows_of_a_network
         if validation:
-            folds = folds_of_all(len(table.y), table.parts, len(budgets))
+            folds = folds_of_all(len(table.y), *sizes)
         else:
-            folds = table.splitting.folds(table.y, table.parts, len(budgets), seed)
+            folds = table.splitting.folds(table.y, *sizes, seed)
         plans = [
             Plan(table, validation, cells, targets, each, budgets, read, folds, not budget)
             for each in loss.variants(table.y, table.weights)

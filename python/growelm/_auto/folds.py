@@ -78,7 +78,7 @@ class GroupsAndSplits:
         parts = np.where(is_held.any(axis=0), is_held.argmax(axis=0), -1) % PARTS
         return _or_at_random(parts, slice(None))
 
-    def folds(self, y: Array, parts: Array, count: int, seed: int) -> list[Fold]:
+    def folds(self, y: Array, parts: Array, count: int, most: int, seed: int) -> list[Fold]:
         """The networks of a long table all take one split, so that their average can be judged."""
         is_long = len(y) > recipe.LONG_TABLE
         if self.roles is not None:
@@ -91,31 +91,34 @@ class GroupsAndSplits:
         else:
             return _in_runs(len(y), parts, count)
         if is_long:
-            return self._folds_of(roles[-1], parts, count)
+            return self._folds_of(roles[-1], parts, count, most)
         # Of too many splits, the last: they know most.
-        return [self._folds_of(roles[k % len(roles)], parts, 1)[0] for k in range(-count, 0)]
+        return [self._folds_of(roles[k % len(roles)], parts, 1, most)[0] for k in range(-count, 0)]
 
-    def _folds_of(self, role: Array, parts: Array, count: int) -> list[Fold]:
+    def _folds_of(self, role: Array, parts: Array, count: int, most: int) -> list[Fold]:
         informs, held = role == _TRAINS, np.flatnonzero(role == _VALIDATES)
         if min(len(training := np.flatnonzero(informs)), len(held)) == 0:
             raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
         parts = parts if self.groups is not None else _or_at_random(parts, training)
-        shares, some = _shares(len(training), count), held[: recipe.MAX_VALIDATION_ROWS].copy()
+        shares, some = (
+            _shares(len(training), count, most),
+            held[: recipe.MAX_VALIDATION_ROWS].copy(),
+        )
         # A network that knew only early rows would otherwise spoil the average on late ones.
         others = None if role.all() else np.flatnonzero(role == 0)[: len(shares[0])].copy()
         weight = min(len(shares[0]) / len(training) * len(held) / len(some), 1)
         return [Fold(training[each], some, informs, parts, others, weight) for each in shares]
 
 
-def folds_of_all(n_rows: int, parts: Array, count: int) -> list[Fold]:
+def folds_of_all(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
     """With nothing held back, for when other rows validate the networks."""
     informs = np.ones(n_rows, bool)
-    return [Fold(each, slice(0), informs, parts) for each in _shares(n_rows, count)]
+    return [Fold(each, slice(0), informs, parts) for each in _shares(n_rows, count, most)]
 
 
-def _shares(n_rows: int, count: int) -> list[Array]:
+def _shares(n_rows: int, count: int, most: int) -> list[Array]:
     """The rows that each network trains on, as far apart as they can be."""
-    most = int(np.clip(n_rows // count, *recipe.TRAINING_ROWS))
+    most = max(min(n_rows // count, most), recipe.TRAINING_ROWS[0])
     if n_rows <= max(most, recipe.LONG_TABLE):
         return [np.arange(n_rows)] * count
     return [(n_rows * network // count + np.arange(most)) % n_rows for network in range(count)]

@@ -7,6 +7,7 @@ EFFORT_ON_FEW_NODES = 4.0  # few nodes are quick to refine, and each must count
 MAX_VALIDATION_ROWS = 30_000
 # Up to the first, each network trains on all rows. Beyond, they share the table out between them.
 TRAINING_ROWS = 50_000, 170_000
+CELLS_OF_A_NETWORK = 2**24  # rows times features, if that leaves the first of those
 LONG_TABLE = 60_000  # rows. From here on the networks share their validation rows
 ROWS_OF_A_PIECE, MAX_BYTES_OF_TREES = 2**16, 2**26  # of deep trees; the latter as in a file
 SHARE_OF_TREES = 0.3  # of a long table's time for growth under a limit

@@ -49,7 +49,8 @@ def _mixed(bits: Array) -> Array:
 
 def _row_hashes(columns: Iterable[Floats], start: Array) -> Array:
     for column in columns:
-        start = _mixed(start + np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
+        floats = np.add(column, 0.0, dtype=np.float64)  # -0.0 becomes 0.0
+        start = _mixed(start + np.where(np.isnan(floats), np.inf, floats).view(np.uint64))
     return start
 
 
@@ -62,6 +63,7 @@ def hashes_of_entries(X: SparseRows) -> Array:
 
 def unit_free(column: Floats) -> Floats:
     """The values' places within their range, rounded so that a change of units moves none."""
+    column = column.astype(np.float64)
     low, high = np.fmin.reduce(column) / 2, np.fmax.reduce(column) / 2
     places: Floats = (column / 2 - low) / (high - low if high > low else 1)
     return np.rint(places * 2**20 + 0.2137)

@@ -28,7 +28,7 @@ from growelm._features.rounding import local_steps, rounded
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
 
-_MAX_CELLS_HELD = 2**25  # a longer table is encoded a fold at a time
+_MAX_CELLS_HELD = 2**24  # a longer table is encoded a fold at a time
 _ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
 _FEW_VALUES, _FEW_ROWS = 64, 200
 
@@ -52,6 +52,17 @@ class TrainingTable:
     @property
     def is_long(self) -> bool:
         return len(self.y) > recipe.LONG_TABLE
+
+    @property
+    def rows_of_a_network(self) -> int:
+        """At most. Deep trees make up for the others, except in the weights of words or entries."""
+        if any(
+            each.kind == "entries" or self.encoding.is_text(each.column) for each in self.inputs
+        ):
+            return recipe.TRAINING_ROWS[1]
+        return min(
+            recipe.TRAINING_ROWS[1], recipe.CELLS_OF_A_NETWORK // len(self.encoding.features)
+        )
 
     @property
     def flagged(self) -> dict[int, int]:

@@ -20,7 +20,8 @@ from growelm._deep.workers import Workers
 
 _TREES_OF_A_ROUND = 4
 _RATE, _DECAY = 0.25, 0.7  # of each tree; it decays after a round that validation rejects
-_SHARE_OF_ROWS, _MAX_ROWS_OF_A_TREE, _SHARES_OF_COLUMNS = 0.6, 500_000, (0.4, 1)
+_SHARE_OF_ROWS, _SHARES_OF_COLUMNS = 0.6, (0.4, 1)
+_MAX_BYTES_OF_A_SAMPLE = 2**24  # a row takes 16, and 2 for each column
 _RIDGE, _DOUBT = 3.0, 2.0  # as `newton_steps` takes them
 # A gain counts if it is that of so many validation rows, or a hundredth of the loss. The trees end
 # when so many rounds together have none, or two if those are the first.
@@ -131,7 +132,8 @@ class Booster:
             return False
         shares = self._rng.uniform(*_SHARES_OF_COLUMNS, _TREES_OF_A_ROUND)
         plans = [binning.plan(each, found.held.outputs.shape[1], self._rng) for each in shares]
-        share = min(_SHARE_OF_ROWS, _MAX_ROWS_OF_A_TREE / self._n_rows)
+        size = self._n_rows * (16 + 2 * np.mean([len(plan.columns) for plan in plans]))
+        share = min(_SHARE_OF_ROWS, _MAX_BYTES_OF_A_SAMPLE / size)
         seed = int(self._rng.integers(2**62))
         drawn = workers.map(_drawn, self._shards, plans=plans, share=share, seed=seed)
         samples = [workers.map(operator.itemgetter(k), drawn) for k in range(len(plans))]

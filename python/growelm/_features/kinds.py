@@ -34,7 +34,7 @@ _MIN_UNIX_TIME = 1e8  # 1973. Smaller numbers are more likely days, or digits su
 
 class Decided(NamedTuple):
     reading: Reading
-    column: Floats | Text
+    column: Array | Text
     was_asked: bool
 
     def take(self, rows: Array) -> "Decided":
@@ -99,7 +99,7 @@ def _decide(
     unit = _unit(cells, asked, weights)
     kind = asked or ("number" if unit else _inferred(cells, label, weights, say))
     reading = Reading(kind, cells.held, unit=unit)
-    column: Floats | Text
+    column: Array | Text
     if kind in ("category", "text"):
         tell_if_digits_are_lost(cells, say)
         column = cells.text()
@@ -111,6 +111,8 @@ def _decide(
         column = reader_for(reading, label).read(cells, say)
         refuse_infinity(column, label)
         missing = np.isnan(column)
+        if kind == "number" and cells.index is None and cells.values.dtype.kind in "fiu":
+            column = cells.values  # a narrower type, or a mapped file, is not held in float64
     share = float(np.average(missing, weights=weights))
     return Decided(replace(reading, missing=share), column, asked is not None)
 
