@@ -16,7 +16,7 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
 .PHONY: demo test test-all test-slow test-aarch64 lint native clean
-.PHONY: bench race large-data million others accuracy answers firmware papers
+.PHONY: bench race large-data million long-tables others accuracy answers firmware papers
 .NOTPARALLEL:
 
 demo: build/installed
@@ -52,6 +52,9 @@ large-data: build/installed .venv/group-bench
 
 million: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.million $(ARGS)
+
+long-tables: build/installed .venv/group-bench
+	$(MEASURE) benchmarks.long_tables $(ARGS)
 
 race accuracy answers firmware papers: build/installed .venv/group-bench
 	$(MEASURE) benchmarks.$@ $(if $(DATA),--data "$(DATA)") $(ARGS)

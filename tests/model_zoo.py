@@ -55,6 +55,27 @@ def timed_table(n=400):
     return frame, np.asarray(y)
 
 
+def grid_table(n, cells, noise=1.0):
+    """X, y and its mean: random levels on a fine grid of two columns, and a coarse one of three."""
+    rng = np.random.default_rng(0)
+    X, fine, coarse = (
+        rng.random((n, 5)),
+        rng.normal(0, 0.7, (cells, cells)),
+        rng.normal(0, 0.7, (4, 4, 4)),
+    )
+    truth = fine[*(X[:, :2].T * cells).astype(int)] + coarse[*(X[:, 2:].T * 4).astype(int)]
+    return X, truth + rng.normal(0, noise, n), truth
+
+
+def _with_deep_trees(target, **parameters):
+    """Clusters of close rows, each with a level of its own."""
+    rng = np.random.default_rng(0)
+    own = rng.integers(60, size=520)
+    X = rng.normal(size=(60, 3))[own] + rng.normal(0, 0.03, (520, 3))
+    model = growelm.AutoELMRegressor(1, random_state=0, **parameters)
+    return model.fit(X, target(rng.normal(size=60)[own])), X
+
+
 def _with_boxes(kind, target):
     frame, y, _ = messy_table(1500)
     y = y + 2 * (frame["size"].to_numpy() * 4 % 2 < 1)
@@ -169,6 +190,8 @@ MAKERS = {
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),
     "auto-class-boxes": lambda: _with_boxes(growelm.AutoELMClassifier, lambda y: y // 2 % 3),
+    "auto-deep": lambda: _with_deep_trees(lambda y: np.c_[y, 100 * y**2]),
+    "auto-deep-poisson": lambda: _with_deep_trees(np.exp, loss="poisson"),
     "auto-pairs": lambda: _with_pairs(growelm.AutoELMRegressor, lambda y: y),
     "auto-class-pairs": lambda: _with_pairs(growelm.AutoELMClassifier, lambda y: y // 1.5 % 3),
     "auto-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y % 2 < 1, y > 9]),

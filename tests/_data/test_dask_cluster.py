@@ -5,12 +5,13 @@ import pickle
 import numpy as np
 import pytest
 import reference as ref
-from model_zoo import messy_table
+from model_zoo import grid_table, messy_table
 from sklearn.base import clone
 
 from growelm import AutoELMRegressor, ELMClassifier, ELMRegressor
 from growelm._data import dask as _dask
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
@@ -105,3 +106,33 @@ def test_the_workers_grow_an_automatic_model_and_one_may_close(client, monkeypat
     np.testing.assert_array_equal(model.predict(frame), wanted)
     lazy = model.predict(dd.from_pandas(frame, npartitions=3))
     np.testing.assert_array_equal(lazy.compute(), wanted)
+
+
+@pytest.mark.extended
+def test_the_workers_boost_on_their_own_rows_and_one_may_close(client, monkeypatch):
+    monkeypatch.setattr("growelm._auto.dask_sample.rows_to_sample", lambda _: 65_000)
+    X, y, _ = grid_table(150_000, 24)
+    X, y = da.from_array(X, (25_000, 5)), da.from_array(y, 25_000)
+    model = AutoELMRegressor(1, random_state=0)
+    with dask.config.set(scheduler="threads"):
+        wanted = clone(model).fit(X, y)
+
+    class CloseInARound(distributed.SchedulerPlugin):
+        routed = 0
+
+        def start(self, scheduler):
+            self.scheduler = scheduler
+
+        def transition(self, key, start, finish, *args, worker=None, **kwargs):
+            if finish == "memory" and "routed" in str(key):
+                self.routed += 1
+                if self.routed == 4:
+                    self.scheduler.close_worker(worker)
+
+    workers = set(client.nthreads())
+    client.register_plugin(CloseInARound())
+    monkeypatch.setattr("growelm._deep.pieces.Slopes.by_leaf", None)  # in this process
+    model.fit(X, y)
+    assert len(workers - set(client.nthreads())) == 1 and "deep trees" in repr(model.network_)
+    rows = X[:2000].compute()
+    np.testing.assert_array_equal(model.predict(rows), wanted.predict(rows))

@@ -64,30 +64,47 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
     else:
         own = np.concatenate(rows)
         evaluated = ValidationRows(np.vstack(outputs), table.y[own], table.weights[own])
-        units, own, parts = (
-            table.splitting.units(own, len(table.y)),
-            own[some],
-            table.parts[own[some]],
-        )
+        units, own = table.splitting.units(own, len(table.y)), own[some]
+        parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(plan.targets, loss, evaluated, units, training)
-    own_scale, n_folds = scale * depth.factor, len(outputs)
-    layers = averaged(list(fits.values()), table.encoding, offset + scale * depth.shift, own_scale)
-    if any(len(tree["threshold"]) for tree in depth.trees):
-        layers = layers.changed(terms=[*layers.terms, Forest.sum_of(depth.trees).scaled(scale)])
-    sparse = Weights.of(table, list(fits.values()), n_folds, own_scale * found.scale)
-    sparse = sparse.with_categories(table, depth.categories, scale * found.scale)
-    layers = layers.scaled(found.scale, found.shift).changed(
-        link=loss.link, background=table.background
-    )
+    networks, n_folds = list(fits.values()), len(outputs)
+    offset, scale = offset * found.scale + found.shift, scale * found.scale
     if loss.link == "log":
-        of_features = partial(on_features(layers).run, "predict", n_threads=run.threads)
-        shift = balance(table, of_features, sparse)
-        found, layers = replace(found, shift=found.shift + shift), layers.scaled(1, shift)
-    record = _record(results, depth, problem.error_unit, *found.scores(evaluated, loss))
+        # Deep trees follow their training rows too closely for those to tell their mean.
+        bare = on_features(averaged(networks, table.encoding, offset, scale))
+        sparse = Weights.of(table, networks, n_folds, scale)
+        shift = balance(table, partial(bare.run, "predict", n_threads=run.threads), sparse)
+        shift -= _rise(plan, fits, depth, scale)
+        found, offset = replace(found, shift=found.shift + shift), offset + shift
+    trees = [tree for tree in depth.trees if len(tree["threshold"])]
+    stumps = sum(tree["values"][0] for tree in depth.trees if len(tree["threshold"]) == 0)
+    offset = offset + scale * (depth.shift + stumps)
+    layers = averaged(networks, table.encoding, offset, scale * depth.factor)
+    terms = [*layers.terms, *([Forest.sum_of(trees).scaled(scale)] if trees else [])]
+    layers = layers.changed(terms=terms, link=loss.link, background=table.background)
+    sparse = Weights.of(table, networks, n_folds, scale * depth.factor)
+    sparse = sparse.with_categories(table, depth.categories, scale)
+    record = _record(plan, results, depth, problem.error_unit, *found.scores(evaluated, loss))
     evaluated = found.applied_to(ValidationRows(*(each[some] for each in evaluated)))
     held = Held(evaluated, own, np.vstack(features), plan.read, parts, units, n_folds)
     return Average(layers, found.head, loss, record, held, sparse)
+
+
+def _rise(plan: Plan, fits: dict[int, Fit], depth: Depth, scale: Floats) -> Floats | float:
+    """The logarithm of the factor by which deep trees raise the validation rows' total."""
+    if not depth.held:
+        return 0.0
+    given = plan.validation
+    weights = [
+        given.weights if given else plan.table.weights[plan.folds[k].held] for k in depth.held
+    ]
+    before, after = [fits[k].validation_outputs for k in depth.held], list(depth.held.values())
+    if plan.shares_validation:
+        before, after, weights = [np.mean(before, axis=0)], [np.mean(after, axis=0)], weights[:1]
+    shares = np.concatenate(weights)[:, None]
+    first, second = (logsumexp(np.vstack(each) * scale, 0, shares) for each in (before, after))
+    return np.asarray(second - first)
 
 
 def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats], sparse: Weights) -> Floats:
@@ -101,9 +118,11 @@ def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats], sparse:
 
 
 def _record(
-    fits: list[Fit | None], depth: Depth, unit: float, error: float, loss: float
+    plan: Plan, fits: list[Fit | None], depth: Depth, unit: float, error: float, loss: float
 ) -> Validation:
     stops = {fit.stop if fit else "time_limit" for fit in fits} | depth.stops
+    if plan.budgets[0][0] < len(plan.table.y) and any(f and "nodes" in f.capped for f in fits):
+        stops.add("size_limit")
     rounds = [
         (index, size, training * unit, held * unit, size == fit.n_nodes)
         for index, fit in enumerate(fits)

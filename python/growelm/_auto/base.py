@@ -28,6 +28,7 @@ from growelm._base.types import Seed
 from growelm._core.threads import thread_count
 from growelm._data import dask
 from growelm._data.arrays import check_total_weight, check_weights
+from growelm._data.cells import Text
 from growelm._data.containers import Rows, as_array, with_columns
 from growelm._data.frames import check_names, open_table
 from growelm._data.notices import Notices
@@ -178,9 +179,9 @@ class AutoELM(Predictor):
         weight_unit = weights.sum() / len(table.y)
         if self.max_bytes:  # a student has no sparse term
             table = replace(table, inputs=[], cells=[])
-        validation, cells = None, list[Rows]()
+        validation, cells, texts = None, list[Rows](), dict[int, Text]()
         if held:
-            validation, cells = self._validation(
+            validation, cells, texts = self._validation(
                 held, table, sparse, targets, coding, loss, notices
             )
 
@@ -199,12 +200,22 @@ class AutoELM(Predictor):
         if validation:
             folds = folds_of_all(len(table.y), *sizes)
         else:
-            folds = table.splitting.folds(table.y, *sizes, seed)
+            folds = table.splitting.folds(table.y, table.weights, *sizes, seed)
         plans = [
-            Plan(table, validation, cells, targets, each, budgets, read, folds, not budget)
+            Plan(table, validation, cells, texts, targets, each, budgets, read, folds, not budget)
             for each in loss.variants(table.y, table.weights)
         ]
-        return Prepared(plans, budget, names, is_cut_short, notices, sparse, coding, weight_unit)
+        return Prepared(
+            plans,
+            budget,
+            names,
+            is_cut_short,
+            notices,
+            sparse,
+            coding,
+            weight_unit,
+            splitting.trains_last,
+        )
 
     def _validation(
         self,
@@ -215,7 +226,7 @@ class AutoELM(Predictor):
         coding: Coding,
         loss: Loss,
         notices: Notices,
-    ) -> tuple[Chunk, list[Rows]]:
+    ) -> tuple[Chunk, list[Rows], dict[int, Text]]:
         """Read as `predict` would, and encoded; and the inputs' cells. Of many rows, a sample."""
         encoding = sparse.widened(training.encoding) if sparse else training.encoding
         try:
@@ -241,7 +252,8 @@ class AutoELM(Predictor):
             lambda j: table.cells(j).take(rows).text(),
             sparse and sparse.clipped(SparseRows.stacked([numbers])),
         )
-        return Chunk(encode(encoding, numbers, notices), y[rows], weights), cells
+        texts = {j: table.cells(j).take(rows).text() for j in training.flagged}
+        return Chunk(encode(encoding, numbers, notices), y[rows], weights), cells, texts
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,12 +9,15 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 
+from growelm._auto import time_budget
+from growelm._auto.dask_sample import Others
 from growelm._auto.depth import Depth
 from growelm._auto.finish import Prepared, deepening, finished
 from growelm._auto.long_depth import LongDeepening, slices_of
@@ -60,7 +63,7 @@ class _Marked(NamedTuple):
 def fit_on_workers(
     prepare: Callable[..., Prepared],
     rows: Any,
-    others: DaskSource | None,
+    others: Others | None,
     validation: Any,
     run: Run,
     seconds: float,
@@ -75,10 +78,12 @@ def fit_on_workers(
     workers = _workers(run.threads)
     run = run._replace(deadline=deadline, threads=workers.threads)
     step = dask.delayed(partial(_prepare, prepare), name="growelm-prepare")
-    marked = step(rows, validation, run.seed, run.seconds, run.threads).persist()
+    marked = step(
+        rows, validation, others.n_rows if others else 0, run.seed, run.seconds, run.threads
+    ).persist()
     for _ in range(_TRIES):
         try:
-            return _grow_and_finish(marked, others, workers, run)
+            return _grow_and_finish(marked, others and others.source, workers, run)
         except _PreparedAnew:
             continue
     raise RuntimeError("The fit lost its workers too often. Try again on a steadier cluster.")
@@ -104,6 +109,7 @@ class _Outline(NamedTuple):
     notices: Notices
     n_pieces: int  # of the sample, if trees are to be boosted on all rows
     takes_others: bool
+    has_cv: bool
     counts_values: bool
     known: tuple[Encoding, list[int]]  # and the columns that may have more categories
 
@@ -126,8 +132,8 @@ def _grow_and_finish(marked: Any, others: DaskSource | None, workers: Workers, r
             dask.delayed(_grow)(*table[:2], plan, k, *limits) for k in range(outline.n_networks)
         )
         grown = list(dask.persist(*each))
-        dask.compute(*map(dask.delayed(_nothing), grown))  # it waits for them
-        if outline.n_pieces and own.seconds > 0:
+        *_, has_last = dask.compute(*map(dask.delayed(bool), grown))  # it waits for them
+        if outline.n_pieces and has_last and own.seconds > 0:
             result = as_task(_boosted((*table, plan, grown), outline, others, workers, own))
         else:
             result = dask.delayed(_deepen)(*table[:2], plan, grown, run.seed, own.seconds).persist()
@@ -153,8 +159,13 @@ def _boosted(
     numbers = (range(first, outline.n_pieces, step) for first in range(step))
     tasks = [dask.delayed(_pieces)(each, *networks) for each in numbers]
     start = dask.delayed(_start)(run.seed, bool(others), *networks).persist()
-    for number, rest in enumerate(others.chunks if others else ()):
-        tasks.append(dask.delayed(_other_pieces)(start, rest, number))
+    chunks = others.chunks if others else []
+    sizes = (
+        dask.compute(*map(dask.delayed(_length), chunks)) if outline.has_cv else [0] * len(chunks)
+    )
+    ends = np.cumsum([0, *sizes]) / max(sum(sizes), 1)
+    for k, rest in enumerate(chunks):
+        tasks.append(dask.delayed(_other_pieces)(start, rest, k, ends[k : k + 2]))
     shards = workers.shards(tasks)
     return Booster(start[0].compute(), shards, workers, run.deadline).run()
 
@@ -164,16 +175,25 @@ def _here(seed: int, seconds: float, threads: int = 1) -> Run:
     return Run(seed, time.perf_counter() + seconds, threads)
 
 
-def _prepare(prepare: Callable[..., Prepared], rows: Any, validation: Any, *run: Any) -> _Marked:
-    prepared = prepare(rows, validation, _here(*run))
+def _prepare(
+    prepare: Callable[..., Prepared], rows: Any, validation: Any, n_others: float, *limits: Any
+) -> _Marked:
+    prepared = prepare(rows, validation, run := _here(*limits))
     plan = prepared.plans[0]
+    seconds = (
+        run.seconds * run.threads * (1 - plan.share_of_networks)
+        if n_others and plan.boosts_on_all
+        else np.inf
+    )
+    if n_others > time_budget.rows_for(seconds, plan.table.encoding.n_columns, plan.table.y):
+        prepared = replace(prepared, is_cut_short=True)
     learned = plan.table.encoding.features, plan.table.encoding.lookup
     return _Marked(prepared, joblib.hash((learned, plan.table.y, plan.table.weights, plan.budgets)))
 
 
 def _outline(marked: _Marked) -> _Outline:
     prepared, plan = marked.prepared, marked.prepared.plans[0]
-    table, is_boosted = plan.table, plan.table.is_long and plan.takes_trees
+    table, is_boosted = plan.table, plan.boosts_on_all
     return _Outline(
         marked.mark,
         len(prepared.plans),
@@ -183,6 +203,7 @@ def _outline(marked: _Marked) -> _Outline:
         prepared.notices,
         len(slices_of(len(table.y))) * is_boosted,
         is_boosted and not prepared.is_cut_short,
+        prepared.trains_last is not None,
         # Under groups, a value counts once in each, which the partitions cannot tell apart.
         table.splitting.groups is None,
         (table.encoding, list(table.flagged)),
@@ -214,8 +235,12 @@ def _pieces(numbers: range, *networks: Any) -> list[Piece]:
     return list(map(_long(*networks).piece, numbers))
 
 
-def _other_pieces(start: tuple[Start, OtherRows], rest: Given | None, number: int) -> list[Piece]:
-    return start[1].pieces(rest, number)
+def _other_pieces(start: tuple[Start, OtherRows], *partition: Any) -> list[Piece]:
+    return start[1].pieces(*partition)
+
+
+def _length(rest: Given | None) -> int:
+    return len(rest.y) if rest else 0
 
 
 def _finish(marked: _Marked, mark: str, counts: Counts, results: list[Any], *run: Any) -> Fitted:

@@ -4,7 +4,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_consistent_length
@@ -26,6 +26,11 @@ Kinds = Callable[[Array], Array]  # from y, each row's kind. The sample holds so
 Stratum = tuple[Any, bool]  # a kind, or None; and whether the rows have any weight
 
 
+class Others(NamedTuple):
+    source: DaskSource
+    n_rows: float  # about
+
+
 def has_counts(y: Array) -> Array:
     return np.asarray(y.reshape(len(y), -1).any(axis=1))
 
@@ -41,7 +46,7 @@ def rows_to_sample(n_networks: int | None) -> int:
 
 def sample_on_workers(
     given: Given, check: Callable[..., Any], wanted: int, seed: int, kinds: Kinds | None
-) -> tuple[Any, DaskSource | None]:
+) -> tuple[Any, Others | None]:
     """A task that gives about so many rows, in their order; and the others, if there are any.
 
     Every row has the same chance, whatever its partition. A rare kind or a heavy row has a higher
@@ -60,7 +65,8 @@ def sample_on_workers(
         rule = partial(_draw, kinds, chances, usual, _HEAVY * weight / n_counted)
         draw = dask.delayed(rule, name="growelm-sample")
         rest = dask.delayed(partial(left_out, usual), name="growelm-rest")
-        others = DaskSource([rest(part, (seed, k)) for k, part in enumerate(parts)], source.y_shape)
+        chunks = [rest(part, (seed, index)) for index, part in enumerate(parts)]
+        others = Others(DaskSource(chunks, source.y_shape), (1 - usual) * n_counted)
         parts = [draw(part, (seed, index)) for index, part in enumerate(parts)]
     return dask.delayed(_join)(*parts), others
 

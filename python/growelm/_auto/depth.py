@@ -18,6 +18,7 @@ from growelm._model.problem import Problem
 from growelm._targets import Classes, Labels
 
 _BINS_OF_LONG, _BINS_OF_SHORT, _ROWS_TO_A_BIN = 2048, 512, 8
+_FAR = 1e9  # its square fits in float32
 _MAX_FEATURES = 128  # that are binned, at two bytes a row
 
 
@@ -44,7 +45,7 @@ class Cutter(NamedTuple):
         if isinstance(problem.targets, Classes):
             y = y[:, None] == np.arange(len(problem.targets.labels))[-problem.targets.n_outputs :]
         elif not isinstance(problem.targets, Labels):
-            y = (y - problem.target_offset) / problem.target_scale
+            y = ((y - problem.target_offset) / problem.target_scale).clip(-_FAR, _FAR)
         slots = np.empty((len(y), len(codes)), np.int32, order="F")
         for slot, own in zip(slots.T, codes, strict=True):
             slot[:] = np.fmax(np.ravel(own), -1) + 1

@@ -54,10 +54,11 @@ _ATTRIBUTES = """
     n_nodes_ : int
     columns_ : sequence of (name, kind, missing, n_categories, unused)
         How each column was read. It prints as a table. A model of a sparse X has none.
-    stop_reason_ : {"validation", "max_nodes", "time_limit", "rank"}
+    stop_reason_ : {"validation", "max_nodes", "time_limit", "size_limit"}
     validation_error_ : float
         The single networks' error on their validation rows: RMSE, or the share misclassified.
-        Their average usually does better.
+        Their average usually does better. With X_val, and in most tables of over 60,000 rows, it is
+        the average's own.
     validation_loss_ : float
         Likewise their loss: RMSE, mean absolute error, mean Poisson deviance, mean pinball loss
         or log loss.

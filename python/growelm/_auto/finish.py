@@ -45,6 +45,7 @@ class Prepared:
     sparse: SparseX | None
     coding: Coding
     weight_unit: float  # what a weight of 1 in the table stands for
+    trains_last: Array | None  # of the rows as given, those on which cv's last split trains
 
     @property
     def share_of_growth(self) -> float:
@@ -57,7 +58,7 @@ class Prepared:
 
 
 def deepening(plan: Plan, grown: list[Grown | None]) -> LongDeepening | ShortDeepening:
-    return (LongDeepening if plan.table.is_long else ShortDeepening)(plan, grown)
+    return (LongDeepening if plan.boosts_on_all and grown[-1] else ShortDeepening)(plan, grown)
 
 
 def finished(

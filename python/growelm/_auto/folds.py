@@ -9,11 +9,13 @@ from sklearn.model_selection import check_cv
 
 from growelm._auto import recipe
 from growelm._base.types import Array, Floats
+from growelm._core.threads import dot
 from growelm._data.cells import Cells
 from growelm._features.means import PARTS
 
 _TRAINS, _VALIDATES = 1, 2  # a row's role in a split; 0 is none
 _MIN_PARTS = 3
+_MIN_TELLING, _MIN_GROUPS = 200, 1000  # among validation rows that are to judge alone
 
 
 class Fold(NamedTuple):
@@ -23,6 +25,7 @@ class Fold(NamedTuple):
     parts: Array
     others: Array | None = None  # on neither side; they join the last solve
     weight: float = 1.0  # of the held rows there
+    is_shared: bool = False  # whether all networks are validated on the same rows
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class GroupsAndSplits:
         kept, groups = np.unique(self.groups[rows], return_inverse=True)
         return GroupsAndSplits(groups, roles, self.names[kept])
 
+    @property
+    def trains_last(self) -> Array | None:
+        return None if self.roles is None else self.roles[-1] == _TRAINS
+
     def tags(self) -> list[Floats]:
         """Columns in which equal rows must agree too, or they may not be merged."""
         tags = [] if self.groups is None else [self.groups]
@@ -78,50 +85,86 @@ class GroupsAndSplits:
         parts = np.where(is_held.any(axis=0), is_held.argmax(axis=0), -1) % PARTS
         return _or_at_random(parts, slice(None))
 
-    def folds(self, y: Array, parts: Array, count: int, most: int, seed: int) -> list[Fold]:
-        """The networks of a long table all take one split, so that their average can be judged."""
-        is_long = len(y) > recipe.LONG_TABLE
-        if self.roles is not None:
-            roles = self.roles
-        elif self.groups is not None:
-            roles = _of_groups(self.groups, y, count, seed)
-        elif is_long:  # the rows are in random order
-            roles = np.full((1, len(y)), _TRAINS, np.uint8)
-            roles[0, : min(len(y) // 10, recipe.MAX_VALIDATION_ROWS)] = _VALIDATES
-        else:
-            return _in_runs(len(y), parts, count)
-        if is_long:
-            return self._folds_of(roles[-1], parts, count, most)
-        # Of too many splits, the last: they know most.
-        return [self._folds_of(roles[k % len(roles)], parts, 1, most)[0] for k in range(-count, 0)]
+    def folds(
+        self, y: Array, weights: Floats, parts: Array, count: int, most: int, seed: int
+    ) -> list[Fold]:
+        """A network trains on `most` rows at most.
 
-    def _folds_of(self, role: Array, parts: Array, count: int, most: int) -> list[Fold]:
-        informs, held = role == _TRAINS, np.flatnonzero(role == _VALIDATES)
+        Those of a long table all take one split if that can judge alone. Their average is then
+        validated itself.
+        """
+        roles = self.roles
+        if roles is None and self.groups is not None:
+            roles = _of_groups(self.groups, y, count, seed)
+        if len(y) > recipe.LONG_TABLE and self.roles is None:
+            size = 2 * _MIN_TELLING * len(y) / max(telling_rows(y, weights), 1)
+            size = int(np.clip(size, recipe.MAX_VALIDATION_ROWS, recipe.TRAINING_ROWS[1]))
+            if roles is None:  # the rows are in random order
+                role = np.full(len(y), _TRAINS, np.uint8)
+                role[: min(len(y) // 10, size)] = _VALIDATES
+            folds = self._folds_of(role if roles is None else roles[-1], parts, count, most, size)
+            held = folds[0].held
+            has_units = self.groups is None or self.units(held, len(y)) >= _MIN_GROUPS
+            if has_units and can_judge(y[held], weights[held]):
+                # In the last solve, a held row counts as much in the average as any other.
+                n_known = np.count_nonzero(folds[0].informs)
+                weight = min(
+                    len(y[folds[0].training]) / n_known * (len(y) - n_known) / len(y[held]), 1
+                )
+                return [each._replace(weight=weight, is_shared=True) for each in folds]
+        if roles is None:
+            return _in_runs(
+                len(y), parts, count, max(min(len(y) // count, most), recipe.TRAINING_ROWS[0])
+            )
+        # Of too many splits, the last: they know most.
+        sizes = count, most, recipe.MAX_VALIDATION_ROWS
+        return [
+            self._folds_of(roles[k % len(roles)], parts, *sizes, k)[0] for k in range(-count, 0)
+        ]
+
+    def _folds_of(
+        self, role: Array, parts: Array, count: int, most: int, n_held: int, only: int | None = None
+    ) -> list[Fold]:
+        """For each network, or only one, its share of this split's training rows."""
+        informs, held = role == _TRAINS, np.flatnonzero(role == _VALIDATES)[:n_held].copy()
         if min(len(training := np.flatnonzero(informs)), len(held)) == 0:
             raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
         parts = parts if self.groups is not None else _or_at_random(parts, training)
-        shares, some = (
-            _shares(len(training), count, most),
-            held[: recipe.MAX_VALIDATION_ROWS].copy(),
-        )
+        networks = range(count) if only is None else [only % count]
+        shares = [training[_share(len(training), network, count, most)] for network in networks]
         # A network that knew only early rows would otherwise spoil the average on late ones.
-        others = None if role.all() else np.flatnonzero(role == 0)[: len(shares[0])].copy()
-        weight = min(len(shares[0]) / len(training) * len(held) / len(some), 1)
-        return [Fold(training[each], some, informs, parts, others, weight) for each in shares]
+        others = (
+            None if role.all() else np.flatnonzero(role == 0)[: max(most, len(shares[0]))].copy()
+        )
+        return [Fold(share, held, informs, parts, others) for share in shares]
+
+
+def telling_rows(y: Array, weights: Floats) -> float:
+    """Kish's effective number of those that differ from the usual y, in the output with fewest."""
+    columns = y.reshape(len(y), -1).T
+    own = (weights[each != np.median(each[:1001])] for each in columns if np.ptp(each) > 0)
+    return min((w.sum() ** 2 / (dot(w, w) + 1e-300) for w in own), default=0.0)
+
+
+def can_judge(y: Array, weights: Floats) -> bool:
+    """Whether these rows alone can stop and calibrate a model."""
+    varies = np.ptp(y, axis=0).all()
+    return bool(varies and telling_rows(y, weights) >= _MIN_TELLING)
 
 
 def folds_of_all(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
     """With nothing held back, for when other rows validate the networks."""
     informs = np.ones(n_rows, bool)
-    return [Fold(each, slice(0), informs, parts) for each in _shares(n_rows, count, most)]
+    shares = (_share(n_rows, network, count, most) for network in range(count))
+    return [Fold(each, slice(0), informs, parts, is_shared=True) for each in shares]
 
 
-def _shares(n_rows: int, count: int, most: int) -> list[Array]:
-    """The rows that each network trains on, as far apart as they can be."""
+def _share(n_rows: int, network: int, count: int, most: int) -> slice | Array:
+    """The rows that a network trains on, as far from the others' as they can be."""
     most = max(min(n_rows // count, most), recipe.TRAINING_ROWS[0])
     if n_rows <= max(most, recipe.LONG_TABLE):
-        return [np.arange(n_rows)] * count
-    return [(n_rows * network // count + np.arange(most)) % n_rows for network in range(count)]
+        return slice(0, n_rows)
+    return _run(n_rows * network // count, most, n_rows)
 
 
 def _or_at_random(parts: Array, rows: slice | Array) -> Array:
@@ -138,12 +181,13 @@ def _run(start: int, size: int, n_rows: int) -> slice | Array:
     )
 
 
-def _in_runs(n_rows: int, parts: Array, count: int) -> list[Fold]:
+def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
     """The rows are in random order. Those for training follow the validation ones."""
     n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
     for fold in (network % n_folds for network in range(count)):
         start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
-        size, informs = max(n_rows - (end - start), 1), np.ones(n_rows, bool)
+        end = min(end, start + recipe.MAX_VALIDATION_ROWS)
+        size, informs = min(max(n_rows - (end - start), 1), most), np.ones(n_rows, bool)
         informs[start:end] = n_rows == 1
         folds.append(Fold(_run(end, size, n_rows), slice(start, end), informs, parts))
     return folds

@@ -1,4 +1,8 @@
-"""The deep trees of a long table are boosted on from the networks' average, on all rows."""
+"""The deep trees of a long table are boosted on from the networks' average, on all rows.
+
+If the networks share no validation rows, the last one stands for the average on its own. It errs
+more, and the others have learned from those rows, so the trees' gain is understated.
+"""
 
 from functools import cached_property
 
@@ -21,9 +25,6 @@ def slices_of(n_rows: int) -> list[slice]:
 
 class LongDeepening(Deepening):
     def here(self, run: Run) -> Depth:
-        if not self.plan.takes_trees:
-            is_capped = any("trees" in fit.capped for fit in self.fits.values())
-            return Depth(stops=frozenset([self.cap] * is_capped))
         start, workers = self.start(run.seed), Workers(run.threads)
 
         def shard(number: int) -> list[Piece]:
@@ -36,15 +37,20 @@ class LongDeepening(Deepening):
 
     @cached_property
     def sparse(self) -> Weights:
-        return Weights.of(self.table, list(self.fits.values()), 1, np.ones(1))
+        n_folds = 1 if self.plan.shares_validation else len(self.fits)
+        return Weights.of(self.table, list(self.fits.values()), n_folds, np.ones(1))
 
     @cached_property
     def on_features(self) -> Layers:
         return on_features(self.networks, "float32")
 
+    @property
+    def _judges(self) -> list[int]:
+        return list(self.fits) if self.plan.shares_validation else [max(self.fits)]
+
     def start(self, seed: int) -> Start:
-        (_, held, *_), cells = self.plan.rows(0, trains=False)
-        outputs = np.mean([fit.validation_outputs for fit in self.fits.values()], axis=0)
+        (_, held, *_), cells = self.plan.rows(-1, trains=False)
+        outputs = np.mean([self.fits[k].validation_outputs for k in self._judges], axis=0)
         flagged, known = self.table.flagged, self.table.encoding.categories
         piece = self.cutter.piece(held, outputs, [cells[k][1] for k in flagged.values()])
         sizes = [len(known[j] or ()) for j in flagged]
@@ -52,8 +58,8 @@ class LongDeepening(Deepening):
         return Start(self.objective, binning, piece, sizes, (seed, 2), self.room, self.cap)
 
     def piece(self, number: int) -> Piece:
-        table, fold, rows = self.table, self.plan.folds[0], slices_of(len(self.table.y))[number]
-        chunk = table.chunk(rows, self.plan.means(0), fold.parts)
+        table, fold, rows = self.table, self.plan.folds[-1], slices_of(len(self.table.y))[number]
+        chunk = table.chunk(rows, self.plan.means(-1), fold.parts)
         outputs = self.on_features.run("predict", chunk.X, 1) + self.sparse.sums(rows)
         codes = [table.cells[k][rows] for k in table.flagged.values()]
         return self.cutter.piece(chunk, outputs, codes, is_late=~fold.informs[rows], number=number)
@@ -61,5 +67,5 @@ class LongDeepening(Deepening):
     def depth(self, found: Boosted) -> Depth:
         inputs = [self.table.inputs[k] for k in self.table.flagged.values()]
         categories = {inputs[k]: weights for k, weights in found.categories.items()}
-        held = dict.fromkeys(self.fits, found.held.outputs)
+        held = dict.fromkeys(self._judges, found.held.outputs)
         return Depth(held, found.trees, categories, stops=frozenset([found.stop]))

@@ -11,12 +11,13 @@ from growelm._auto.finish import Prepared
 from growelm._auto.long_depth import LongDeepening, slices_of
 from growelm._auto.rows import Given, coded
 from growelm._base.sampling import poisson_sample
-from growelm._base.types import Array
+from growelm._base.types import Array, Floats
 from growelm._data.cells import Cells
 from growelm._data.notices import Notices
 from growelm._data.sources import Chunk
-from growelm._data.texts import without_texts
+from growelm._data.texts import TextRows, without_texts
 from growelm._deep.pieces import Piece
+from growelm._features import ranges
 from growelm._features.codebook import UNKNOWN
 from growelm._features.encoding import CENTER, COLUMN, Encoding
 from growelm._features.learning import MIN_ROWS, MIN_ROWS_OF_TEXT
@@ -33,15 +34,14 @@ def left_out(chance: float, part: Given | None, seed: tuple[int, int]) -> Given 
         return None
     is_left = np.ones(len(part.y), bool) if part.weights is None else part.weights > 0
     is_left[poisson_sample(np.full(len(is_left), chance), *seed)] = False
-    if len(rows := np.flatnonzero(is_left)) == 0:
-        return None
+    rows = np.flatnonzero(is_left)
     return Given(*(None if each is None else each.take(rows, axis=0) for each in part))
 
 
 def count_new_values(encoding: Encoding, columns: list[int], rest: Given, threads: int) -> Counts:
     reader, counts = encoding.reader, Counts()
-    table = reader.open(rest.X)
-    for j in columns:
+    table = reader.open(rest.X, ensure_min_samples=0)
+    for j in columns if len(rest.y) else ():
         is_new = reader.columns[j].read(cells := table.cells(j), lambda _: None) == UNKNOWN
         values, index = cells.take(np.flatnonzero(is_new)).text()
         counts[j] = Counter(dict(zip(values, np.bincount(index).tolist(), strict=True)))
@@ -70,13 +70,28 @@ def with_new_values(prepared: Prepared, counts: Counts) -> Prepared:
         least = MIN_ROWS_OF_TEXT if readings[j].is_text else MIN_ROWS
         new = sorted(value for value, count in each.items() if count >= least)
         readings[j] = replace(readings[j], categories=(*(readings[j].categories or ()), *new))
-    for means, learned in zip(table.means, prepared.plans[0].means(0), strict=True):
+    for means, learned in zip(table.means, prepared.plans[0].means(-1), strict=True):
         column, first = table.encoding.features[means.feature, [COLUMN, CENTER]].astype(int)
         if column in counts:
             lookup[first : first + means.n_known] = learned.whole[:-1]
     encoding = replace(table.encoding, readings=tuple(readings), lookup=lookup)
-    table = replace(table, encoding=encoding, features=None)
-    return replace(prepared, plans=[replace(plan, table=table) for plan in prepared.plans])
+    books = {j: {value: k for k, value in enumerate(encoding.categories[j] or ())} for j in counts}
+
+    def codes(j: int, values: list[str]) -> Floats:
+        return np.array([*(books[j].get(value, UNKNOWN) for value in values), np.nan])
+
+    numbers = table.numbers
+    numbers = replace(
+        numbers, codes=numbers.codes | {j: codes(j, numbers.values[j]) for j in counts}
+    )
+    cells, held_cells = list(table.cells), list(prepared.plans[0].validation_cells)
+    for j in counts:
+        cells[table.flagged[j]] = numbers.column(j)[:, None]
+        if text := prepared.plans[0].validation_texts.get(j):
+            held_cells[table.flagged[j]] = codes(j, text.values)[text.index, None]
+    table = replace(table, encoding=encoding, numbers=numbers, cells=cells, features=None)
+    plans = [replace(plan, table=table, validation_cells=held_cells) for plan in prepared.plans]
+    return replace(prepared, plans=plans)
 
 
 def _hashes(features: Array, y: Array) -> Array:
@@ -90,51 +105,59 @@ class OtherRows(NamedTuple):
     coding: Coding
     weight_unit: float
     flagged: list[int]
-    # A row is late if it is a twin of a validation row, or in a group that is held back. Where a
-    # splitter has chosen the validation rows, it is not known which are like them: all are late.
-    twins: Array | None
+    # A row is late if it is a twin of a validation row, if its group is held back, or else if the
+    # splitter holds back the sample's row that lies as far into the table.
+    twins: Array
     groups: set[str]
+    trains: Array | None
 
     @classmethod
     def of(cls, prepared: Prepared, deep: LongDeepening) -> "OtherRows":
-        table, fold, splitting = deep.table, deep.plan.folds[0], deep.table.splitting
+        table, fold, splitting = deep.table, deep.plan.folds[-1], deep.table.splitting
         networks = deep.networks.changed(
             encoding=deep.sparse.marked(table.encoding),
             terms=[*deep.networks.terms, *deep.sparse.term(table, None)],
             dtype="float32",
         )
-        twins: Array | None = _hashes(table.encoded(fold.held), table.y[fold.held])
-        groups = set[str]()
+        twins, groups, trains = np.empty(0), set[str](), prepared.trains_last
         if splitting.groups is not None:
-            twins, groups = np.empty(0), set(splitting.names[splitting.groups[~fold.informs]])
-        elif splitting.roles is not None:
-            twins = None
-        flagged = list(table.flagged)
-        return cls(
-            networks, deep.cutter, prepared.coding, prepared.weight_unit, flagged, twins, groups
-        )
+            groups, trains = set(splitting.names[splitting.groups[~fold.informs]]), None
+        elif not deep.plan.validation:
+            twins = _hashes(table.encoded(fold.held), table.y[fold.held])
+        units = prepared.coding, prepared.weight_unit
+        return cls(networks, deep.cutter, *units, list(table.flagged), twins, groups, trains)
 
-    def pieces(self, rest: Given | None, number: int) -> list[Piece]:
+    def pieces(self, rest: Given | None, number: int, span: Floats) -> list[Piece]:
+        """`span` is where this partition begins and ends, as shares of the table."""
         encoding, pieces = self.networks.encoding, list[Piece]()
-        if rest is None:
+        if rest is None or len(rest.y) == 0:
             return pieces
-        numbers: Any = read_numbers(encoding, encoding.reader.open(rest.X), Notices())
+        numbers = read_numbers(encoding, encoding.reader.open(rest.X), Notices())
         chunk = Chunk(numbers, rest.y, rest.weights)
         y, weights = coded(self.cutter.problem.targets, self.coding, chunk)
-        is_late = np.full(len(y), self.twins is None)
+        is_late = np.zeros(len(y), bool)
+        if self.trains is not None:
+            places = np.linspace(span[0], span[1], len(y), endpoint=False) * len(self.trains)
+            is_late = ~self.trains[places.astype(np.intp)]
         if rest.groups is not None:
             names, index = Cells.of(rest.groups.ravel()).text()
             if index.min() < 0:
                 raise ValueError("groups is missing in a row: every row needs its group.")
-            is_late |= np.array([name in self.groups for name in names])[index]
+            is_late = np.array([name in self.groups for name in names])[index]
         for k, rows in enumerate(slices_of(len(y))):
-            chunk = Chunk(
-                encode(encoding, numbers[rows], None), y[rows], weights[rows] / self.weight_unit
-            )
-            if self.twins is not None:
-                is_late[rows] |= np.isin(_hashes(chunk.X, chunk.y), self.twins)
-            codes = [without_texts(numbers[rows])[:, j] for j in self.flagged]
-            outputs = self.networks.run("predict", numbers[rows], 1)
+            own = _tamed(numbers[rows], encoding)
+            chunk = Chunk(encode(encoding, own, None), y[rows], weights[rows] / self.weight_unit)
+            is_late[rows] |= np.isin(_hashes(chunk.X, chunk.y), self.twins)
+            codes = [without_texts(own)[:, j] for j in self.flagged]
             more = {"is_late": is_late[rows], "number": (number + 1) * 2**20 + k}
-            pieces.append(self.cutter.piece(chunk, outputs, codes, **more))
+            pieces.append(
+                self.cutter.piece(chunk, self.networks.run("predict", own, 1), codes, **more)
+            )
         return pieces
+
+
+def _tamed(numbers: Any, encoding: Encoding) -> Any:
+    """The networks have seen no cell far beyond the sample's, and could answer it wildly."""
+    if isinstance(numbers, TextRows):
+        return TextRows(_tamed(numbers.numbers, encoding), numbers.texts, numbers.columns)
+    return np.clip(numbers, *np.asarray(encoding.bounds)[:, ranges.USUAL].T)

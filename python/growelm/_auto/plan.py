@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.folds import Fold
+from growelm._auto.folds import Fold, can_judge
 from growelm._auto.networks import Fit, Job, Recipe, Run, grow_networks
 from growelm._auto.table import TrainingTable
 from growelm._base.types import Array
+from growelm._data.cells import Text
 from growelm._data.containers import Rows
 from growelm._data.sources import Chunk
 from growelm._features.encoding import Encoding
@@ -43,6 +44,7 @@ class Plan:
     table: TrainingTable
     validation: Chunk | None  # encoded rows that validate every network, in place of folds
     validation_cells: list[Rows]  # what the sparse term reads of those
+    validation_texts: dict[int, Text]  # their columns of many categories
     targets: Targets
     loss: Loss
     budgets: list[tuple[int, int]]
@@ -52,13 +54,19 @@ class Plan:
 
     @property
     def shares_validation(self) -> bool:
-        """Whether all networks are validated on the same rows."""
-        return bool(self.validation) or self.table.is_long
+        return self.folds[0].is_shared
+
+    @cached_property
+    def boosts_on_all(self) -> bool:
+        """Whether deep trees are boosted on from the average, as the last fold judges them."""
+        table, held = self.table, self.folds[-1].held
+        can_stop = self.shares_validation or can_judge(table.y[held], table.weights[held])
+        return self.takes_trees and table.is_long and can_stop
 
     @property
     def share_of_networks(self) -> float:
         """Of the time for growth. The trees of a short table take only what is left over."""
-        return 1 - recipe.SHARE_OF_TREES * (self.takes_trees and self.table.is_long)
+        return 1 - recipe.SHARE_OF_TREES * self.boosts_on_all
 
     def means(self, index: int) -> list[LearnedMeans]:
         """Learned anew without this network's validation rows.
@@ -66,11 +74,15 @@ class Plan:
         Were those only left out of their own means, the network could still read their targets off
         the other rows' means.
         """
-        return self._first_means if self.shares_validation else self._means_of(self.folds[index])
+        return (
+            self._last_means
+            if self.folds[index].informs is self.folds[-1].informs
+            else self._means_of(self.folds[index])
+        )
 
     @cached_property
-    def _first_means(self) -> list[LearnedMeans]:
-        return self._means_of(self.folds[0])
+    def _last_means(self) -> list[LearnedMeans]:
+        return self._means_of(self.folds[-1])
 
     def _means_of(self, fold: Fold) -> list[LearnedMeans]:
         weights = self.table.weights * fold.informs

@@ -33,13 +33,16 @@ def sparse_cells(columns: list[Decided], entries: SparseRows | None) -> int:
     )
 
 
+def rows_for(seconds: float, n_columns: int, y: Array) -> float:
+    cells = n_columns + _CELLS_OF_OVERHEAD + _n_outputs(y) / _OUTPUTS_TO_A_CELL
+    return max(_MIN_SAMPLE, seconds * _CELLS_A_SECOND / cells)
+
+
 def sample_for(
     seconds: float, n_columns: int, y: Array, weights: Floats, seed: int
 ) -> tuple[Array, Floats] | None:
     """As many rows as the time allows, with weights that stand in for the rest; None if all."""
-    cells = n_columns + _CELLS_OF_OVERHEAD + _n_outputs(y) / _OUTPUTS_TO_A_CELL
-    wanted = max(_MIN_SAMPLE, seconds * _CELLS_A_SECOND / cells)
-    counted = weights > 0
+    wanted, counted = rows_for(seconds, n_columns, y), weights > 0
     if counted.sum() <= wanted:
         return None
     chance = counted * (wanted / counted.sum())

@@ -18,9 +18,8 @@ from growelm._core import core
 from growelm._deep.pieces import Binning, Objective, Outline, Piece, Slopes, TreePlan
 from growelm._deep.workers import Workers
 
-_TREES_OF_A_ROUND = 4
 _RATE, _DECAY = 0.25, 0.7  # of each tree; it decays after a round that validation rejects
-_SHARE_OF_ROWS, _SHARES_OF_COLUMNS = 0.6, (0.4, 1)
+_SHARES_OF_COLUMNS = 1, 0.7, 0.45, 0.2  # of each tree in a round
 _MAX_BYTES_OF_A_SAMPLE = 2**24  # a row takes 16, and 2 for each column
 _RIDGE, _DOUBT = 3.0, 2.0  # as `newton_steps` takes them
 # A gain counts if it is that of so many validation rows, or a hundredth of the loss. The trees end
@@ -61,6 +60,8 @@ class Booster:
         self._objective, self._room = start.objective.suited_to(start.held), start.room
         self._rng, self._found = np.random.default_rng(start.seed), Boosted(start.held)
         self._rate, self._to_gain = _RATE, 1 - min(_ROWS_TO_GAIN / len(start.held.weights), 0.01)
+        # For each column: the splits that it got, times their trees' columns; and those trees.
+        self._splits, self._chances = np.ones((2, len(start.binning.features)))
         self._rules: dict[str, Any] = {"objective": self._objective, "of_all": False}
         self._shards = workers.map(_started, shards, **self._rules)
         self._n_rows, self._n_late = np.sum(workers.get(workers.map(_count, self._shards)), axis=0)
@@ -83,7 +84,7 @@ class Booster:
         self._move([None] * len(self._shards), [])
         for column in filter(ridges.__getitem__, columns):
             self._weigh_categories(column, ridges[column])
-        for _ in range(round(share * len(found.trees) / _TREES_OF_A_ROUND)):
+        for _ in range(round(share * len(found.trees) / len(_SHARES_OF_COLUMNS))):
             self._add_round(None)
         return found
 
@@ -130,10 +131,13 @@ class Booster:
         workers, found, binning = self._workers, self._found, self._start.binning
         if self._is_late() or len(binning.features) == 0:
             return False
-        shares = self._rng.uniform(*_SHARES_OF_COLUMNS, _TREES_OF_A_ROUND)
-        plans = [binning.plan(each, found.held.outputs.shape[1], self._rng) for each in shares]
+        odds = (self._splits / self._chances) ** 2
+        plans = [
+            binning.plan(each, odds, found.held.outputs.shape[1], self._rng)
+            for each in _SHARES_OF_COLUMNS
+        ]
         size = self._n_rows * (16 + 2 * np.mean([len(plan.columns) for plan in plans]))
-        share = min(_SHARE_OF_ROWS, _MAX_BYTES_OF_A_SAMPLE / size)
+        share = min(1, _MAX_BYTES_OF_A_SAMPLE / size)
         seed = int(self._rng.integers(2**62))
         drawn = workers.map(_drawn, self._shards, plans=plans, share=share, seed=seed)
         samples = [workers.map(operator.itemgetter(k), drawn) for k in range(len(plans))]
@@ -145,10 +149,14 @@ class Booster:
         if (n_splits := sum(len(cuts) for _, cuts in outlines)) > self._room:
             found.stop = self._start.cap if to_beat else found.stop
             return False
+        for plan, (columns, _) in zip(plans, outlines, strict=True):
+            uses = np.bincount(columns[columns >= 0].astype(int), minlength=len(odds))
+            self._splits += uses * len(plan.columns)
+            self._chances[plan.columns] += 1
         if to_beat:
             held = found.held
             held = held.moved([core.find_leaves(tree, held.bins) for tree in outlines], values)
-            if self._loss(held) >= to_beat:
+            if not self._loss(held) < to_beat:
                 self._rate *= _DECAY
                 return True
             found.held, self._rules["objective"] = held, self._objective.suited_to(held)

@@ -95,11 +95,14 @@ class Binning(NamedTuple):
     def bins(self, features: Array) -> Array:
         return core.find_bins(narrow(features[:, self.features]), self.thresholds)
 
-    def plan(self, share: float, n_outputs: int, rng: np.random.Generator) -> TreePlan:
-        """With this share of the columns, but at least a few."""
-        count = int(np.clip(np.ceil(share * len(self.features)), 4, _MAX_COLUMNS))
-        columns, outputs = rng.permutation(len(self.features)), rng.permutation(n_outputs)
-        return TreePlan(np.sort(columns[:count]).tolist(), outputs[:_MAX_OUTPUTS].tolist())
+    def plan(
+        self, share: float, odds: Floats, n_outputs: int, rng: np.random.Generator
+    ) -> TreePlan:
+        """With this share of the columns, drawn by their odds."""
+        count = int(np.clip(np.ceil(share * len(odds)), 2, _MAX_COLUMNS))
+        columns = np.argsort(rng.exponential(size=len(odds)) / odds)[:count]
+        outputs = rng.permutation(n_outputs)[:_MAX_OUTPUTS]
+        return TreePlan(np.sort(columns).tolist(), outputs.tolist())
 
     def on_features(self, tree: Outline, values: Floats) -> dict[str, Floats]:
         """The arrays of a `Forest`, for a tree on the bins whose leaves have these values."""

@@ -42,7 +42,10 @@ class Randomised(NamedTuple):
         for _ in range(TREES):
             if time.perf_counter() > deadline:
                 return None
-            plan, number = binning.plan(1.0, m, rng), int(rng.integers(2**62))
+            plan, number = (
+                binning.plan(1, np.ones(len(binning.features)), m, rng),
+                int(rng.integers(2**62)),
+            )
             slopes = now.derivatives(objective, of_all=False)
             (sample,) = core.draw_samples(rows.bins, *slopes[1:], [plan], share, number)
             tree = core.grow_randomised(

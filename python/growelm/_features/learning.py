@@ -30,6 +30,7 @@ class Numbers:
     columns: list[Array | None]  # numbers or, for text, each cell's index
     codes: dict[int, Floats]  # for each text column, by that index
     rows: Array
+    values: dict[int, list[str]]  # that those indices stand for
 
     def column(self, j: int, some: slice | Array = slice(None)) -> Floats:
         if (column := self.columns[j]) is None:
@@ -54,13 +55,14 @@ def learn_encoding(
     threads: int,
 ) -> tuple[Encoding, Numbers]:
     """From these `rows`, whose `groups` are given."""
-    numbers = Numbers([None] * len(columns), {}, rows)
+    numbers = Numbers([None] * len(columns), {}, rows, {})
     bounds = np.tile(ranges.UNWATCHED, (len(columns), 1))
     readings = [each.reading for each in columns]
     n_numeric = sum(each.kind in ("number", "time") for each in readings)
     for j, (reading, column, was_asked) in enumerate(columns):
         if isinstance(column, Text):
             label, text = names[j] if names else j, Text(column.values, column.index[rows])
+            numbers.values[j] = column.values
             readings[j], numbers.codes[j] = _remembered(
                 reading, text, groups, label, notices.about(label), was_asked=was_asked
             )
