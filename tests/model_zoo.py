@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -68,12 +69,13 @@ def grid_table(n, cells, noise=1.0):
 
 
 def _with_deep_trees(target, **parameters):
-    """Clusters of close rows, each with a level of its own."""
+    """Clusters of close rows, each with a level of its own. Any gain at all keeps the trees."""
     rng = np.random.default_rng(0)
     own = rng.integers(60, size=520)
     X = rng.normal(size=(60, 3))[own] + rng.normal(0, 0.03, (520, 3))
     model = growelm.AutoELMRegressor(1, random_state=0, **parameters)
-    return model.fit(X, target(rng.normal(size=60)[own])), X
+    with mock.patch.multiple("growelm._auto.short_depth", _SURE=0, _MIN_GAIN=0):
+        return model.fit(X, target(rng.normal(size=60)[own])), X
 
 
 def _with_boxes(kind, target):
@@ -191,7 +193,7 @@ MAKERS = {
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),
     "auto-class-boxes": lambda: _with_boxes(growelm.AutoELMClassifier, lambda y: y // 2 % 3),
     "auto-deep": lambda: _with_deep_trees(lambda y: np.c_[y, 100 * y**2]),
-    "auto-deep-poisson": lambda: _with_deep_trees(np.exp, loss="poisson"),
+    "auto-deep-poisson": lambda: _with_deep_trees(np.abs, loss="poisson"),
     "auto-pairs": lambda: _with_pairs(growelm.AutoELMRegressor, lambda y: y),
     "auto-class-pairs": lambda: _with_pairs(growelm.AutoELMClassifier, lambda y: y // 1.5 % 3),
     "auto-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y % 2 < 1, y > 9]),

@@ -16,7 +16,7 @@ constexpr float kMinRows = 10, kMinChi = 12;
 constexpr Index kUntestedLeaves = 128;
 // A randomised split is the best of this share of the columns. A node is left whole if its squared
 // gradients total this share of an average row's.
-constexpr float kShareOfColumns = 0.4f, kSettled = 0.5f;
+constexpr float kShareOfColumns = 0.5f, kSettled = 0.5f;
 
 template <int Width>
 class DeepGrower {
@@ -182,7 +182,7 @@ class DeepGrower {
   }
 
   // For kRun columns: a threshold that is uniform between the third least and third greatest value.
-  // Most columns count only if no other can be cut.
+  // Half of the columns count only if no other can be cut.
   void try_at_random(Index first, Index end, Index column, const Sums& total, Cut& best,
                      float& threshold) {
     using Lanes = Eigen::Array<float, kRun, 1>;

@@ -102,7 +102,7 @@ def _rise(plan: Plan, fits: dict[int, Fit], depth: Depth, scale: Floats) -> Floa
     before, after = [fits[k].validation_outputs for k in depth.held], list(depth.held.values())
     if plan.shares_validation:
         before, after, weights = [np.mean(before, axis=0)], [np.mean(after, axis=0)], weights[:1]
-    shares = np.concatenate(weights)[:, None]
+    shares = np.hstack(list(map(np.asarray, weights)))[:, None]
     first, second = (logsumexp(np.vstack(each) * scale, 0, shares) for each in (before, after))
     return np.asarray(second - first)
 

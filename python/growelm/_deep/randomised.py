@@ -18,6 +18,7 @@ _SHARE_OF_ROWS, _MAX_VALUES = (
     0.8,
     20_000,
 )  # a tree is grown on so many rows times the root of the outputs
+_FEW_COLUMNS = 16  # a tree sees half of the columns, but at least so many
 _NEWTON_STEPS = 6
 
 
@@ -38,12 +39,12 @@ class Randomised(NamedTuple):
     ) -> "Randomised | None":
         rng, (n, m) = np.random.default_rng(seed), rows.targets.shape
         share = min(_SHARE_OF_ROWS, _MAX_VALUES / (n * m**0.5))
-        now, trees, leaves = rows, [], []
+        now, trees, leaves, d = rows, [], [], len(binning.features)
         for _ in range(TREES):
             if time.perf_counter() > deadline:
                 return None
             plan, number = (
-                binning.plan(1, np.ones(len(binning.features)), m, rng),
+                binning.plan(max(0.5, _FEW_COLUMNS / d), np.ones(d), m, rng),
                 int(rng.integers(2**62)),
             )
             slopes = now.derivatives(objective, of_all=False)
