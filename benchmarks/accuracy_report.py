@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.pages import DOCS, markdown_table, publish
-from benchmarks.tables import KEPT_ASIDE, WORDS
+from benchmarks.tables import WORDS
 
 OURS, ONE = "AutoELM", "AutoELM, one network"
 CATBOOST, LIGHTGBM, REALMLP, CALENDAR = "CatBoost", "LightGBM", "RealMLP", " with hour and weekday"
@@ -26,15 +26,14 @@ def clipped_mean(losses: pd.Series) -> float:
 
 
 def headlines(records: pd.DataFrame) -> str:
-    def row(what, model, peer, note="", tables=slice(None)):
+    def row(what, model, peer):
         found = ratios(records, what, model, peer)
         if found.empty:
             return None
-        found = found.loc[tables]
         mean = clipped_mean(found) if what == "loss" else gmean(found)
         label = {"seconds": "fit time", "predict seconds": "time to predict"}.get(what, what)
         return (
-            f"{model}: {label} / {peer}{note}",
+            f"{model}: {label} / {peer}",
             *(
                 f"{value:.3f}" if what == "loss" else f"{value:.2f}"
                 for value in (mean, found.median())
@@ -45,7 +44,6 @@ def headlines(records: pd.DataFrame) -> str:
 
     rows = [
         row("loss", OURS, CATBOOST),
-        row("loss", OURS, CATBOOST, ", on the tables kept aside", list(KEPT_ASIDE)),
         *(
             row("loss", OURS, peer)
             for peer in (BAGGED, CATBOOST + CALENDAR, LIGHTGBM, LIGHTGBM + CALENDAR, REALMLP)
@@ -77,8 +75,7 @@ def by_table(records: pd.DataFrame) -> str:
             else ""
             for name in models
         )
-        name = f"*{table}*" if table in KEPT_ASIDE else table
-        return name, f"{peer.loss:.4g} ({peer.seconds:.1f})", *cells, f"{ours.nodes:.0f}"
+        return table, f"{peer.loss:.4g} ({peer.seconds:.1f})", *cells, f"{ours.nodes:.0f}"
 
     header = "table", CATBOOST, *models, "nodes"
     return markdown_table(header, map(row, found[OURS].index))

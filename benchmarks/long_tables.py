@@ -38,7 +38,7 @@ def beside_lightgbm(name):
     with threadpool_limits(1):
         ours, peer = (measure(each, split, 0) for each in (OURS, LARGE))
     cells = (f"{each['loss']:.4g} ({each['seconds']:.1f})" for each in (ours, peer))
-    ratios = (f"{ours[what] / peer[what]:.2f}" for what in ("loss", "seconds"))
+    ratios = f"{ours['loss'] / peer['loss']:.3f}", f"{ours['seconds'] / peer['seconds']:.2f}"
     return name, f"{split.n_training:,}", *cells, *ratios
 
 

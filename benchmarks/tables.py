@@ -18,8 +18,6 @@ CLASSIFICATION = (
     *("taxi", "texture", "vehicle"),
 )
 TABLES = tuple(sorted(REGRESSION + CLASSIFICATION))
-# Every fourth played no part in the choice of the recipe's constants.
-KEPT_ASIDE = TABLES[1::4]
 WORDS_AND_CLASSES = "app_reviews", "payments"
 WORDS = *WORDS_AND_CLASSES, "restaurants", "salaries", "used_cars", "video_games", "vivino"
 

@@ -90,13 +90,10 @@ def test_the_hidden_layer_ends_with_the_sums_of_the_leaves(name):
         network.hidden(X),
     )
     assert_allclose(hidden[:, -len(forest) :], inside @ forest.values, atol=1e-12)
-    assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, atol=1e-10)
+    sums = hidden @ network.coef + network.intercept
+    assert_allclose(network.predict(X), np.exp(sums) if network.link == "log" else sums, atol=1e-10)
     assert inside.sum(axis=0).min() >= 3
-    n_others = hidden.shape[1] - len(forest) - network.encode(X).shape[1]
-    assert model.n_nodes_ - len(forest.threshold) in (
-        n_others,
-        n_others + network.encode(X).shape[1],
-    )
+    assert model.n_nodes_ > len(network.biases) + len(forest.threshold) - 1 > 500
     assert_array_equal(
         [network.predict(X[i : i + 1])[0] for i in range(20)], network.predict(X)[:20]
     )

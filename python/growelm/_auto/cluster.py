@@ -31,6 +31,7 @@ from growelm._auto.other_rows import (
 )
 from growelm._auto.plan import Grown
 from growelm._auto.rows import Given
+from growelm._base.types import Array
 from growelm._data.dask import DaskSource, as_task
 from growelm._data.notices import Notices
 from growelm._deep.boosting import Boosted, Booster, Start
@@ -155,8 +156,7 @@ def _boosted(
     import dask
 
     # Few workers take the sample's pieces, since each must hold all of it.
-    step = min(outline.n_networks, outline.n_pieces)
-    numbers = (range(first, outline.n_pieces, step) for first in range(step))
+    numbers = np.array_split(np.arange(outline.n_pieces), min(outline.n_networks, outline.n_pieces))
     tasks = [dask.delayed(_pieces)(each, *networks) for each in numbers]
     start = dask.delayed(_start)(run.seed, bool(others), *networks).persist()
     chunks = others.chunks if others else []
@@ -231,8 +231,8 @@ def _start(
     return deep.start(seed), OtherRows.of(marked.prepared, deep) if has_others else None
 
 
-def _pieces(numbers: range, *networks: Any) -> list[Piece]:
-    return list(map(_long(*networks).piece, numbers))
+def _pieces(numbers: Array, *networks: Any) -> list[Piece]:
+    return _long(*networks).pieces(numbers)
 
 
 def _other_pieces(start: tuple[Start, OtherRows], *partition: Any) -> list[Piece]:

@@ -4,7 +4,8 @@ If the networks share no validation rows, the last one stands for the average on
 more, and the others have learned from those rows, so the trees' gain is understated.
 """
 
-from functools import cached_property
+import time
+from functools import cached_property, partial
 
 import numpy as np
 from sklearn.utils import gen_even_slices
@@ -13,6 +14,7 @@ from growelm._auto import recipe
 from growelm._auto.depth import Deepening, Depth
 from growelm._auto.networks import Run
 from growelm._auto.sparse_weights import Weights
+from growelm._base.types import Array
 from growelm._deep.boosting import Boosted, Booster, Start
 from growelm._deep.pieces import Piece
 from growelm._deep.workers import Workers
@@ -26,13 +28,11 @@ def slices_of(n_rows: int) -> list[slice]:
 class LongDeepening(Deepening):
     def here(self, run: Run) -> Depth:
         start, workers = self.start(run.seed), Workers(run.threads)
-
-        def shard(number: int) -> list[Piece]:
-            return [self.piece(number)] if run.seconds > 0 else []
-
-        shards = workers.map(shard, range(len(slices_of(len(self.table.y)))))
-        if not all(shards):
+        runs = np.array_split(np.arange(len(slices_of(len(self.table.y)))), run.threads)
+        each = workers.map(partial(self.pieces, deadline=run.deadline), runs)
+        if run.seconds < 0:
             return Depth(stops=frozenset(["time_limit"]))
+        shards = [[piece] for pieces in each for piece in pieces]
         return self.depth(Booster(start, shards, workers, run.deadline).run())
 
     @cached_property
@@ -57,12 +57,26 @@ class LongDeepening(Deepening):
         binning = self.cutter.binning
         return Start(self.objective, binning, piece, sizes, (seed, 2), self.room, self.cap)
 
-    def piece(self, number: int) -> Piece:
-        table, fold, rows = self.table, self.plan.folds[-1], slices_of(len(self.table.y))[number]
-        chunk = table.chunk(rows, self.plan.means(-1), fold.parts)
-        outputs = self.on_features.run("predict", chunk.X, 1) + self.sparse.sums(rows)
-        codes = [table.cells[k][rows] for k in table.flagged.values()]
-        return self.cutter.piece(chunk, outputs, codes, is_late=~fold.informs[rows], number=number)
+    def pieces(self, numbers: Array, deadline: float = np.inf) -> list[Piece]:
+        """A run of them, as far as there is time."""
+        table, fold, means = self.table, self.plan.folds[-1], self.plan.means(-1)
+        slices, pieces = slices_of(len(table.y)), list[Piece]()
+        if len(numbers) == 0:
+            return pieces
+        # Many sparse weights take long to load, so their sums are found at once.
+        first, end = slices[numbers[0]].start, slices[numbers[-1]].stop
+        sums = self.sparse.sums(slice(first, end))
+        sums = np.broadcast_to(sums, (end - first, self.plan.targets.n_outputs))
+        for number in numbers.tolist():
+            if time.perf_counter() > deadline:
+                break
+            chunk = table.chunk(rows := slices[number], means, fold.parts)
+            outputs = self.on_features.run("predict", chunk.X, 1)
+            outputs += sums[rows.start - first : rows.stop - first]
+            codes = [table.cells[k][rows] for k in table.flagged.values()]
+            more = {"is_late": ~fold.informs[rows], "number": number}
+            pieces.append(self.cutter.piece(chunk, outputs, codes, **more))
+        return pieces
 
     def depth(self, found: Boosted) -> Depth:
         inputs = [self.table.inputs[k] for k in self.table.flagged.values()]

@@ -14,7 +14,7 @@ from growelm._base.types import Array
 from growelm._data.cells import Text
 from growelm._data.containers import Rows
 from growelm._data.sources import Chunk
-from growelm._features.encoding import Encoding
+from growelm._features.encoding import GAIN, Encoding
 from growelm._features.means import LearnedMeans
 from growelm._model.problem import Problem
 from growelm._targets import Labels, Targets, Values
@@ -61,7 +61,8 @@ class Plan:
         """Whether deep trees are boosted on from the average, as the last fold judges them."""
         table, held = self.table, self.folds[-1].held
         can_stop = self.shares_validation or can_judge(table.y[held], table.weights[held])
-        return self.takes_trees and table.is_long and can_stop
+        has_any = bool(table.flagged or table.encoding.features[:, GAIN].any())  # beside words
+        return self.takes_trees and table.is_long and can_stop and has_any
 
     @property
     def share_of_networks(self) -> float:
