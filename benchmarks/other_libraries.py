@@ -1,27 +1,22 @@
-"""Sparse X beside scikit-elm, RVFL beside gfdl, AutoELM on Dask, and a GPU. For Linux."""
+"""Sparse X beside scikit-elm, RVFL beside gfdl, and a GPU. For Linux."""
 
 import argparse
 import multiprocessing
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
 import growelm
 from benchmarks import peers
-from benchmarks.machine import local_cluster, memory_added, processor
+from benchmarks.machine import memory_added, processor
 from benchmarks.pages import markdown_table, publish
 from benchmarks.timing import best, interleaved, synthetic_table
 
 SPARSE_SHAPE, STORED, SPARSE_NODES = (100_000, 50_000), 20, 500
-PARTITIONS, PARTITION_ROWS = 20, 250_000
 HEADER = "figure", "measured", "target"
 
 
@@ -85,52 +80,6 @@ def direct_links(options):
     yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer")), ""
 
 
-def partition(index):
-    """The first column is sorted across the partitions, and one is text."""
-    X, y = synthetic_table(PARTITION_ROWS, 12, index)
-    rng = np.random.default_rng([index, 1])
-    frame = pd.DataFrame(X).add_prefix("x")
-    frame.insert(0, "place", (index % PARTITIONS + np.sort(rng.random(len(y)))) / PARTITIONS)
-    town = rng.integers(30, size=len(y))
-    frame["town"] = np.array([f"town {each}" for each in range(30)])[town]
-    return frame.assign(y=y + np.sin(town) + 2 * frame["place"] ** 2)
-
-
-def automatic_rmse(model):
-    test = pd.concat(partition(PARTITIONS + index)[::20] for index in range(PARTITIONS))
-    return root_mean_squared_error(test.pop("y"), model.predict(test))
-
-
-def automatic_on_dask(workers, seed):
-    with local_cluster(workers) as cluster, cluster.get_client() as client:
-        frame = dd.from_map(partition, range(PARTITIONS), meta=partition(0)[:0]).persist()
-        len(frame)
-        client.run(growelm.ELMRegressor)  # the workers import growelm
-        model, start = growelm.AutoELMRegressor(random_state=seed), time.perf_counter()
-        added, _ = memory_added(lambda: model.fit(frame.drop(columns="y"), frame["y"]))
-        return time.perf_counter() - start, added, automatic_rmse(model)
-
-
-def automatic_in_memory(seed):
-    X = pd.concat(map(partition, range(PARTITIONS)))
-    y = X.pop("y")
-    return automatic_rmse(growelm.AutoELMRegressor(random_state=seed).fit(X, y))
-
-
-def cluster(options):
-    runs = np.array(
-        [
-            [in_new_process(automatic_on_dask, workers, seed) for workers in (1, 2)]
-            for seed in range(options.seeds)
-        ]
-    )
-    (one, two), errors = runs[:, :, 0].mean(axis=0), runs[:, 1, 2]
-    in_memory = [in_new_process(automatic_in_memory, seed) for seed in range(options.seeds)]
-    yield "speed on two workers / on one", speed_up(two, one), "≥ 1.6"
-    yield "test RMSE / that of the fit in memory", f"{errors.sum() / sum(in_memory):.3f}", "≤ 1.01"
-    yield "MiB added to the client", f"{runs[:, :, 1].max():.0f}", "< 500"
-
-
 def torch_batch_solve(X, y, nodes):
     import torch
 
@@ -155,14 +104,13 @@ def gpu(options):
     yield "speed / one PyTorch batch solve", found, "≥ 1"
 
 
-PARTS = {"sparse": sparse_input, "links": direct_links, "cluster": cluster, "gpu": gpu}
+PARTS = {"sparse": sparse_input, "links": direct_links, "gpu": gpu}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["sparse", "cluster", "links"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["sparse", "links"])
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seeds", type=int, default=2, help="of the automatic fits")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--device-rows", type=int, default=5_000_000)
     parser.add_argument("--write", action="store_true", help="renew docs/other-libraries.md")

@@ -182,6 +182,7 @@ def test_rows_of_no_weight_may_be_all_that_a_sample_leaves_out():
     assert root_mean_squared_error(y, found) < 1.33
 
 
+@pytest.mark.extended
 def test_a_time_limit_spares_dask_the_rows_that_it_has_no_time_for(monkeypatch):
     monkeypatch.setattr(time_budget, "rows_for", lambda *_: 30_000)
     monkeypatch.setattr(OtherRows, "pieces", None)
@@ -189,7 +190,7 @@ def test_a_time_limit_spares_dask_the_rows_that_it_has_no_time_for(monkeypatch):
     assert model.stop_reason_ == "time_limit"
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.extended
 @pytest.mark.parametrize("how", ["few groups", "sorted classes", "rare class"])
 def test_one_split_does_not_judge_alone_unless_it_can(how):
     rng = np.random.default_rng(0)

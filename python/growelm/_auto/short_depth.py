@@ -19,10 +19,12 @@ from growelm._deep.boosting import Boosted, Booster, Start
 from growelm._deep.pieces import Objective, Piece, narrow
 from growelm._deep.randomised import Blend, Randomised
 from growelm._deep.workers import Workers
+from growelm._targets import Values
 
 _MIN_ROWS_FOR_RANDOMISED = 500
 # A blend must gain this share of the loss, with this z statistic. After each batch of folds it is
 # given up if it falls short of that course by so many deviations of what is still to come.
+_PRIOR_ROWS = 2  # for a blend that changes nothing
 _MIN_GAIN, _SURE, _FUTILE = 0.01, 3.0, 1.3
 
 
@@ -74,7 +76,7 @@ class ShortDeepening(Deepening):
         rows, held = self._pieces(index)
         held = held._replace(outputs=narrow(depth.held[index]))
         objective, rows = self.objective.suited_to(held), rows._replace(outputs=0 * rows.outputs)
-        constant = Blend.of(rows.without_late(), [], objective).shift
+        constant = Blend.of(rows.without_late(), [], objective, 0).shift
         rows = rows._replace(outputs=narrow(rows.outputs + constant))
         seed, first = (run.seed, 3, index), np.argmax(rows.is_late)
         if forest := Randomised.grown(rows, self.cutter.binning, objective, seed, run.deadline):
@@ -116,10 +118,13 @@ class ShortDeepening(Deepening):
         else:
             held = Piece.joined((each, slice(None)) for each in pieces)
             part, seen = np.concatenate(outputs), share
-        alone = Blend.of(held, [held.outputs], objectives[0])
-        blend = Blend.of(held, [held.outputs, part], objectives[0])
         _, gradient, curvature = held.derivatives(objectives[0])
-        unit = (np.square(gradient).sum() + 1e-12) / (curvature.sum() + 1e-12) / 2
+        dispersion = (np.square(gradient).sum() + 1e-12) / (curvature.sum() + 1e-12)
+        # A few rows that are all classified rightly show no more certainty than that.
+        dispersion = max(dispersion, 0 if isinstance(self.plan.targets, Values) else 1)
+        ridge, unit = _PRIOR_ROWS * float(dispersion), dispersion / 2
+        alone = Blend.of(held, [held.outputs], objectives[0], ridge)
+        blend = Blend.of(held, [held.outputs, part], objectives[0], ridge)
         z = np.sqrt(max(alone.loss - blend.loss, 0) / unit) * np.sign(blend.factors[1])
         needed = max(_SURE * seen**0.5, np.sqrt(_MIN_GAIN * abs(alone.loss) / unit))
         return blend if z > needed - _FUTILE * np.sqrt(1 - share) else None

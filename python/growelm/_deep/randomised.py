@@ -18,7 +18,7 @@ _SHARE_OF_ROWS, _MAX_VALUES = (
     0.8,
     20_000,
 )  # a tree is grown on so many rows times the root of the outputs
-_FEW_COLUMNS = 16  # a tree sees half of the columns, but at least so many
+_FEW_COLUMNS = 32  # a tree sees half of the columns, but at least so many
 _NEWTON_STEPS = 6
 
 
@@ -79,24 +79,28 @@ class Blend(NamedTuple):
     loss: float
 
     @classmethod
-    def of(cls, rows: Piece, parts: list[Array], objective: Objective) -> "Blend":
-        """Of least loss on these rows, by Newton's method with the Hessian's diagonal."""
-        m = rows.outputs.shape[1]
-        best, slopes = cls(np.zeros(len(parts)), np.zeros(m), np.inf), rows.derivatives(objective)
-        now, D = best, np.array(parts, np.float64).reshape(len(parts), *rows.outputs.shape)
+    def of(cls, rows: Piece, parts: list[Array], objective: Objective, ridge: float) -> "Blend":
+        """Of least loss on these rows, by Newton's method with the Hessian's diagonal.
+
+        The ridge is on the factors, and on the shift about the parts' means. `loss` includes it.
+        """
+        D = np.array(parts, np.float64).reshape(len(parts), *rows.outputs.shape)
+        D -= (means := D.mean(axis=1))[:, None]
+        factors, shift = np.zeros(len(parts)), np.zeros(rows.outputs.shape[1])
+        best = cls(factors, shift, np.inf)
         for _ in range(_NEWTON_STEPS):
-            gain, (loss, G, H) = best.loss - slopes.loss, slopes
-            if gain > 0:
-                best = now._replace(loss=loss)
+            outputs = rows.outputs + np.einsum("k,kij->ij", factors, D) + shift
+            loss, G, H = rows._replace(outputs=narrow(outputs)).derivatives(objective)
+            loss += ridge * (factors @ factors + shift @ shift) / 2
+            if (gain := best.loss - loss) > 0:
+                best = cls(factors, shift - factors @ means, loss)
             if not gain > 1e-4 * abs(loss):
                 break
-            mass = H.sum(axis=0) + 1e-9
-            means = np.einsum("kij,ij->kj", D, H) / mass
-            centred = D - means[:, None]
-            hessian = np.einsum("kij,lij->kl", centred * H, centred)
-            step = -np.linalg.lstsq(hessian, np.einsum("kij,ij->k", centred, G), 1e-9)[0]
-            shift = now.shift - np.clip(G.sum(axis=0) / mass, -1, 1) - step @ means
-            now = cls(now.factors + step, shift, np.inf)
-            outputs = rows.outputs + np.einsum("k,kij->ij", now.factors, D) + now.shift
-            slopes = rows._replace(outputs=narrow(outputs)).derivatives(objective)
+            # The shift is eliminated, as its block of the Hessian is diagonal.
+            mass, cross = H.sum(axis=0) + ridge + 1e-9, np.einsum("kij,ij->kj", D, H)
+            alone = -(G.sum(axis=0) + ridge * shift) / mass
+            hessian = np.einsum("kij,lij->kl", D * H, D) - cross / mass @ cross.T
+            slope = np.einsum("kij,ij->k", D, G) + ridge * factors + cross @ alone
+            step = -np.linalg.lstsq(hessian + ridge * np.eye(len(D)), slope, 1e-9)[0]
+            factors, shift = factors + step, shift + np.clip(alone - step @ cross / mass, -1, 1)
         return best
