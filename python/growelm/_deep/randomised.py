@@ -91,7 +91,7 @@ class Blend(NamedTuple):
         for _ in range(_NEWTON_STEPS):
             outputs = rows.outputs + np.einsum("k,kij->ij", factors, D) + shift
             loss, G, H = rows._replace(outputs=narrow(outputs)).derivatives(objective)
-            loss += ridge * (factors @ factors + shift @ shift) / 2
+            loss += ridge * float(factors @ factors + shift @ shift) / 2
             if (gain := best.loss - loss) > 0:
                 best = cls(factors, shift - factors @ means, loss)
             if not gain > 1e-4 * abs(loss):
