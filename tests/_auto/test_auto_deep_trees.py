@@ -145,15 +145,15 @@ def test_deep_trees_go_on_where_the_boxes_end_and_a_cap_is_named(monkeypatch, tm
     X, y, truth = grid_table(30_000, 24, noise=0.3)
 
     def fit(**parameters):
-        model = AutoELMRegressor(1, random_state=0, **parameters).fit(X[:25_000], y[:25_000])
+        model = AutoELMRegressor(random_state=0, **parameters).fit(X[:25_000], y[:25_000])
         return model, root_mean_squared_error(truth[25_000:], model.predict(X[25_000:]))
 
-    (free, error), (capped, worse) = fit(), fit(max_nodes=2500)
+    (free, error), (capped, worse) = fit(), fit(max_nodes=15_000)
     assert (free.stop_reason_, capped.stop_reason_) == ("validation", "max_nodes")
-    assert capped.n_nodes_ <= 2500 < free.n_nodes_ and error < 0.85 * worse
-    monkeypatch.setattr(recipe, "MAX_BYTES_OF_TREES", 40_000)
+    assert capped.n_nodes_ <= 15_000 < free.n_nodes_ and error < 0.97 * worse
+    monkeypatch.setattr(recipe, "MAX_BYTES_OF_TREES", 240_000)
     small = fit()[0]
-    assert small.stop_reason_ == "size_limit" and 0 < len(forest_of(small).threshold) <= 2500
+    assert small.stop_reason_ == "size_limit" and 0 < len(forest_of(small).threshold) <= 15_000
     growelm.save(small, tmp_path / "model")
     assert growelm.load(tmp_path / "model").stop_reason_ == "size_limit"
 

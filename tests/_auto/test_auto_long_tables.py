@@ -46,7 +46,7 @@ def on_dask(model, frame, y, **more):
 
 @pytest.mark.extended
 def test_a_grid_is_learned_about_as_well_as_by_large_boosted_trees():
-    few, many = (regressor().fit(X[:n], Y[:n]) for n in (6000, 60_000))
+    few, many = (AutoELMRegressor(random_state=0).fit(X[:n], Y[:n]) for n in (6000, 60_000))
     peer = HistGradientBoostingRegressor(max_iter=500, max_leaf_nodes=255, random_state=0)
     assert error(many) < min(0.6 * error(few), 1.2 * error(peer.fit(X[:60_000], Y[:60_000])))
     fresh = root_mean_squared_error(Y[TEST], many.predict(X[TEST]))
@@ -220,6 +220,8 @@ def test_a_holiday_is_learned_from_the_date():
     rng = np.random.default_rng(0)
     dates = pd.Series(pd.Timestamp("2010") + pd.to_timedelta(rng.integers(3650, size=12_000), "D"))
     is_holiday = (dates.dt.strftime("%m%d") == "0704") | (dates.dt.day == 15)
-    model = regressor().fit(dates.to_frame("day"), 3 * is_holiday + rng.normal(0, 0.3, 12_000))
+    model = AutoELMRegressor(random_state=0).fit(
+        dates.to_frame("day"), 3 * is_holiday + rng.normal(0, 0.3, 12_000)
+    )
     later = pd.to_datetime(["2020-07-04", "2020-03-15", "2020-07-03", "2020-03-16"])
     assert model.predict(pd.DataFrame({"day": later})) == pytest.approx([3, 3, 0, 0], abs=0.8)
