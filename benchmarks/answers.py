@@ -7,15 +7,17 @@ import argparse
 import math
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean, spearmanr
-from sklearn.metrics import mean_absolute_error, mean_pinball_loss, mean_poisson_deviance
+from sklearn.metrics import mean_absolute_error, mean_pinball_loss, mean_tweedie_deviance
 from threadpoolctl import threadpool_limits
 
+from benchmarks import pricing
 from benchmarks.accuracy import contender
 from benchmarks.accuracy_report import LIGHTGBM, OURS
 from benchmarks.pages import markdown_table, publish
@@ -30,7 +32,17 @@ TABLES = (
 COVERAGE = 0.9
 # Our parameters, LightGBM's, and the measure.
 LOSSES = {
-    "Poisson": ({"loss": "poisson"}, {"objective": "poisson"}, mean_poisson_deviance),
+    "Poisson": (
+        {"loss": "poisson"},
+        {"objective": "poisson"},
+        partial(mean_tweedie_deviance, power=1),
+    ),
+    "gamma": ({"loss": "gamma"}, {"objective": "gamma"}, partial(mean_tweedie_deviance, power=2)),
+    "Tweedie": (
+        {"loss": "tweedie"},
+        {"objective": "tweedie"},
+        partial(mean_tweedie_deviance, power=1.5),
+    ),
     "absolute": ({"loss": "absolute_error"}, {"objective": "l1"}, mean_absolute_error),
     "pinball": (
         {"loss": "quantile", "quantile": 0.9},
@@ -38,6 +50,7 @@ LOSSES = {
         lambda y, predicted: mean_pinball_loss(y, predicted, alpha=0.9),
     ),
 }
+LEVELS, MONOTONE_COLUMNS = [0.1, 0.5, 0.9], 3
 MAX_COLUMNS_FOR_SHAPLEY = 10
 
 
@@ -57,12 +70,32 @@ def predictions(name: str, split: Split, seed: int, **parameters) -> tuple[np.nd
 def measure_losses(split: Split, seed: int, squared_seconds: float) -> dict[str, float]:
     y, result = split.y[split.n_training :], {}
     for loss, (ours, theirs, measure) in LOSSES.items():
-        if loss != "Poisson" or split.y.min() >= 0:
+        if loss != "gamma" or split.y.min() > 0:
             predicted, seconds = predictions(OURS, split, seed, **ours)
             peer = predictions(LIGHTGBM, split, seed, **theirs)[0]
             result[loss] = measure(y, predicted) / measure(y, peer)
             result[f"{loss} time"] = seconds / squared_seconds
     return result
+
+
+def measure_quantiles(split: Split, seed: int) -> dict[str, float]:
+    def loss(columns) -> float:
+        y, pairs = split.y[split.n_training :], zip(columns, LEVELS, strict=True)
+        return sum(mean_pinball_loss(y, each, alpha=level) for each, level in pairs)
+
+    fits = (predictions(OURS, split, seed, loss="quantile", quantile=q) for q in [LEVELS, *LEVELS])
+    (together, *apart), (seconds, *others) = zip(*fits, strict=True)
+    return {"quantiles": loss(together.T) / loss(apart), "quantiles time": seconds / sum(others)}
+
+
+def measure_constraints(split: Split, seed: int, free_seconds: float) -> dict[str, float]:
+    training = split.X[: split.n_training].select_dtypes("number").reset_index(drop=True)
+    ranks = training.corrwith(pd.Series(split.y[: split.n_training]), method="spearman").dropna()
+    signs = np.sign(ranks[ranks.abs().nlargest(MONOTONE_COLUMNS).index]).astype(int).to_dict()
+    model, test, seconds = fit(OURS, split, seed, monotonic_cst=signs)
+    peer = fit(LIGHTGBM, split, seed, monotone_constraints=[signs.get(j, 0) for j in split.X])
+    ratio = split.loss(model, test) / split.loss(*peer[:2])
+    return {"monotone": ratio, "monotone time": seconds / free_seconds}
 
 
 def winkler_score(y, low, high) -> float:
@@ -138,6 +171,8 @@ def measure(split: Split, seed: int) -> dict[str, float]:
     model, test, seconds, added = fit_and_time_intervals(split, seed)
     return (
         measure_losses(split, seed, seconds)
+        | measure_quantiles(split, seed)
+        | measure_constraints(split, seed, seconds)
         | measure_intervals(model.predict_interval(test, COVERAGE), split, seed)
         | {"interval time": 1 + added}
         | measure_explanations(model, split, seed)
@@ -148,10 +183,14 @@ def report(results: pd.DataFrame) -> dict[str, str]:
     tables = results.groupby("table").mean()
     tables["worst fifth"] = tables.filter(like="fifth").min(axis=1)
     meanings = {
-        "Poisson": "Poisson deviance / LightGBM's",
+        **{loss: f"{loss} deviance / LightGBM's" for loss in ("Poisson", "gamma", "Tweedie")},
         "absolute": "absolute error / LightGBM's",
         "pinball": "pinball loss at 0.9 / LightGBM's",
         **{f"{loss} time": f"fit time, {loss} / squared error" for loss in LOSSES},
+        "quantiles": "three quantiles in one fit / three fits: pinball loss",
+        "quantiles time": "the same: fit time",
+        "monotone": "three monotone columns: RMSE / LightGBM's under the same",
+        "monotone time": "the same: fit time / without",
         "coverage": "coverage of the 90% interval",
         "worst fifth": "its coverage in the worst fifth of the rows",
         "Winkler": "its Winkler score / that of LightGBM's two quantile models",
@@ -183,7 +222,8 @@ def main():
             for seed in range(options.splits)
             for table in TABLES
         ]
-    publish("answers.md", report(pd.DataFrame(results)), write=options.write)
+        prices = pricing.report(options.data, options.splits)
+    publish("answers.md", report(pd.DataFrame(results)) | prices, write=options.write)
 
 
 if __name__ == "__main__":

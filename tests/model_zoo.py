@@ -188,6 +188,13 @@ MAKERS = {
     "auto-two-outputs": lambda: _auto_regressor(lambda y, _: np.c_[y, y**2]),
     "auto-poisson": lambda: _auto_regressor(lambda y, _: np.exp(y / 2).round(), loss="poisson"),
     "auto-quantile": lambda: _auto_regressor(lambda y, _: y, loss="quantile", quantile=0.8),
+    "auto-quantiles": lambda: _auto_regressor(
+        lambda y, _: y.clip(0.7, 3.1), loss="quantile", quantile=[0.6, 0.4, 0.5]
+    ),
+    "auto-amounts": lambda: _auto_regressor(lambda y, _: np.exp(y)),
+    "auto-tweedie": lambda: _auto_regressor(
+        lambda y, _: y.clip(0), loss="tweedie", power=1.3, monotonic_cst=np.array([1, 0, 0, 0])
+    ),
     "auto-classifier": lambda: _auto_classifier(lambda _, labels: labels),
     "auto-two-classes": lambda: _auto_classifier(lambda y, _: y > 1.5),
     "auto-boxes": lambda: _with_boxes(growelm.AutoELMRegressor, lambda y: np.c_[y, y > 2]),

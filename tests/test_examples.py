@@ -22,6 +22,9 @@ matplotlib.use("Agg")
         ("stack", r"two layers: 9[5-9]\.\d%", []),
         ("anomalies", r"AUC 0\.9[5-9]", []),
         ("reviews", r"new reviews: 9[5-9]\.\d%\n(100|[7-9]\d)% happy.*\n[1-4]?\d% happy", []),
+        pytest.param(
+            "pricing", "cover 100.0% .*\n0 drivers", ["pricing.png"], marks=pytest.mark.extended
+        ),
         ("keep", "identical: True", ["digits-network.elm", "digits.elm"]),
         pytest.param(
             "why",
@@ -51,6 +54,7 @@ matplotlib.use("Agg")
         "stack",
         "anomalies",
         "reviews",
+        "pricing",
         "keep",
         "why",
         "ship",

@@ -9,17 +9,21 @@ namespace {
 
 using Floats = ConstBlock<float>;
 using Weights = Eigen::Ref<const Eigen::VectorXf>;
-using Shape = std::array<double, 3>;  // the fields of a LossShape
+using Shape = std::tuple<std::vector<double>, double, double>;  // the fields of a LossShape
 
 // Calls use(the loss, the rows).
 template <class Use>
 auto on_rows(Use use) {
   return [use](const std::string& loss, const Shape& shape, const Floats& Y, const Floats& T,
                const Weights& w) {
-    if (Y.rows() != T.rows() || Y.cols() != T.cols() || Y.rows() != w.size())
+    if (Y.rows() != T.rows() || Y.cols() != T.cols() || Y.rows() != w.size() ||
+        std::get<0>(shape).empty())
       throw std::invalid_argument("The outputs, the targets and the weights do not match.");
     return use(find_named(losses(), loss),
-               LossRows{Y, T, {w.data(), w.size()}, {shape[0], shape[1], shape[2]}});
+               LossRows{Y,
+                        T,
+                        {w.data(), w.size()},
+                        {std::get<0>(shape), std::get<1>(shape), std::get<2>(shape)}});
   };
 }
 
@@ -42,7 +46,7 @@ void bind_boosting(py::module_& module) {
   step("derivatives", on_rows(derivatives_of));
   step("loss_shape", on_rows([](const Loss& loss, const LossRows& rows) {
          const LossShape shape = loss.shape_for ? loss.shape_for(rows) : rows.shape;
-         return Shape{shape.quantile, shape.width, shape.gain};
+         return Shape{shape.parameters, shape.width, shape.gain};
        }));
   step("draw_samples", &draw_samples);
   step("add_steps", &add_steps);

@@ -14,17 +14,17 @@ void bind_distil(py::module_& module) {
   module.def(
       "distil",
       [](const ConstBlock<float>& features, const ConstBlock<float>& targets,
-         const std::string& loss, const Prices& prices, const Allowance& allowance, Index max_nodes,
-         std::uint64_t seed, int threads) {
+         const std::string& loss, const Vector& signs, const Prices& prices,
+         const Allowance& allowance, Index max_nodes, std::uint64_t seed, int threads) {
         const Distilled found =
             run_released(threads, allowance.multiplications, [&](ThreadPool& workers) {
-              return distil(features, targets, find_named(losses(), loss), prices, allowance,
+              return distil(features, targets, find_named(losses(), loss), signs, prices, allowance,
                             max_nodes, seed, workers);
             });
         return std::tuple(found.features, found.nodes, found.coef, found.intercept);
       },
-      "features"_a, "targets"_a, "loss"_a, "prices"_a, "allowance"_a, py::kw_only(), "max_nodes"_a,
-      "seed"_a, "threads"_a);
+      "features"_a, "targets"_a, "loss"_a, "signs"_a, "prices"_a, "allowance"_a, py::kw_only(),
+      "max_nodes"_a, "seed"_a, "threads"_a);
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -49,9 +49,9 @@ py::list run_automatic(py::handle given, const py::list& jobs, std::uint64_t see
   };
   AutomaticOptions o{};
   read(given, "first_loss", o.first_loss), read(given, "loss", o.loss),
-      read(given, "quantile", o.quantile);
+      read(given, "parameters", o.parameters), read(given, "signs", o.signs);
   read(given, "plain_features", o.plain_features), read(given, "effort", o.effort);
-  read(given, "dispersion", o.dispersion), read(given, "first_quantile", o.first_quantile);
+  read(given, "dispersion", o.dispersion), read(given, "first_parameters", o.first_parameters);
   read(given, "n_networks", o.n_networks), read(given, "cache_bytes", o.cache_bytes);
   o.seed = seed, o.seconds = seconds, o.report = reporter(report);
   std::vector<Fold> folds;

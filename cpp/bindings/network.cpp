@@ -9,12 +9,20 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-// `terms` gives each one's kind and its arrays.
-std::unique_ptr<Network> make_network(const Encoding& encoding, const std::string& activation,
-                                      const std::vector<std::pair<std::string, py::dict>>& terms,
-                                      const Vector& intercept, Link link, Precision precision) {
-  std::unique_ptr<Network> network(
-      new Network{encoding, find_named(activations(), activation), intercept, link});
+// `terms` gives each one's kind and its arrays. `given_link` has the fields of a Link.
+std::unique_ptr<Network> make_network(
+    const Encoding& encoding, const std::string& activation,
+    const std::vector<std::pair<std::string, py::dict>>& terms, const Vector& intercept,
+    const std::tuple<bool, Vector, Vector, std::vector<Index>>& given_link, Precision precision) {
+  const auto& [is_log, floor, ceiling, rising] = given_link;
+  const Index m = intercept.size();
+  if (floor.size() != m || ceiling.size() != m ||
+      std::any_of(rising.begin(), rising.end(), [&](Index j) { return j < 0 || j >= m; }))
+    throw std::invalid_argument("The link does not match the outputs.");
+  std::unique_ptr<Network> network(new Network{encoding,
+                                               find_named(activations(), activation),
+                                               intercept,
+                                               {is_log, floor, ceiling, rising}});
   for (const auto& [kind, given] : terms) {
     std::vector<py::array_t<double, py::array::c_style | py::array::forcecast>> held;
     ArrayViews arrays;
@@ -83,9 +91,6 @@ py::object predict_few(const Network& network, py::handle object) {
 }  // namespace
 
 void bind_network(py::module_& module) {
-  py::enum_<Link>(module, "Link", py::module_local())
-      .value("identity", Link::identity)
-      .value("log", Link::log);
   py::class_<Explainer>(module, "Explainer", py::module_local())
       .def(py::init([](const Network& network, const py::object& background) {
              const Table table = as_table(background);

@@ -25,7 +25,8 @@ def test_the_hidden_layer_is_the_features_the_smooth_nodes_and_the_boxes(name):
     model, X = fitted(name)
     network, (_, _, trees, *sparse) = model.network_, model.network_._layers.terms
     encoded, hidden, boxes = network.encode(X), network.hidden(X), trees.describe()["boxes"]
-    assert_allclose(network.predict(X), hidden @ network.coef + network.intercept, atol=1e-10)
+    sums = hidden @ network.coef + network.intercept
+    assert_allclose(network.predict(X), sums.clip(*network.limits), atol=1e-10)
     hidden = hidden[:, : hidden.shape[1] - sum(map(len, sparse))]
     assert len(boxes) > 30
     smooth = expit(encoded @ network.weights + network.biases)

@@ -51,7 +51,7 @@ def test_long_tails_do_not_crowd_out_the_nodes_of_a_tiny_model():
 
 
 def test_bytes_go_to_the_columns_that_matter():
-    columns = small(760).columns_
+    columns = small(760 + 16).columns_  # y's floor of zero takes those 16
     assert [each.unused is None for each in columns] == [True] * 5 + [False] * 7
     assert "max_bytes" in columns[-1].unused
 

@@ -91,7 +91,8 @@ def test_the_hidden_layer_ends_with_the_sums_of_the_leaves(name):
     )
     assert_allclose(hidden[:, -len(forest) :], inside @ forest.values, atol=1e-12)
     sums = hidden @ network.coef + network.intercept
-    assert_allclose(network.predict(X), np.exp(sums) if network.link == "log" else sums, atol=1e-10)
+    linked = np.exp(sums) if network.link == "log" else sums
+    assert_allclose(network.predict(X), linked.clip(*network.limits), atol=1e-10)
     assert inside.sum(axis=0).min() >= 3
     assert model.n_nodes_ > len(network.biases) + len(forest.threshold) - 1 > 500
     assert_array_equal(

@@ -17,6 +17,7 @@ LOSSES = {
 
 
 def model_for(loss, quantile=0.9, **parameters):
+    quantile = quantile if loss == "quantile" else None
     return AutoELMRegressor(loss=loss, quantile=quantile, random_state=0, **parameters)
 
 

@@ -83,7 +83,8 @@ def test_intervals_of_counts_cover_under_every_loss_and_stay_above_zero(loss):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 3))
     y = rng.poisson(np.exp(0.5 + 0.7 * X[:, 0]))
-    model = AutoELMRegressor(loss=loss, quantile=0.9, random_state=0).fit(X[:2000], y[:2000])
+    level = 0.9 if loss == "quantile" else None
+    model = AutoELMRegressor(loss=loss, quantile=level, random_state=0).fit(X[:2000], y[:2000])
     low, high = model.predict_interval(X[2000:]).T
     assert 0.88 < np.mean((low <= y[2000:]) & (y[2000:] <= high)) < 0.95
     assert (low >= np.minimum(0, model.predict(X[2000:]))).all()

@@ -20,7 +20,8 @@ def test_the_shares_add_up_and_survive_a_file(name, tmp_path):
     model, X = fitted(name)
     network, found = network_of(model), model.explain(X)
     outputs = network.predict(X)
-    outputs = np.log(outputs) if network.link == "log" else outputs
+    is_in_logs = getattr(model, "loss", None) in ("poisson", "gamma", "tweedie")
+    outputs = np.log(outputs) if is_in_logs else outputs
     assert found.values.shape == (*X.shape, outputs.shape[1])
     error = np.abs(found.base_values + found.values.sum(axis=1) - outputs)
     assert (error <= 1e-10 * np.abs(outputs).max(axis=0)).all()

@@ -10,6 +10,7 @@ from growelm._features.encoding import Encoding, Kind
 from growelm._model.layers import Layers
 from growelm._model.network import network_from
 from growelm._model.terms import Linear, Nodes, Trees
+from growelm._targets.link import Link
 
 DIALS = np.array([[0, -150, 3600, 24, 1], [0, 345450, 86400, 7, 1], [0, 1.6e9, 6, 2**24, 0]])
 
@@ -43,7 +44,7 @@ def random_network(seed):
     coef = rng.normal(size=(n_nodes + len(boxes), m)) / np.sqrt(n_nodes + 1)
     if rng.random() < 0.5:  # so that 8 bits will do
         nodes, coef = (np.rint(each * 64).clip(-127, 127) / 64 for each in (nodes, coef))
-    link = pick(["identity", "identity", "log"])
+    link = Link(str(pick(["identity", "identity", "log"])))
     terms = [Nodes(coef[:n_nodes], nodes, str(activation)), Trees(coef[n_nodes:], *boxes.T)]
     layers = Layers(encoding, terms, rng.normal(size=m), "float64", link)
     if not is_automatic and rng.random() < 0.5:
@@ -56,7 +57,11 @@ def random_network(seed):
         features = encoding.features.copy()
         features[:, 0] = rng.choice([Kind.LINEAR, Kind.ASINH], n)
         layers = layers.changed(encoding=replace(encoding, features=features))
-    return network_from(layers), X
+    limits = np.where(rng.random((2, 1)) < 0.3, [[0.1], [2.3]], [[-np.inf], [np.inf]])
+    link = link.within(limits + pick([0, 1]) * rng.random(m) * np.ones((2, m)))
+    if m > 1 and rng.random() < 0.4:
+        link = replace(link, rising=tuple(rng.permutation(m).tolist()))
+    return network_from(layers.changed(link=link)), X
 
 
 def _mixed_encoding(rng, X):

@@ -53,7 +53,8 @@ def test_the_board_computes_predict(name, dtype, compiler):
     network = network_of(model)
     codes = network.codes(X).astype(np.float32)
     expected = network.predict_codes(codes)
-    error = np.abs(on_board(model, codes[:12], dtype, compiler) - expected[:12])
+    chip = MEGA if (name, dtype) == ("auto-boxes", "float32") else UNO  # it is over 32 KB
+    error = np.abs(on_board(model, codes[:12], dtype, compiler, chip) - expected[:12])
     share = 1e-4 if dtype == "float32" or name.startswith("budget") else 1e-2
     assert (error <= share * expected.std(axis=0) + 1e-6 * np.abs(expected[:12])).all()
 

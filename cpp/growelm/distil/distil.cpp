@@ -30,14 +30,16 @@ float rate_at(double progress) {
 }  // namespace
 
 Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const Loss& loss, const Prices& prices, const Allowance& allowance,
-                 Index max_nodes, std::uint64_t seed, ThreadPool& workers) {
+                 const Loss& loss, const Vector& signs, const Prices& prices,
+                 const Allowance& allowance, Index max_nodes, std::uint64_t seed,
+                 ThreadPool& workers) {
   if (features.rows() < Student::kBatch || features.rows() != targets.rows() ||
-      features.cols() == 0 || features.cols() != prices.features.size() || max_nodes < 1)
+      features.cols() == 0 || features.cols() != prices.features.size() ||
+      features.cols() != signs.size() || max_nodes < 1)
     throw std::invalid_argument("The rows to distil on do not match the targets or the prices.");
   const Index m = targets.cols();
   const Index nodes = std::min(first_nodes(features.cols(), m, prices, allowance), max_nodes);
-  Student student(features, targets, loss, nodes, seed);
+  Student student(features, targets, loss, signs, nodes, seed);
   const double excess =
       std::max(prices.of(Matrix<float>::Ones(features.cols(), nodes)) - allowance.bytes, 0.0);
 

@@ -18,9 +18,10 @@ struct Distilled {
   Matrix<float> nodes, coef, intercept;  // ReLU nodes [w; b], (nodes, m) and (m, 1)
 };
 
-// The first three are those of Student.
+// The first four are those of Student.
 Distilled distil(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const Loss& loss, const Prices& prices, const Allowance& allowance,
-                 Index max_nodes, std::uint64_t seed, ThreadPool& workers);
+                 const Loss& loss, const Vector& signs, const Prices& prices,
+                 const Allowance& allowance, Index max_nodes, std::uint64_t seed,
+                 ThreadPool& workers);
 
 }  // namespace growelm::GROWELM_SIMD

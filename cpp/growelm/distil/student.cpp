@@ -42,13 +42,14 @@ void Trained::step(Index first, const ConstBlock<double>& gradient, float rate) 
 }
 
 Student::Student(const ConstBlock<float>& features, const ConstBlock<float>& targets,
-                 const Loss& loss, Index nodes, std::uint64_t seed)
+                 const Loss& loss, const Vector& signs, Index nodes, std::uint64_t seed)
     : kept_features(all_below(features.cols())),
       W(features.cols() + 1, nodes),
       V(targets.cols(), nodes),
       c(targets.cols(), 1),
       targets_(targets),
       loss_(loss),
+      signs_(signs.cast<float>()),
       random_(seed, 0),
       Z_(features.rows(), features.cols() + 1),
       mask_(Matrix<float>::Ones(features.cols() + 1, nodes)),
@@ -73,6 +74,19 @@ Student::Student(const ConstBlock<float>& features, const ConstBlock<float>& tar
     for (Index j = 0; j < d; ++j) w[j] = static_cast<float>(size * random_.bell());
     w[d] = -features.row(random_.below(features.rows())).dot(w.head(d));  // it bends at a row
     for (float& v : V.value.col(node)) v = static_cast<float>(0.01 * random_.bell());
+  }
+  project();
+}
+
+void Student::project() {
+  if (!signs_.any()) return;
+  const Eigen::ArrayXf signs = signs_(kept_features);
+  for (Index node = 0; node < nodes(); ++node) {
+    auto w = W.value.col(node).head(features()).array();
+    auto v = V.value.col(node).array();
+    const float way = v.sum() < 0 ? -1.0f : 1.0f;
+    w = (way * signs * w < 0).select(0, w);
+    if ((signs * w).any()) v = (way * v < 0).select(0, v);
   }
 }
 
@@ -118,6 +132,7 @@ void Student::learn_from_a_batch(float rate, ThreadPool& workers) {
     V.step(first, of_V, rate * of_outputs);
   });
   c.step(0, G_.colwise().sum().transpose().cast<double>(), rate);
+  project();
 }
 
 // The loss's curvature in a node's input is about the mean square of the gradient by its bias.

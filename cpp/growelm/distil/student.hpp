@@ -23,9 +23,9 @@ class Student {
   static constexpr Index kBatch = 128;
 
   // `features` and `targets` hold the same rows, in random order. The targets are means: values,
-  // rates or probabilities, as `loss` takes them.
+  // rates or probabilities, as `loss` takes them. `signs` are as in TermSetup.
   Student(const ConstBlock<float>& features, const ConstBlock<float>& targets, const Loss& loss,
-          Index nodes, std::uint64_t seed);
+          const Vector& signs, Index nodes, std::uint64_t seed);
 
   Index nodes() const { return W.value.cols(); }
   Index features() const { return W.value.rows() - 1; }
@@ -45,8 +45,12 @@ class Student {
  private:
   static constexpr Index kNodesInPart = 24;
 
+  // Sets to zero the weights by which a node would move an output against a feature's sign.
+  void project();
+
   const ConstBlock<float> targets_;
   const Loss& loss_;
+  const Eigen::ArrayXf signs_;
   Random random_;
   Buffer<float> Z_;
   Eigen::VectorXf means_, variances_;

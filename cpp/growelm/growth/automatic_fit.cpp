@@ -28,6 +28,7 @@ class NetworkGrowth {
       : options_(options), fold_(fold), set_(fold.parts, options.cache_bytes, workers) {
     const TermSetup setup{set_,
                           options.plain_features,
+                          options.signs,
                           fold.inputs,
                           (fold.refits_on_all ? set_.all : set_.training).count,
                           fold.max_smooth_nodes,
@@ -40,7 +41,7 @@ class NetworkGrowth {
       const Schedule& schedule = terms_.emplace_back(kind.start(setup)).second;
       if (!is_wide(terms_.size() - 1)) capacity += schedule.capacity;
     }
-    solver_.emplace(set_, find_named(losses(), options.first_loss), options.first_quantile,
+    solver_.emplace(set_, find_named(losses(), options.first_loss), options.first_parameters,
                     capacity);
     keep(solve_round(1));
   }
@@ -56,18 +57,18 @@ class NetworkGrowth {
     const auto& [term, schedule] = terms_[t];
     if (is_wide(t) && schedule.capacity == 0) return;
     if (schedule.are_nodes) fit_.stop = Stop::validation;
-    solver_->add(*term, schedule.ridge * (t == 0 ? options_.dispersion : 1));
+    solver_->add(*term, schedule.ridge * (t == 0 ? std::max(options_.dispersion, 1.0) : 1));
     solver_->restore(kept_);
-    if (t > 0) solver_->set_loss(find_named(losses(), options_.loss), options_.quantile);
-    EarlyStopping rule(schedule, kept_loss_);
+    if (t > 0) solver_->set_loss(find_named(losses(), options_.loss), options_.parameters);
+    EarlyStopping rule(schedule, kept_loss_, unit_);
     for (double loss = kept_loss_;;) {
       Index room = schedule.capacity - term->size();
       if (schedule.are_nodes) {
         if (n_nodes() == fold_.max_nodes) return void(fit_.stop = Stop::max_nodes);
-        if (loss < kNoLoss) break;
+        if (loss < kNoLoss * unit_) break;
         room = std::min(room, fold_.max_nodes - n_nodes());
       }
-      if (!term->propose(solver_->state(loss), room)) break;
+      if (!term->propose(solver_->state(loss / unit_), room)) break;
       loss = is_wide(t) ? solve_blocks(schedule.solves, rule) : solve_round(schedule.solves);
       if (rule.keeps(loss)) keep(loss);
       if (rule.stops(loss, term->size())) break;
@@ -165,6 +166,7 @@ class NetworkGrowth {
 
   const AutomaticOptions& options_;
   const Fold& fold_;
+  const double unit_ = std::min(options_.dispersion, 1.0);  // of the loss
   TrainingSet set_;
   std::vector<std::pair<std::unique_ptr<TrainableTerm>, Schedule>> terms_;
   std::optional<NewtonCG> solver_;

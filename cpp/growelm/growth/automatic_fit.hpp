@@ -12,9 +12,12 @@ namespace growelm::GROWELM_SIMD {
 struct AutomaticOptions {
   // The first term is grown under `first_loss`, and the rest under `loss`.
   std::string first_loss, loss;
-  double first_quantile, quantile;  // their levels, if they have any
-  double dispersion;  // the targets' variance over what the loss expects; it scales the first ridge
-  std::vector<Index> plain_features;  // this and `effort` are as in TermSetup
+  std::vector<double> first_parameters, parameters;  // as in LossShape
+  // The targets' variance over what the loss expects. Above 1 it scales the first ridge, and below
+  // 1 the losses that count as small.
+  double dispersion;
+  std::vector<Index> plain_features;  // this and the next two are as in TermSetup
+  Vector signs;
   double effort;
   Index n_networks;    // that are averaged
   double cache_bytes;  // as in TrainingSet

@@ -6,11 +6,13 @@
 
 namespace growelm::GROWELM_SIMD {
 
-// What a pinball loss needs beside the rows.
+// What a loss needs beside the rows.
 struct LossShape {
-  double quantile = 0.5;
+  std::vector<double> parameters{0};  // a quantile's level or a power: one, or one for each output
   double width = 1;  // of the zone where it is smoothed; it follows the size of the errors
   double gain = 1;   // brings a row's usual curvature to 1
+
+  double parameter(Index output) const { return parameters[output % parameters.size()]; }
 };
 
 // Outputs Y before the link, targets T (values, or 0 and 1 for classes), and weights w.
@@ -22,8 +24,8 @@ struct LossRows {
 
 // One column of at most a tile of rows.
 using Run = Eigen::Array<float, Eigen::Dynamic, 1, Eigen::ColMajor, kTileRows<float>>;
-// Keeps exp away from subnormal numbers, which are slow.
-constexpr float kMinExponent = -30;
+// Keeps exp away from subnormal numbers, which are slow, and from overflow.
+constexpr float kMinExponent = -30, kMaxExponent = 25;
 
 struct Loss {
   const char* name;
@@ -41,8 +43,9 @@ struct Loss {
   double (*unsmoothed)(const LossRows& rows) = nullptr;
 };
 
-// Loss::error under the identity link.
+// Loss::error under the identity link, and under the log link.
 double squared_errors(const LossRows& rows);
+double errors_of_rates(const LossRows& rows);
 
 Loss squared_loss();
 Loss log_loss();
@@ -50,13 +53,14 @@ Loss logistic_loss();
 Loss squared_hinge();
 Loss hinge_of_labels();
 Loss poisson_loss();
+Loss tweedie_loss();
 Loss pinball_loss();
 Loss blurred_pinball();
 
 inline std::initializer_list<Loss> losses() {
   static const std::initializer_list<Loss> list{
-      squared_loss(), log_loss(),        squared_hinge(), poisson_loss(),
-      pinball_loss(), blurred_pinball(), logistic_loss(), hinge_of_labels()};
+      squared_loss(),    log_loss(),      squared_hinge(),   poisson_loss(), pinball_loss(),
+      blurred_pinball(), logistic_loss(), hinge_of_labels(), tweedie_loss()};
   return list;
 }
 

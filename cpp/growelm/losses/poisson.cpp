@@ -4,12 +4,10 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-constexpr float kMaxLogRate = 25;  // keeps exp from overflow
-
 double poisson_derivatives(const LossRows& rows, Block<float> gradient, Block<float> curvature) {
   double value = 0;
   for (Index j = 0; j < rows.Y.cols(); ++j) {
-    const Run t = rows.T.col(j), y = rows.Y.col(j).array().min(kMaxLogRate);
+    const Run t = rows.T.col(j), y = rows.Y.col(j).array().min(kMaxExponent);
     const Run rate = y.max(kMinExponent).exp(), d = (t - rate) / rate;
     gradient.col(j) = rows.w * (rate - t);
     curvature.col(j) = rows.w * rate;
@@ -22,12 +20,12 @@ double poisson_derivatives(const LossRows& rows, Block<float> gradient, Block<fl
   return value;
 }
 
+}  // namespace
+
 double errors_of_rates(const LossRows& rows) {
   return squared_errors(
-      {rows.Y.array().min(kMaxLogRate).exp().matrix(), rows.T, rows.w, rows.shape});
+      {rows.Y.array().min(kMaxExponent).exp().matrix(), rows.T, rows.w, rows.shape});
 }
-
-}  // namespace
 
 Loss poisson_loss() { return {"poisson", poisson_derivatives, errors_of_rates}; }
 

@@ -2,6 +2,21 @@
 
 namespace growelm::GROWELM_SIMD {
 
+void Link::apply(Mapped<double> Y) const {
+  // Before the limits, which would hide it.
+  const bool is_finite = Y.allFinite();
+  if (is_log) Y = Y.unaryExpr([](double output) { return std::exp(output); });
+  for (auto y : Y.colwise()) {
+    for (Index j = 0; j < y.size(); ++j) y[j] = std::min(std::max(y[j], floor[j]), ceiling[j]);
+    for (std::size_t k = 1; k < rising.size(); ++k)
+      for (std::size_t i = k; i > 0 && y[rising[i]] < y[rising[i - 1]]; --i)
+        std::swap(y[rising[i]], y[rising[i - 1]]);
+  }
+  if (!is_finite || !Y.allFinite())
+    throw std::invalid_argument(
+        "A prediction overflows: X has values far too large for this model.");
+}
+
 Index Network::hidden_size() const {
   Index size = 0;
   for (const auto& term : terms) size += term->size();
@@ -20,11 +35,7 @@ bool Network::predict(const Table& x, double* out, ThreadPool* workers) const {
                      Y.setZero();
                      for (const auto& term : terms) term->add_outputs(tile, Y);
                      Y.colwise() += intercept;
-                     if (link == Link::log)
-                       Y = Y.unaryExpr([](double output) { return std::exp(output); });
-                     if (!Y.allFinite())
-                       throw std::invalid_argument(
-                           "A prediction overflows: X has values far too large for this model.");
+                     link.apply(Y);
                    });
 }
 

@@ -6,7 +6,15 @@
 
 namespace growelm::GROWELM_SIMD {
 
-enum class Link { identity, log };  // under the second, a prediction is exp(output)
+// From the sum of the terms to the predictions, in this order.
+struct Link {
+  bool is_log;                // a prediction is exp(sum)
+  Vector floor, ceiling;      // for each output; they may be infinite
+  std::vector<Index> rising;  // outputs that are sorted into this order, as quantiles are
+
+  // Y has a column for each row.
+  void apply(Mapped<double> Y) const;
+};
 
 struct Network {
   Index features() const { return encoding.size(); }

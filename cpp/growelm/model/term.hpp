@@ -134,6 +134,8 @@ class TrainableTerm {
 // A term of few enough columns for a dense preconditioner. Tiles come on several threads.
 class GramTerm : public TrainableTerm {
  public:
+  // The sign that a column's weights must keep, or 0.
+  virtual double sign(Index) const { return 0; }
   // Y += A·B.
   virtual void multiply(const RowTile& tile, const ConstBlock<float>& B, Block<float> Y) = 0;
   // out += AᵀG.

@@ -127,7 +127,8 @@ void Refinement::find_gradient(Block<double> gradient) {
   });
 }
 
-void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps) {
+void Refinement::descend(Block<double> nodes, const Vector& relevance, const Vector& signs,
+                         int steps) {
   constexpr double momentum_decay = 0.8, energy_decay = 0.95;
   const Index count = nodes.cols(), width = nodes.rows();
   Vector scale(width);
@@ -136,8 +137,14 @@ void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps
   Buffer<double> gradient(width, count);
   Matrix<double> momentum = Matrix<double>::Zero(width, count);
   Vector energy = Vector::Zero(count);
-  for (int step = 1; step <= steps; ++step) {
-    if (!fit(nodes)) return;
+  const auto project = [&] {
+    for (Index j = 0; j < count; ++j) {
+      auto w = nodes.col(j).head(width - 1).array();
+      w = (signs.array() * w * (narrow_.row(j).sum() < 0 ? -1 : 1) < 0).select(0, w);
+    }
+  };
+  narrow_.setZero();
+  for (int step = 1; step <= steps && fit(nodes); ++step) {
     find_gradient(gradient);
     const double momentum_share = 1 - std::pow(momentum_decay, step);
     const double energy_share = 1 - std::pow(energy_decay, step);
@@ -150,7 +157,9 @@ void Refinement::descend(Block<double> nodes, const Vector& relevance, int steps
       const double length = rate / (momentum_share * (std::sqrt(energy[j] / energy_share) + 1e-12));
       nodes.col(j) += length * scale.cwiseProduct(momentum.col(j));
     }
+    project();
   }
+  project();
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -15,8 +15,9 @@ class Refinement {
   // many it found: a node that is constant, or repeats the others, is not taken.
   Index choose(Block<double> candidates, Index count);
   // Adam on the error that the nodes leave, with their output weights solved for at each step.
-  // It moves as if feature j were scaled by the root of its relevance.
-  void descend(Block<double> nodes, const Vector& relevance, int steps);
+  // It moves as if feature j were scaled by the root of its relevance. A weight by which
+  // its node would move the outputs against the feature's sign is set to zero.
+  void descend(Block<double> nodes, const Vector& relevance, const Vector& signs, int steps);
 
   // Takes the nodes' best fit off the residual.
   void deduct(const ConstBlock<double>& nodes);

@@ -31,12 +31,16 @@ class Intercept final : public DenseTerm {
 
 }  // namespace
 
-NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index capacity)
+NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, const std::vector<double>& parameters,
+                   Index capacity)
     : set_(set),
       intercept_(std::make_unique<Intercept>(set)),
       terms_{intercept_.get()},
-      now_{
-          {1}, {kRidgeOfIntercept}, Matrix<double>::Zero(1, set.layout.outputs), &loss, {quantile}},
+      now_{{1},
+           {kRidgeOfIntercept},
+           Matrix<double>::Zero(1, set.layout.outputs),
+           &loss,
+           {parameters}},
       Y_(Matrix<float>::Zero(set.all.count, set.layout.outputs)),
       along_(Y_),
       trial_(Y_),
@@ -125,7 +129,14 @@ void NewtonCG::multiply_transposed(const Matrix<float>& G, const RowRange& rows,
 }
 
 void NewtonCG::precondition(Matrix<double>& G) const {
-  solve_cholesky(factor_, G.topRows(n_dense()));
+  bounded_ ? bounded_->solve_free(G.topRows(n_dense()))
+           : solve_cholesky(factor_, G.topRows(n_dense()));
+  G.bottomRows(diagonal_.rows()).array() *= diagonal_.array();
+}
+
+void NewtonCG::precondition_step(Matrix<double>& G) {
+  if (!bounded_) return precondition(G);
+  bounded_->negative_step(now_.weights, G.topRows(n_dense()));
   G.bottomRows(diagonal_.rows()).array() *= diagonal_.array();
 }
 
@@ -176,6 +187,18 @@ void NewtonCG::factorise(const RowRange& rows) {
       terms_[t]->extend_gram(sample_, gram_.block(0, gram_size_, end, end - gram_size_));
       gram_size_ = end;
     }
+  Vector signs(n_dense());
+  for (std::size_t t = 0; t < terms_.size(); ++t)
+    for (Index k = 0; k < terms_[t]->size(); ++k) signs[now_.first(t) + k] = terms_[t]->sign(k);
+  bounded_.reset();
+  if (signs.any()) {
+    Matrix<double> hessian(n_dense(), n_dense());
+    hessian.triangularView<Eigen::Upper>() = scale * gram_.topLeftCorner(n_dense(), n_dense());
+    mirror_upper(hessian);
+    hessian.diagonal() += ridges_by_column(now_.ridges).head(n_dense());
+    factor_size_ = 0;
+    return void(bounded_.emplace(std::move(hessian), signs, now_.weights));
+  }
   // The products were rounded to float32, and may fall short of positive by as much.
   for (double rounding = 1e-6; !extend_factor(rounding); rounding *= 10) {
     if (!std::isfinite(rounding)) throw std::invalid_argument("The rows cannot be solved for.");
@@ -221,6 +244,7 @@ double NewtonCG::line_search(const Matrix<double>& direction, const RowRange& ro
     if (now_.loss->coupling) sum(1, 0) -= now_.loss->coupling(rows_of(tile, Y_), G, D);
   });
   double length = -(cross + sums[0]) / (own + sums[1]);
+  if (bounded_) length = std::max(std::min(length, bounded_->longest(B, direction)), 0.0);
   for (int tries = 0; tries < 10 && std::isfinite(length) && length != 0; ++tries, length /= 3) {
     trial_.noalias() = Y_ + static_cast<float>(length) * along_;
     const double found =
@@ -228,6 +252,7 @@ double NewtonCG::line_search(const Matrix<double>& direction, const RowRange& ro
     if (!(found <= objective)) continue;
     Y_.swap(trial_);
     B += length * direction;
+    if (bounded_) bounded_->project(B);
     return found;
   }
   derivatives(Y_, rows);
@@ -256,13 +281,14 @@ void NewtonCG::solve(const RowRange& rows, double tolerance, Index max_steps) {
   for (Index steps = 0; steps < max_steps; ++steps) {
     multiply_transposed(gradient_, rows, G);
     G += ridges.asDiagonal() * B;
-    precondition(Z = G);
+    precondition_step(Z = G);
     const double size = dot(G, Z);  // twice the gain that is left, if the factor were exact
     if (!(size > 2 * tolerance * (objective - fixed) * (steps > 0))) return;
     if (const double keep = steps > 0 ? (size - dot(G, earlier_Z)) / earlier_size : 0; keep > 0)
       direction = keep * direction - Z;
     else
       direction = -Z;
+    if (bounded_ && bounded_->longest(B, direction) < 1) direction = -Z;
     earlier_Z.swap(Z);
     earlier_size = size;
     const double before = std::exchange(objective, line_search(direction, rows, objective));

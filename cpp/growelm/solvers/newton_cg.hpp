@@ -4,10 +4,12 @@
 // The preconditioner is the Cholesky factor of the terms' Gram matrix on a GramSample. With equal
 // weights under squared error, a short table's rows are each drawn once, and one step solves it.
 // A DiagonalTerm adds a diagonal block. Its own blocks each have a ridge, as if they were terms.
+// If some weights must keep a sign, a BoundedStep takes the factor's place.
 #pragma once
 
 #include "growelm/losses/loss.hpp"
 #include "growelm/model/term.hpp"
+#include "growelm/solvers/bounded_step.hpp"
 
 namespace growelm::GROWELM_SIMD {
 
@@ -36,12 +38,13 @@ class NewtonCG {
   };
 
   // `capacity` bounds the columns of all GramTerms together.
-  NewtonCG(TrainingSet& set, const Loss& loss, double quantile, Index capacity);
+  NewtonCG(TrainingSet& set, const Loss& loss, const std::vector<double>& parameters,
+           Index capacity);
 
   // The term must outlive this. From now on, it is the only one that may grow.
   void add(TrainableTerm& term, double ridge);
-  void set_loss(const Loss& loss, double quantile) {
-    now_.loss = &loss, now_.shape.quantile = quantile;
+  void set_loss(const Loss& loss, const std::vector<double>& parameters) {
+    now_.loss = &loss, now_.shape.parameters = parameters;
   }
   // Sets the smoothing of a loss that has any, by the errors on the validation rows.
   void reshape();
@@ -75,6 +78,8 @@ class NewtonCG {
   void multiply(const ConstBlock<double>& B, const RowRange& rows, Matrix<float>& out);
   void multiply_transposed(const Matrix<float>& G, const RowRange& rows, Matrix<double>& out);
   void precondition(Matrix<double>& G) const;
+  // The same for a gradient, so that the step keeps within the bounds.
+  void precondition_step(Matrix<double>& G);
   static double dot(const Matrix<double>& a, const Matrix<double>& b) {
     return a.cwiseProduct(b).sum();
   }
@@ -99,6 +104,7 @@ class NewtonCG {
   Index gram_size_ = 0, factor_size_ = 0;
   double factor_scale_ = 1;  // of the Gram matrix
   std::vector<double> factor_ridges_;
+  std::optional<BoundedStep> bounded_;
   Matrix<double> diagonal_;  // inverted
 
   std::vector<double> moves_;  // the last of each ridge's logarithm

@@ -1,7 +1,6 @@
 // Tunes NewtonCG's ridges on the validation rows, by implicit differentiation.
 #include <utility>
 
-#include "growelm/linalg/triangular.hpp"
 #include "growelm/solvers/newton_cg.hpp"
 
 namespace growelm::GROWELM_SIMD {
@@ -24,7 +23,7 @@ bool NewtonCG::tune_ridges(double min_gain) {
     if (terms_[t]->size() == 0) continue;
     Matrix<double> direction = Matrix<double>::Zero(now_.weights.rows(), now_.weights.cols());
     direction.middleRows(now_.first(t), terms_[t]->size()) = -now_.ridges[t] * now_.of(t);
-    solve_cholesky(factor_, direction);
+    precondition(direction);
     multiply(direction, rows, along_);
     std::pair<float, double> best{0, 1};
     const double by_chance = min_gain * (lowest - fixed);

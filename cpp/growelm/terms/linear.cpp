@@ -53,7 +53,12 @@ class Linear final : public Term {
 class TrainableLinear final : public DenseTerm {
  public:
   TrainableLinear(const TermSetup& setup, Index count)
-      : DenseTerm(setup.set, count), features_(setup.plain_features), count_(count) {}
+      : DenseTerm(setup.set, count),
+        features_(setup.plain_features),
+        signs_(setup.signs),
+        count_(count) {}
+
+  double sign(Index column) const override { return signs_[features_[column]]; }
 
   bool propose(const FitState&, Index) override { return size_ = count_, true; }
 
@@ -71,6 +76,7 @@ class TrainableLinear final : public DenseTerm {
   }
 
   const std::vector<Index>& features_;
+  const Vector& signs_;
   const Index count_;
 };
 

@@ -24,6 +24,7 @@ NodeProposer::NodeProposer(const TermSetup& setup)
       features_(set_.layout.features),
       outputs_(set_.layout.outputs),
       effort_(setup.effort),
+      signs_(setup.signs),
       random_(setup.seed, 0),
       guide_(find_named(activations(), "sigmoid"), features_, outputs_, kGuideRows),
       refinement_(set_.layout, std::min(set_.training.count, kRoundTiles * kTileRows<float>),
@@ -132,7 +133,8 @@ Index NodeProposer::propose(const FitState& state, Block<double> nodes) {
   refinement_.ridge = std::clamp(10 * state.ridge / state.usual_curvature * noise, 0.01, 30.0);
 
   const auto width = static_cast<Index>(active_.size());
-  const Vector relevance = guide_.relevance(std::vector(active_.begin(), active_.end() - 1));
+  const std::vector features(active_.begin(), active_.end() - 1);
+  const Vector relevance = guide_.relevance(features), signs = signs_(features);
   Vector drawn(features_ + 1);
   Index end = size;
   for (Index groups = ceil_div(wanted, kGroup), group = 0; group < groups; ++group) {
@@ -143,7 +145,7 @@ Index NodeProposer::propose(const FitState& state, Block<double> nodes) {
       candidate = drawn(active_);
     }
     auto chosen = pool.leftCols(refinement_.choose(pool, count));
-    refinement_.descend(chosen, relevance, static_cast<int>(effort_ * kAdamSteps));
+    refinement_.descend(chosen, relevance, signs, static_cast<int>(effort_ * kAdamSteps));
     if (group + 1 < groups) refinement_.deduct(chosen);
     for (const auto node : chosen.colwise()) nodes.col(end++).setZero()(active_) = node;
   }

@@ -14,6 +14,11 @@ class NodeProposer {
 
   // `nodes` is [w; b], with the state's nodes first. Writes a round's after them, and counts those.
   Index propose(const FitState& state, Block<double> nodes);
+  // That which its output weights must keep. All its weights on monotone features agree on it.
+  double sign(const ConstBlock<double>& node) const {
+    const double slope = signs_.dot(node.col(0).head(features_));
+    return (slope > 0) - (slope < 0);
+  }
 
  private:
   Index pool_size(Index group) const;
@@ -25,6 +30,7 @@ class NodeProposer {
   TrainingSet& set_;
   const Index features_, outputs_;
   const double effort_;
+  const Vector& signs_;
   Random random_;
   Guide guide_;
   Refinement refinement_;

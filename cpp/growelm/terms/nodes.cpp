@@ -229,6 +229,8 @@ class TrainableNodes final : public DenseTerm {
         narrow_(parameters_.rows(), parameters_.cols()),
         shifts_(1, parameters_.cols()) {}
 
+  double sign(Index node) const override { return proposer_.sign(parameters_.col(node)); }
+
   bool propose(const FitState& state, Index room) override {
     const Index count = proposer_.propose(state, parameters_.leftCols(size_ + room));
     narrow_.middleCols(size_, count) = parameters_.middleCols(size_, count).cast<float>();

@@ -16,6 +16,9 @@ struct SparseInput {
 struct TermSetup {
   TrainingSet& set;
   const std::vector<Index>& plain_features;  // all but those that only reshape another
+  // For each feature: 1 if the outputs may only rise with it, −1 if they may only fall, or else 0.
+  // Each column of a term is then monotone in those features, and its weights keep a sign.
+  const Vector& signs;
   const std::vector<SparseInput>& inputs;
   Index final_rows;  // so many first rows are in the last solve
   Index max_smooth_nodes;

@@ -17,6 +17,10 @@ constexpr double kLearningRate = 0.25;
 constexpr double kRidgeOfSplits = 0.1;  // as a share of the term's ridge
 
 // Grows one tree, the best split first. Sums are [rows, curvature, a gradient for each output].
+//
+// Under monotone features, a box must itself be monotone: its tests of them must all point one way.
+// A leaf's `slope` is 1 if it rises with all of those that its tests read, −1 if it falls, and 0 if
+// they read none. Its boxes' weights keep that sign. A leaf whose tests point both ways is final.
 template <int Width>
 class TreeGrower::Builder {
  public:
@@ -49,6 +53,8 @@ class TreeGrower::Builder {
   struct Leaf {
     Index first, end;  // in rows_
     Sums total;
+    float slope = 0;
+    bool is_final = false;
     float gain;  // of its best split, which follows
     Index column, bin;
     Sums below;
@@ -109,13 +115,24 @@ class TreeGrower::Builder {
     return sums.template tail<Width - 2>().square().sum() / (std::max(sums[1], 0.0f) + g_.ridge_);
   }
 
+  // Positive if the outputs should be higher above the threshold.
+  float rise(const Sums& below, const Sums& above) const {
+    const auto step = [&](const Sums& sums) {
+      return -sums.template tail<Width - 2>().sum() / (std::max(sums[1], 0.0f) + g_.ridge_);
+    };
+    return step(above) - step(below);
+  }
+
+  float sign_of(Index column) const { return static_cast<float>(g_.signs_[g_.features_[column]]); }
+
   void find_split(Index index) {
     Leaf& leaf = leaves_[index];
     const auto table = histogram(index);
     const float min_rows = kMinRowsInLeaf, before = score(leaf.total);
     float best = before * (1 + 1e-5f);
     leaf.gain = 0;
-    for (Index c = 0; c < n_columns_ && leaf.total[0] >= 2 * min_rows; ++c) {
+    for (Index c = 0; c < n_columns_ && leaf.total[0] >= 2 * min_rows && !leaf.is_final; ++c) {
+      const float sign = sign_of(g_.columns_[c]);
       Sums below = Sums::Zero();
       const auto n_thresholds = static_cast<Index>(g_.thresholds_[g_.columns_[c]].size());
       for (Index bin = 0; bin < n_thresholds; ++bin) {
@@ -123,7 +140,8 @@ class TreeGrower::Builder {
         if (below[0] < min_rows) continue;
         const Sums above = leaf.total - below;
         if (above[0] < min_rows) break;
-        if (const float after = score(below) + score(above); after > best)
+        if (const float after = score(below) + score(above);
+            after > best && (sign == 0 || sign * rise(below, above) > 0))
           best = after, leaf.gain = after - before, leaf.column = c, leaf.bin = bin,
           leaf.below = below;
       }
@@ -138,7 +156,16 @@ class TreeGrower::Builder {
   void split(Index parent, Index place, Tree& tree) {
     Leaf &whole = leaves_[parent], &taken = leaves_[place];
     const Index column = g_.columns_[whole.column];
-    const bool above = 2 * whole.below[0] > whole.total[0];
+    const float sign = sign_of(column),
+                way = sign != 0 ? sign : rise(whole.below, whole.total - whole.below);
+    const bool above =
+        whole.slope == 0 ? 2 * whole.below[0] > whole.total[0] : whole.slope * way > 0;
+    taken.slope = whole.slope;
+    if (whole.slope != 0)
+      whole.is_final = sign != 0;
+    else
+      taken.slope = above ? sign : -sign, whole.slope = -taken.slope;
+    tree.signs.push_back(taken.slope);
     tree.splits.push_back(
         {place, parent, g_.features_[column], g_.thresholds_[column][whole.bin], above});
 
@@ -184,6 +211,7 @@ class TreeGrower::Builder {
 TreeGrower::TreeGrower(const TermSetup& setup)
     : set_(setup.set),
       features_(setup.plain_features),
+      signs_(setup.signs),
       random_(setup.seed, 1),
       bins_(set_.all.count, static_cast<Index>(features_.size())),
       thresholds_(features_.size()),

@@ -10,7 +10,8 @@ namespace growelm::GROWELM_SIMD {
 constexpr Index kMaxLeaves = 64;
 
 // A row starts in leaf 0. Split p, for p = 1, 2, …, takes the rows that are now in its parent leaf
-// and pass its test into the new leaf p. That is the smaller side.
+// and pass its test into the new leaf p. That is the smaller side, unless a monotone
+// feature decides.
 struct Split {
   Index leaf, parent, feature;
   double threshold;
@@ -33,6 +34,7 @@ struct Tree {
   Index first;  // its first column in the term
   std::vector<Split> splits;
   std::vector<std::uint8_t> leaves = {};  // while it is trained: each row's
+  std::vector<float> signs = {};  // likewise: that which each split's weights must keep, or 0
 
   Index n_leaves() const { return static_cast<Index>(splits.size()) + 1; }
   // Calls add(parent, leaf) for each split, the last first: sums by leaf become sums by box.
@@ -61,6 +63,7 @@ class TreeGrower {
 
   TrainingSet& set_;
   const std::vector<Index>& features_;  // behind each column of bins_
+  const Vector& signs_;
   Random random_;
   Buffer<std::uint8_t> bins_;
   std::vector<std::vector<float>> thresholds_;  // bin b lies above threshold b − 1

@@ -120,6 +120,12 @@ class TrainableTrees final : public GramTerm {
     return trees_.empty() ? 0 : trees_.back().first + trees_.back().n_leaves() - 1;
   }
 
+  double sign(Index column) const override {
+    const auto ends_after = [](Index box, const Tree& tree) { return box < tree.first; };
+    const Tree& tree = std::upper_bound(trees_.begin(), trees_.end(), column, ends_after)[-1];
+    return tree.signs[column - tree.first];
+  }
+
   // A round adds five trees, or two for every five so far, with a leaf for every 50 rows.
   bool propose(const FitState& state, Index room) override {
     if (!grower_) grower_.emplace(setup_);

@@ -70,7 +70,7 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
     found = calibrate(plan.targets, loss, evaluated, units, training)
     networks, n_folds = list(fits.values()), len(outputs)
     offset, scale = offset * found.scale + found.shift, scale * found.scale
-    if loss.link == "log":
+    if loss.link.is_log:
         # Deep trees follow their training rows too closely for those to tell their mean.
         bare = on_features(averaged(networks, table.encoding, offset, scale))
         sparse = Weights.of(table, networks, n_folds, scale)

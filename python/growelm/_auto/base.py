@@ -12,12 +12,13 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.utils import Tags, check_consistent_length
 
-from growelm._auto import cluster, dask_sample, recipe, time_budget
+from growelm._auto import amounts, cluster, dask_sample, monotone, recipe, time_budget
 from growelm._auto.budget import Budget
 from growelm._auto.depth import Depth
 from growelm._auto.finish import Prepared, deepening, finished
 from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.networks import Run
+from growelm._auto.outliers import without_wild_targets
 from growelm._auto.plan import Grown, Plan, node_budgets
 from growelm._auto.rows import Given, coded
 from growelm._auto.sparse_inputs import cells_of
@@ -42,7 +43,8 @@ from growelm._model.fitted import Fitted
 from growelm._model.layers import encode
 from growelm._targets import Targets, Values
 from growelm._targets.classes import check_class_weight
-from growelm._targets.losses import Loss, loss_named
+from growelm._targets.link import limits_of
+from growelm._targets.losses import Loss, Pinball, check_pairing, loss_named
 
 
 @with_parameters
@@ -73,6 +75,7 @@ class AutoELM(Predictor):
         with self._turn():
             started = time.perf_counter()
             self._check_parameters()
+            check_pairing(self.get_params(deep=False))
             if (X_val is None) != (y_val is None) or (X_val is not None and self.cv is not None):
                 raise ValueError("Give X_val and y_val together, and not with cv.")
             deadline = started + recipe.SHARE_OF_TIME * (self.time_limit or np.inf)
@@ -102,7 +105,7 @@ class AutoELM(Predictor):
     def _fit_on_dask(self, rows: Given, validation: Given | None, run: Run) -> Fitted:
         self._names(dask.columns_of(rows.X, numeric=False), rows.y, reset=True)
         loss, seconds = self._check_parameters(), run.seconds
-        kinds = dask_sample.has_counts if loss.link == "log" else None
+        kinds = dask_sample.has_counts if loss.link.is_log else None
         sample = partial(
             dask_sample.sample_on_workers,
             check=partial(dask_sample.checked, self._check_y, loss),
@@ -139,7 +142,7 @@ class AutoELM(Predictor):
         splitting = GroupsAndSplits.of(
             given.groups, self.cv, given.X, y, classes=is_classifier(self)
         )
-        chunk = Chunk(np.empty(0), y, check_weights(given.weights, n_rows))
+        chunk = Chunk(np.empty(0), loss.widened(y), check_weights(given.weights, n_rows))
         targets, coding = self._find_targets(LocalSource(chunk, 1), None)
         y, weights = coded(targets, coding, chunk)
         counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
@@ -150,8 +153,8 @@ class AutoELM(Predictor):
 
         sparse = None
         if isinstance(X := raw.array, SparseRows):
-            if self.column_kinds or self.max_bytes:
-                raise ValueError("A sparse X takes neither column_kinds nor max_bytes.")
+            if self.column_kinds or self.max_bytes or self.monotonic_cst is not None:
+                raise ValueError("A sparse X takes no column_kinds, max_bytes or monotonic_cst.")
             sparse = SparseX.of(X, target_columns(y), weights)
             raw = sparse.narrow(X)
         skipped = time_budget.columns_to_skip(run.seconds, raw, y, seed)
@@ -175,7 +178,10 @@ class AutoELM(Predictor):
             notices,
             run.threads,
             sparse and sparse.take(rows),
+            monotone.column_signs(self.monotonic_cst, raw, columns, targets),
         )
+        if isinstance(targets, Values) and not isinstance(loss, Pinball):
+            table = without_wild_targets(table, run, notices)
         weight_unit = weights.sum() / len(table.y)
         if self.max_bytes:  # a student has no sparse term
             table = replace(table, inputs=[], cells=[])
@@ -184,6 +190,11 @@ class AutoELM(Predictor):
             validation, cells, texts = self._validation(
                 held, table, sparse, targets, coding, loss, notices
             )
+
+        limits = np.empty(0)
+        if isinstance(targets, Values):
+            limits = limits_of(np.vstack([table.y, validation.y]) if validation else table.y)
+            loss = amounts.linked(loss, table, limits, self.max_bytes, run)
 
         budget, read = None, table.plain_features if isinstance(targets, Values) else []
         if self.max_bytes is not None:
@@ -196,7 +207,7 @@ class AutoELM(Predictor):
         is_cut_short = sample is not None or bool(skipped) or room < len(budgets)
         if room < len(budgets):
             budgets = node_budgets(int(room), self.max_nodes)
-        sizes = table.parts, len(budgets), table.rows_of_a_network
+        sizes = table.parts, len(budgets), table.rows_of_a_network(len(budgets))
         if validation:
             folds = folds_of_all(len(table.y), *sizes)
         else:
@@ -208,6 +219,7 @@ class AutoELM(Predictor):
         return Prepared(
             plans,
             budget,
+            limits,
             names,
             is_cut_short,
             notices,
@@ -233,7 +245,7 @@ class AutoELM(Predictor):
             table = encoding.reader.open(held.X, estimator=self)
             check_names(table.names, encoding.names)
             numbers = read_numbers(encoding, table, notices)
-            check_consistent_length(numbers, y := self._check_y(held.y))
+            check_consistent_length(numbers, y := loss.widened(self._check_y(held.y)))
             targets.check_alike(y)
             y, weights = coded(targets, coding, Chunk(numbers, y, None))
             loss.check(y, weights, is_training=False)
@@ -273,7 +285,8 @@ class AutoELM(Predictor):
         if not isinstance(self.cv, Iterator):  # which can be read only once
             check_cv(self.cv)
         check_class_weight(getattr(self, "class_weight", None))
-        return loss_named(getattr(self, "loss", "squared_error"), getattr(self, "quantile", None))
+        monotone.check_constraints(self.monotonic_cst)
+        return Loss() if is_classifier(self) else loss_named(self.loss, self.quantile, self.power)
 
 
 def _grown(plan: Plan, run: Run) -> tuple[list[Grown | None], Depth]:

@@ -9,6 +9,7 @@ from growelm._base.types import Array, Floats
 from growelm._features.encoding import KIND, Encoding, Kind
 from growelm._firmware.size_model import MAX_FEATURES, Economy, SizeModel
 from growelm._targets import Classes, Targets
+from growelm._targets.link import Link
 from growelm._targets.losses import Loss
 
 # Each kind of feature brings code of its own, which may be this share of the room that it leaves:
@@ -24,7 +25,7 @@ class Budget:
     encoding: Encoding
     n_outputs: int
     coef_bits: int
-    link: str
+    link: Link
 
     @classmethod
     def of(

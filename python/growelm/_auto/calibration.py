@@ -63,7 +63,7 @@ class Calibration:
             error = targets.error(outputs, held.y, held.weights)
             return error, float(np.average(losses, weights=held.weights))
         if isinstance(self.head, ValueHead):
-            given = loss.predictions(outputs), held.y, held.weights
+            given = loss.link(outputs), held.y, held.weights
             return targets.error(*given), loss.value(*given)
         logs = log_softmax(self.head.targets.logits(outputs), axis=1)
         log_loss = -np.average(logs[np.arange(len(logs)), held.y], weights=held.weights)
@@ -94,6 +94,8 @@ def calibrate(
         factor = np.where(np.ptp(y, axis=0) == 0, 1, np.max(proofs, axis=0))
         shift = (1 - factor) * constant
         shift += loss.correction(factor * held.outputs + shift, held.y, held.weights)
+        is_futile = loss.is_futile(factor * held.outputs + shift, held.y, held.weights, constant)
+        factor, shift = factor * ~is_futile, np.where(is_futile, constant, shift)
         return Calibration(factor, shift, ValueHead(targets))
     if isinstance(targets, Labels):
         each = zip(held.by_label(), y.T.astype(np.intp), strict=True)

@@ -57,8 +57,9 @@ class Deepening:
     def __init__(self, plan: Plan, grown: list[Grown | None]) -> None:
         self.plan, self.table, options = plan, plan.table, plan.recipe()
         self.fits = {index: each.fit for index, each in enumerate(grown) if each}
-        self.objective = Objective(options.loss, (options.quantile, 1, 1))
-        self._plain = np.array(options.plain_features, np.intp)
+        self.objective = Objective(options.loss, (options.parameters, 1, 1))
+        # Trees that read no monotone feature break no constraint.
+        self._plain = np.array([j for j in options.plain_features if not options.signs[j]], np.intp)
         allowed = sum(most for _, most in plan.budgets)
         by_nodes = allowed - sum(fit.n_nodes for fit in self.fits.values())
         by_size = recipe.MAX_BYTES_OF_TREES // (12 + 4 * plan.targets.n_outputs)

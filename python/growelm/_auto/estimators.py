@@ -44,6 +44,10 @@ _PARAMETERS = """
         Gives the best model whose `export.to_c(..., dtype="int16")` fits in this much flash on a
         Cortex-M4 at -Os. The average is distilled into one small network with rounded weights, so
         `predict` is what the firmware computes.
+    monotonic_cst : dict or list, default=None
+        For each column, by name or position: 1 if the prediction may only rise with it, -1 if it
+        may only fall, and 0 for no constraint. It holds for all rows, in the exports too. It is
+        for numbers and times, and for values or the second of two classes.
 """
 
 _ATTRIBUTES = """
@@ -60,8 +64,8 @@ _ATTRIBUTES = """
         Their average usually does better. With X_val, and in most tables of over 60,000 rows, it is
         the average's own.
     validation_loss_ : float
-        Likewise their loss: RMSE, mean absolute error, mean Poisson deviance, mean pinball loss
-        or log loss.
+        Likewise their loss: RMSE, mean absolute error, mean deviance, mean pinball loss or
+        log loss.
     feature_importances_ : array of shape (d,)
 """
 
@@ -78,20 +82,27 @@ def _bounds(
 @with_parameters
 class AutoELMRegressor(Regressor, AutoELM):
     __doc__ = f"""Regression for any table, with no tuning.
-    {_PARAMETERS}    loss : {{"squared_error", "absolute_error", "poisson", "quantile"}}
-        Predict the mean (the default), the median, a mean that is always positive, or a quantile.
-        "poisson" needs y >= 0. For counts over an exposure, give y = count / exposure and
+    {_PARAMETERS}    loss : str, default="squared_error"
+        "squared_error" predicts the mean, and chooses a log link if y is an amount whose causes
+        multiply. "absolute_error" predicts the median, and "quantile" any level. Three more predict
+        the mean under a log link: "poisson" for counts, "gamma" for amounts above zero, and
+        "tweedie" for amounts with zeros. For totals over an exposure, give y = total / exposure and
         sample_weight=exposure.
-    quantile : float, default=None
-        For loss="quantile", the level: between 0 and 1.
+    quantile : float or list of floats, default=None
+        For loss="quantile", the level: between 0 and 1. With a list, `predict` gives a column for
+        each level, and they never cross.
+    power : float, default=None
+        For loss="tweedie": between 1 (Poisson) and 2 (gamma). None means 1.5.
     {_ATTRIBUTES}"""
 
     _: KW_ONLY
     column_kinds: dict[Any, str] | None = None
     cv: Any = None
     max_bytes: int | None = None
+    monotonic_cst: Any = None
     loss: str = "squared_error"
-    quantile: float | None = None
+    quantile: Any = None
+    power: float | None = None
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """Conformal bounds that hold y with at least about this chance, on average over rows.
@@ -106,7 +117,7 @@ class AutoELMRegressor(Regressor, AutoELM):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 
 
@@ -123,3 +134,4 @@ class AutoELMClassifier(Classifier, AutoELM):
     column_kinds: dict[Any, str] | None = None
     cv: Any = None
     max_bytes: int | None = None
+    monotonic_cst: Any = None

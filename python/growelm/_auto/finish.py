@@ -1,6 +1,6 @@
 """From grown networks to a fitted model: the average, its student if need be, and intervals."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +39,7 @@ class Prepared:
 
     plans: list[Plan]  # the best one's average is kept
     budget: Budget | None
+    limits: Floats  # of y
     names: Names | None
     is_cut_short: bool
     notices: Notices  # not yet told
@@ -86,7 +87,7 @@ def finished(
     features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
     held = held._replace(features=features)
     if isinstance(head := average.head, ValueHead):
-        head = replace(head, intervals=learn_intervals(held, average.loss, table.y, run))
+        head = replace(head, intervals=learn_intervals(held, average.loss, prepared.limits, run))
     return Fitted(layers, head, record, prepared.names)
 
 
@@ -105,7 +106,7 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
             table.encoded(held.rows[part]) for part in batches(len(held.rows), len(held.read))
         )
         pairs = [(of_student(each), teacher.run("predict", each, run.threads)) for each in encoded]
-        both = (each.changed(link="identity") for each in (student.layers, average.layers))
+        both = (each.unlinked for each in (student.layers, average.layers))
         fresh = [each.run("predict", student.fresh_rows, run.threads) for each in both]
         own, taught = map(np.vstack, zip(*pairs, strict=True))
         n_weights = sum(
@@ -114,7 +115,7 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         outputs = _as_if_unseen(average, own, taught, fresh, n_weights)
     evaluated = held.evaluated._replace(outputs=outputs)
     found = recalibrate(average.head, average.loss, evaluated)
-    if average.loss.link == "log":
+    if average.loss.link.is_log:
         found = replace(found, shift=balance(table, of_student, average.sparse))
     error, loss = found.scores(evaluated, average.loss)
     return average._replace(
@@ -140,7 +141,7 @@ def _as_if_unseen(
     (N + P) / (N − P) times the student's own. It is never below that of the single networks.
     """
     head, (unseen, y, weights) = average.head, average.held.evaluated
-    means = average.loss.predictions
+    means: Callable[[Floats], Floats] = average.loss.link
     if isinstance(head, ClassHead):
         means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
     elif isinstance(head, LabelHead):

@@ -15,7 +15,8 @@ from growelm._features.means import PARTS
 
 _TRAINS, _VALIDATES = 1, 2  # a row's role in a split; 0 is none
 _MIN_PARTS = 3
-_MIN_TELLING, _MIN_GROUPS = 200, 1000  # among validation rows that are to judge alone
+# Among validation rows that are to stop deep trees; and among those that are to judge all alone.
+_MIN_TELLING, _TELLING_TO_SHARE, _MIN_GROUPS = 200, 2000, 1000
 
 
 class Fold(NamedTuple):
@@ -97,7 +98,7 @@ class GroupsAndSplits:
         if roles is None and self.groups is not None:
             roles = _of_groups(self.groups, y, count, seed)
         if len(y) > recipe.LONG_TABLE and self.roles is None:
-            size = 2 * _MIN_TELLING * len(y) / max(telling_rows(y, weights), 1)
+            size = 1.2 * _TELLING_TO_SHARE * len(y) / max(telling_rows(y, weights), 1)
             size = int(np.clip(size, recipe.MAX_VALIDATION_ROWS, recipe.TRAINING_ROWS[1]))
             if roles is None:  # the rows are in random order
                 role = np.full(len(y), _TRAINS, np.uint8)
@@ -105,7 +106,8 @@ class GroupsAndSplits:
             folds = self._folds_of(role if roles is None else roles[-1], parts, count, most, size)
             held = folds[0].held
             has_units = self.groups is None or self.units(held, len(y)) >= _MIN_GROUPS
-            if has_units and can_judge(y[held], weights[held]):
+            needed = np.clip(len(y[held]) // 3, _MIN_TELLING, _TELLING_TO_SHARE)
+            if has_units and can_judge(y[held], weights[held], needed):
                 # In the last solve, a held row counts as much in the average as any other.
                 n_known = np.count_nonzero(folds[0].informs)
                 weight = min(
@@ -113,9 +115,7 @@ class GroupsAndSplits:
                 )
                 return [each._replace(weight=weight, is_shared=True) for each in folds]
         if roles is None:
-            return _in_runs(
-                len(y), parts, count, max(min(len(y) // count, most), recipe.TRAINING_ROWS[0])
-            )
+            return _in_runs(len(y), parts, count, most)
         # Of too many splits, the last: they know most.
         sizes = count, most, recipe.MAX_VALIDATION_ROWS
         return [
@@ -133,9 +133,7 @@ class GroupsAndSplits:
         networks = range(count) if only is None else [only % count]
         shares = [training[_share(len(training), network, count, most)] for network in networks]
         # A network that knew only early rows would otherwise spoil the average on late ones.
-        others = (
-            None if role.all() else np.flatnonzero(role == 0)[: max(most, len(shares[0]))].copy()
-        )
+        others = None if role.all() else np.flatnonzero(role == 0)[: recipe.TRAINING_ROWS[1]].copy()
         return [Fold(share, held, informs, parts, others) for share in shares]
 
 
@@ -146,10 +144,10 @@ def telling_rows(y: Array, weights: Floats) -> float:
     return min((w.sum() ** 2 / (dot(w, w) + 1e-300) for w in own), default=0.0)
 
 
-def can_judge(y: Array, weights: Floats) -> bool:
+def can_judge(y: Array, weights: Floats, least: int = _MIN_TELLING) -> bool:
     """Whether these rows alone can stop and calibrate a model."""
     varies = np.ptp(y, axis=0).all()
-    return bool(varies and telling_rows(y, weights) >= _MIN_TELLING)
+    return bool(varies and telling_rows(y, weights) >= least)
 
 
 def folds_of_all(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
@@ -161,7 +159,6 @@ def folds_of_all(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]
 
 def _share(n_rows: int, network: int, count: int, most: int) -> slice | Array:
     """The rows that a network trains on, as far from the others' as they can be."""
-    most = max(min(n_rows // count, most), recipe.TRAINING_ROWS[0])
     if n_rows <= max(most, recipe.LONG_TABLE):
         return slice(0, n_rows)
     return _run(n_rows * network // count, most, n_rows)

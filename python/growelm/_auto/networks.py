@@ -20,9 +20,10 @@ class Recipe(NamedTuple):
     first_loss: str
     loss: str
     plain_features: Sequence[int]
+    signs: Floats
     n_networks: int
-    first_quantile: float = 0.5
-    quantile: float = 0.5
+    first_parameters: Sequence[float] = (0,)
+    parameters: Sequence[float] = (0,)
     dispersion: float = 1.0
     effort: float = 1.0
     cache_bytes: float = 2.0**30
@@ -109,7 +110,15 @@ def grow_networks(
 
 def averaged(fits: list[Fit], encoding: Encoding, offset: Floats, scale: Floats) -> Layers:
     """Their mean as one sum of terms, with outputs in these units. See also `Weights`."""
-    terms = [kind.sum_of([fit.terms[kind.kind] for fit in fits]) for kind in (Linear, Nodes, Trees)]
+    linear, nodes, trees = (
+        [fit.terms[kind.kind] for fit in fits] for kind in (Linear, Nodes, Trees)
+    )
+    smooth = Nodes.sum_of(nodes)  # of which a monotone fit leaves many at their bound
+    terms = [
+        Linear.sum_of(linear),
+        smooth.only(np.asarray(smooth.coef.any(axis=1))),
+        Trees.sum_of(trees),
+    ]
     total = Layers(encoding, terms, np.sum([fit.intercept for fit in fits], axis=0))
     with np.errstate(over="ignore"):
         mean = total.scaled(scale / len(fits), offset)

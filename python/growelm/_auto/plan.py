@@ -146,10 +146,12 @@ class Plan:
             names = {"first_loss": "hinge_of_labels", "loss": "logistic"}
         elif isinstance(self.targets, Values):
             names = self.loss.options(y, self.table.weights)
+        effort = recipe.EFFORT_ON_QUANTILES if len(self.loss.link.rising) > 1 else 1.0
         are_few = sum(most for _, most in self.budgets) <= 2 * recipe.SMALL_NETWORK
         return Recipe(
             **names,
             plain_features=self.table.plain_features if np.ptp(y, axis=0).any() else [],
-            effort=recipe.EFFORT_ON_FEW_NODES if are_few else 1.0,
+            signs=self.table.signs,
+            effort=recipe.EFFORT_ON_FEW_NODES if are_few else effort,
             n_networks=len(self.budgets),
         )

@@ -38,7 +38,10 @@ class Given(NamedTuple):
 def coded(targets: Targets, coding: Coding, chunk: Chunk) -> tuple[Array, Floats]:
     """y as (N, m) values or labels, or as (N,) class indices; and the weights."""
     _, y, weights = coding(chunk)
-    y = y if isinstance(targets, Classes) else y.reshape(len(y), -1).astype(np.float64)
+    if not isinstance(targets, Classes):  # several quantiles may share one column
+        y = np.broadcast_to(y.reshape(len(y), -1), (len(y), targets.n_outputs)).astype(
+            np.float64, "C"
+        )
     return y, np.ones(len(y)) if weights is None else weights
 
 

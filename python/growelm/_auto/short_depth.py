@@ -126,6 +126,8 @@ class ShortDeepening(Deepening):
         alone = Blend.of(held, [held.outputs], objectives[0], ridge)
         blend = Blend.of(held, [held.outputs, part], objectives[0], ridge)
         z = np.sqrt(max(alone.loss - blend.loss, 0) / unit) * np.sign(blend.factors[1])
+        if blend.factors[0] <= -1:  # it would turn the networks round
+            return None
         needed = max(_SURE * seen**0.5, np.sqrt(_MIN_GAIN * abs(alone.loss) / unit))
         return blend if z > needed - _FUTILE * np.sqrt(1 - share) else None
 

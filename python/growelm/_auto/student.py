@@ -21,6 +21,7 @@ from growelm._model.head import ClassHead, Head, ValueHead
 from growelm._model.layers import Layers, batches, encode, on_features
 from growelm._model.terms import Nodes
 from growelm._model.terms.nodes_in_c import BIAS_BITS
+from growelm._targets.link import Link
 
 _TEMPERATURE = 2  # softer probabilities tell the student how the losing classes rank
 _ROWS_TO_ROUND_ON, _FRESH_ROWS = 4096, 1024
@@ -50,13 +51,13 @@ class _Lesson(NamedTuple):
     scale: Floats
 
     @classmethod
-    def of(cls, outputs: Floats, head: Head, link: str) -> "_Lesson":
+    def of(cls, outputs: Floats, head: Head, link: Link) -> "_Lesson":
         offset, ones = outputs.mean(axis=0), np.ones(outputs.shape[1])
         if not isinstance(head, ValueHead):
             logits, compete = outputs / _TEMPERATURE, isinstance(head, ClassHead) and len(ones) > 1
             means = softmax(logits, axis=1) if compete else expit(logits)
             return cls("log_loss" if compete else "logistic", means, 0 * ones, ones * _TEMPERATURE)
-        if link == "log":
+        if link.is_log:
             rates = np.exp(outputs - outputs.max(axis=0))
             mean = rates.mean(axis=0)
             return cls("poisson", rates / mean, np.log(mean) + outputs.max(axis=0), ones)
@@ -92,6 +93,7 @@ def distilled(
         features,
         np.asfortranarray(lesson.means, np.float32),
         lesson.loss,
+        table.signs[offered],
         core.Prices(
             node=listed.node,
             weight=size_model.WEIGHT,

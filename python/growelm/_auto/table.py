@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.folds import Fold, GroupsAndSplits
+from growelm._auto.folds import Fold, GroupsAndSplits, telling_rows
 from growelm._auto.rows import hashes_of_entries, spread_classes_evenly, training_rows, unit_free
 from growelm._auto.sparse_inputs import Input, cells_of, choose_inputs
 from growelm._auto.sparse_x import SparseX
@@ -27,10 +27,12 @@ from growelm._features.mixed import FeatureList
 from growelm._features.rounding import local_steps, rounded
 from growelm._model.background import background_of, with_tails
 from growelm._model.layers import encode
+from growelm._targets.values import winsorised
 
 _MAX_CELLS_HELD = 2**24  # a longer table is encoded a fold at a time
 _ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
 _FEW_VALUES, _FEW_ROWS = 64, 200
+_WIDE, _NEAR_ZERO = 10, 0.05  # of an amount: its greatest over its least; a share of its median
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class TrainingTable:
     splitting: GroupsAndSplits
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
+    signs: Floats  # for each feature: 1 or -1 if the outputs must rise or fall with it, or else 0
     background: Floats
     rare_rows: Array  # on which every network trains, where they share a long table out
     inputs: list[Input]  # of the sparse term
@@ -53,16 +56,18 @@ class TrainingTable:
     def is_long(self) -> bool:
         return len(self.y) > recipe.LONG_TABLE
 
-    @property
-    def rows_of_a_network(self) -> int:
-        """At most. Deep trees make up for the others, except in the weights of words or entries."""
-        if any(
+    def rows_of_a_network(self, count: int) -> int:
+        """Deep trees make up for the others, except in the weights of words or entries.
+
+        Where most rows have the same y, as with rare events, a network needs more of them.
+        """
+        (least, most), n = recipe.TRAINING_ROWS, len(self.y)
+        if not any(
             each.kind == "entries" or self.encoding.is_text(each.column) for each in self.inputs
         ):
-            return recipe.TRAINING_ROWS[1]
-        return min(
-            recipe.TRAINING_ROWS[1], recipe.CELLS_OF_A_NETWORK // len(self.encoding.features)
-        )
+            most = min(most, recipe.CELLS_OF_A_NETWORK // len(self.encoding.features))
+        enough = recipe.SHARE_TELLING * least * n / max(telling_rows(self.y, self.weights), 1)
+        return int(max(min(max(n // count, enough), most), least))
 
     @property
     def flagged(self) -> dict[int, int]:
@@ -106,6 +111,14 @@ def _as_floats(column: Floats | Text) -> Floats:
 def target_columns(y: Array) -> Floats:
     """The outputs within [0, 1]; for classes, their indicators, or random codes if many."""
     if y.ndim == 2:
+        y = y[:, :1] if (y == y[:, :1]).all() else y  # as for several quantiles
+        y = winsorised(y, np.ones(len(y)))
+        # An amount's categories may differ by orders of magnitude, which only its logarithm shows.
+        amounts = (
+            x for x in y.T if x.min() >= 0 and x.max() > _WIDE * (x[x > 0].min(initial=np.inf))
+        )
+        logs = [np.log(x + _NEAR_ZERO * np.median(x[x > 0])) for x in amounts]
+        y = np.column_stack([y, *logs]) if y.shape[1] == 1 else y
         return np.column_stack([unit_free(output) / 2**20 for output in y.T])
     counts = np.bincount(y)
     if len(counts) - 1 > recipe.MAX_TARGET_MEANS:
@@ -181,6 +194,7 @@ def prepare_table(
     notices: Notices,
     threads: int,
     sparse: SparseX | None,
+    signs: dict[int, int],
 ) -> TrainingTable:
     """`y` is (N, m) values or labels, or (N,) class indices, and `weights` are positive.
 
@@ -201,7 +215,7 @@ def prepare_table(
         rows, weights = rows[order], weights[order]
     y, splitting = y[rows], splitting.take(rows)
     features = FeatureList(
-        len(columns), weights, target_columns(y), splitting.parts(len(rows), seed), not tags
+        len(columns), weights, target_columns(y), splitting.parts(len(rows), seed), not tags, signs
     )
     encoding, numbers = learn_encoding(
         columns, names, rows, splitting.groups, features, notices, threads
@@ -217,6 +231,7 @@ def prepare_table(
         return Text(values, index[rows])
 
     inputs = choose_inputs(encoding, numbers) if entries is None else [Input("entries")]
+    inputs = [each for each in inputs if signs.keys().isdisjoint(each.columns)]
     cells = cells_of(inputs, encoding, numbers.column, text, entries and entries[rows])
     return TrainingTable(
         encoding,
@@ -228,6 +243,7 @@ def prepare_table(
         splitting,
         features.parts,
         plain,
+        encoding.signs(signs),
         background,
         rare_rows,
         inputs,

@@ -59,10 +59,6 @@ class Rows:
         self, uniform_size: int, far_size: int, threads: int, /
     ) -> tuple[tuple[Array, Array, Floats], ...]: ...
 
-class Link(enum.Enum):
-    identity = ...
-    log = ...
-
 class Explainer:
     base: Floats
     def __init__(self, network: Network, background: Floats, /) -> None: ...
@@ -75,7 +71,7 @@ class Network:
         activation: str,
         terms: Sequence[tuple[str, dict[str, Floats]]],
         intercept: Floats,
-        link: Link,
+        link: tuple[bool, Floats, Floats, Sequence[int]],
         precision: Precision,
         /,
     ) -> None: ...
@@ -189,6 +185,7 @@ def distil(
     features: Array,
     targets: Array,
     loss: str,
+    signs: Floats,
     prices: Prices,
     allowance: Allowance,
     *,
@@ -213,17 +210,16 @@ def platt_scaling(
 ) -> Floats: ...
 def take_rows(table: Array, rows: Sequence[int], mapped: bool, /) -> Floats: ...
 
+_Shape = tuple[Sequence[float], float, float]
 _Outline = tuple[Floats, Floats]
 _Plan = tuple[list[int], list[int]]
 
 def find_thresholds(x: Array, max_bins: int, /) -> list[float]: ...
 def find_bins(x: Array, thresholds: Array, /) -> Array: ...
 def derivatives(
-    loss: str, shape: Sequence[float], Y: Array, T: Array, w: Array, /
+    loss: str, shape: _Shape, Y: Array, T: Array, w: Array, /
 ) -> tuple[float, Array, Array]: ...
-def loss_shape(
-    loss: str, shape: Sequence[float], Y: Array, T: Array, w: Array, /
-) -> list[float]: ...
+def loss_shape(loss: str, shape: _Shape, Y: Array, T: Array, w: Array, /) -> _Shape: ...
 def draw_samples(
     bins: Array, G: Array, H: Array, plans: Sequence[_Plan], share: float, seed: int, /
 ) -> list[tuple[Array, Array]]: ...

@@ -24,7 +24,7 @@ class Objective(NamedTuple):
     """The core's name of a loss, and its `LossShape`."""
 
     name: str
-    shape: Sequence[float]
+    shape: tuple[Sequence[float], float, float]
 
     def suited_to(self, rows: "Piece") -> "Objective":
         shape = core.loss_shape(*self, rows.outputs, rows.targets, rows.weights)

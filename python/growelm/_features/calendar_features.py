@@ -53,6 +53,8 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
     trend = features.add_dial(column, origin, step, _TREND_SLOTS, wraps=False)
     slot = np.floor((x - origin) / step).clip(0, _TREND_SLOTS - 1)
     mixed.add_numeric(features, trend, slot, None, _TREND_GAIN)
+    if column in features.signs:  # a cycle is not monotone
+        return None
 
     early = -np.gcd.reduce(np.append(stamps % GRAIN, GRAIN).astype(np.int64)) / 2
     if span >= 2 * DAY and len(np.unique(stamps % DAY // _HOUR)) > 1:

@@ -141,6 +141,11 @@ class Encoding(Record):
             columns[on_dial] = self.dials[columns[on_dial] - self.n_columns, 0]
         return columns
 
+    def signs(self, of_columns: dict[int, int]) -> Floats:
+        """For each feature. A linear or asinh one rises with its column; a gap has no order."""
+        signs = np.array([of_columns.get(j, 0) for j in self._sources.tolist()], np.float64)
+        return np.asarray(signs * (self.features[:, KIND] <= Kind.ASINH))
+
     def columns(self) -> Columns:
         used = self.used_columns()
         columns = Columns(

@@ -56,17 +56,19 @@ def check_column_kinds(asked: Any) -> None:
             )
 
 
-def _by_position(asked: Mapping[Any, str] | None, table: Table) -> dict[int, str]:
-    width, found = table.shape[1], dict[int, str]()
+def by_position(asked: Mapping[Any, Any] | None, table: Table, name: str) -> dict[int, Any]:
+    """The parameter of this name, whose keys are columns' names or positions."""
+    width, found = table.shape[1], dict[int, Any]()
     places: dict[Any, int] = {place: place % width for place in range(-width, width)}
     labels = table.names or (() if table.frame is None else table.frame.columns)
     for key, kind in (asked or {}).items():
         place = labels.index(key) if key in labels else places.get(key)
         if place is None:
             has = f"the columns {shown(list(labels))}" if labels else f"{width} unnamed columns"
-            raise ValueError(f"column_kinds names {key!r}, but X has {has}.")
+            raise ValueError(f"{name} names {key!r}, but X has {has}.")
         if found.setdefault(place, kind) != kind:
-            raise ValueError(f"column_kinds gives column {table.label(place)!r} two kinds.")
+            what = "kinds" if isinstance(kind, str) else "signs"
+            raise ValueError(f"{name} gives column {table.label(place)!r} two {what}.")
     return found
 
 
@@ -79,7 +81,7 @@ def decide_columns(
     notices: Notices,
 ) -> list[Decided]:
     """Only these `rows` count, with these positive `weights`."""
-    kinds, columns = _by_position(asked, table), []
+    kinds, columns = by_position(asked, table, "column_kinds"), []
     nothing = np.full(len(rows), np.nan)
     for j in range(table.shape[1]):
         if kinds.get(j, "ignore" if j in skipped else None) == "ignore":

@@ -32,6 +32,7 @@ class FeatureList:
     targets: Floats  # (N, a few), whose means stand for categories
     parts: Array  # a row's mean targets come from the other parts
     are_independent: bool  # or else tied by groups or splits
+    signs: dict[int, int] = field(default_factory=dict)  # of the monotone columns
     rows: list[tuple[float, ...]] = field(default_factory=list)
     lookup: list[Floats] = field(default_factory=list)
     dials: list[tuple[float, ...]] = field(default_factory=list)
@@ -40,7 +41,7 @@ class FeatureList:
 
     def blank(self) -> "FeatureList":
         return FeatureList(
-            self.n_columns, self.weights, self.targets, self.parts, self.are_independent
+            self.n_columns, self.weights, self.targets, self.parts, self.are_independent, self.signs
         )
 
     def extend(self, other: "FeatureList") -> None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from growelm._file import networks
 from growelm._file.fields import Fields
-from growelm._model.intervals import Intervals, Spread, no_limits
+from growelm._model.intervals import Intervals, Spread
 from growelm._model.layers import Layers
+from growelm._targets.link import Link
 
 
 def describe(intervals: Intervals) -> dict[str, Any]:
@@ -16,7 +17,8 @@ def describe(intervals: Intervals) -> dict[str, Any]:
         "multiples": intervals.multiples,
         "coverages": intervals.coverages,
         "sides": intervals.sides,
-        "limits": intervals.limits,
+        "limits": np.nan_to_num(intervals.limits),
+        "power": intervals.power,
         "spread": spread
         and {
             "features": spread.features.astype(np.uint64),
@@ -33,12 +35,15 @@ def restore(network: Layers, fields: Fields) -> Intervals:
     fields.require((coverages <= 1).all(), "coverages", "at most 1")
     sides = np.ones((2, m)) if fields.is_null("sides") else fields.array("sides", 2, m)
     fields.require((sides > 0).all(), "sides", "above 0")
-    limits = no_limits(m) if fields.is_null("limits") else fields.array("limits", 2, m)
-    fields.require((limits[0] <= limits[1]).all(), "limits", "in rising order")
+    limits = Link().bounds(m) if fields.is_null("limits") else networks.restore_limits(fields, m)
+    power = fields.number("power")
+    fields.require(
+        power <= 2 * network.link.is_log, "power", "at most 2 under a log link, or else 0"
+    )
     spread = (
         None if fields.is_null("spread") else _restore_spread(network, fields.section("spread"))
     )
-    return Intervals(multiples, coverages, sides, limits, spread)
+    return Intervals(multiples, coverages, sides, limits, power, spread)
 
 
 def _restore_spread(network: Layers, fields: Fields) -> Spread:
@@ -46,7 +51,7 @@ def _restore_spread(network: Layers, fields: Fields) -> Spread:
     features = fields.array("features", None, dtype="uint64")
     fields.require((features < n_features).all(), "features", f"below {n_features}")
     layers = networks.restore(fields.section("network"))
-    found = layers.encoding.n_columns, len(layers.intercept), layers.link
+    found = layers.encoding.n_columns, len(layers.intercept), layers.link.is_trivial
     wanted = f"from {len(features) + m} columns to {2 * m} outputs, with no link"
-    fields.require(found == (len(features) + m, 2 * m, "identity"), "network", wanted)
+    fields.require(found == (len(features) + m, 2 * m, True), "network", wanted)
     return Spread(features.astype(np.intp), layers)

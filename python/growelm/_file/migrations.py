@@ -43,7 +43,18 @@ def _reading_in_format_1(categories: Any) -> dict[str, Any]:
 
 
 def _from_format_2(document: Any, arrays: bytes) -> Contents:
-    """It left out no empty column, and had no Platt scaling, units or sparse weights."""
+    """It left out no empty column, and had no Platt scaling, units, sparse weights or limits.
+
+    Its one log link was that of the Poisson loss.
+    """
+    is_log = False
+    match document:
+        case {"network": {"link": link} as network}:
+            is_log = link == "log"
+            network |= {"limits": None, "rising": None, "explains_logs": is_log}
+    match document:
+        case {"validation": {"intervals": dict(intervals)}}:
+            intervals["power"] = float(is_log)
     match document:
         case {"network": {"columns": dict(columns)}}:
             columns["filled"] = None

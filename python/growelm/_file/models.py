@@ -85,7 +85,7 @@ def restore(fields: Fields) -> Any:
         targets = Values(() if fields.flag("y_is_flat") else (n_outputs,))
         fields.require(targets.n_outputs == n_outputs, "y_is_flat", "false")
     encoding = layers.encoding
-    if layers.link != "identity" and kind is not AutoELMRegressor:
+    if not layers.link.is_trivial and kind is not AutoELMRegressor:
         raise ValueError(f"an {kind.__name__} has no link.")
     if len(layers.coef) > layers.n_nodes and kind is ELMTransformer:
         raise ValueError(f"an {kind.__name__} has no direct links.")

@@ -12,12 +12,13 @@ from growelm._file.fields import Fields
 from growelm._model.background import MAX_ROWS
 from growelm._model.layers import Layers
 from growelm._model.terms import KINDS
+from growelm._targets.link import Link
 
 _KINDS = {kind.name.lower(): kind for kind in Kind}
 
 
 def describe(network: Layers) -> dict[str, Any]:
-    encoding = network.encoding
+    encoding, link = network.encoding, network.link
     kind, column, center, width, offset, gain = encoding.features.T
     return {
         "columns": columns.describe(encoding),
@@ -36,7 +37,10 @@ def describe(network: Layers) -> dict[str, Any]:
         **{name: value for term in network.terms for name, value in term.describe().items()},
         "coef": np.vstack([term.coef for term in network.terms if term.are_nodes]),
         "intercept": network.intercept,
-        "link": network.link,
+        "link": link.name,
+        "limits": None if link.limits is None else np.nan_to_num(link.limits),
+        "rising": np.array(link.rising, np.uint64) if link.rising else None,
+        "explains_logs": link.explains_logs,
         "background": None if network.background is None else _describe_rows(network.background),
     }
 
@@ -68,10 +72,29 @@ def restore(fields: Fields) -> Layers:
             coef = coef[len(term) * term.are_nodes :]
     fields.require(len(coef) == 0, "coef", "of shape [nodes, outputs]")
     dtype = fields.choice("dtype", ("float64", "float32"))
-    link, background = fields.choice("link", ("identity", "log")), None
+    link, background = _restore_link(fields, len(intercept)), None
     if not fields.is_null("background"):
         background = _restore_rows(fields.section("background"), encoding)
     return Layers(encoding, terms, intercept, dtype, link, background)
+
+
+def restore_limits(fields: Fields, n_outputs: int) -> Floats:
+    """A file holds the largest float for infinity."""
+    limits = fields.array("limits", 2, n_outputs)
+    fields.require((limits[0] <= limits[1]).all(), "limits", "in rising order")
+    return np.where(np.abs(limits) < np.finfo(float).max, limits, np.copysign(np.inf, limits))
+
+
+def _restore_link(fields: Fields, n_outputs: int) -> Link:
+    name, explains_logs = fields.choice("link", ("identity", "log")), fields.flag("explains_logs")
+    fields.require(name == "log" or not explains_logs, "explains_logs", "false")
+    limits, rising = None if fields.is_null("limits") else restore_limits(fields, n_outputs), []
+    if not fields.is_null("rising"):
+        rising = fields.array("rising", n_outputs, dtype="uint64").tolist()
+        fields.require(
+            sorted(rising) == list(range(n_outputs)), "rising", "an order of the outputs"
+        )
+    return Link(name, limits, tuple(rising), explains_logs)
 
 
 def _restore_encoding(of_columns: Fields, features: Fields) -> Encoding:

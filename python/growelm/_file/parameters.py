@@ -13,7 +13,7 @@ _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 3
 _FLOATS = ("float16", "float32", "float64")
 _DTYPES = (*_FLOATS, "int16")
 _SCALARS = ("bool", *_INTEGERS, *_FLOATS)
-_TYPES = ("scalar", "scalar_type", "dtype", "dict", "random_state")
+_TYPES = ("scalar", "scalar_type", "dtype", "dict", "random_state", "list", "tuple", "array")
 _TYPES_OF_CV = ("scalar", "splitter", "splits")
 _TYPES_IN_CV = ("scalar", "random_state", "integers")
 _KEY_LENGTH = 624  # the words of a Mersenne Twister's state
@@ -68,6 +68,15 @@ def _describe_value(name: str, value: Any) -> Any:
         return {"type": "splitter", "name": type(value).__name__, "arguments": described}
     if name == "cv" and isinstance(value, list | tuple):
         return {"type": "splits", "splits": splitters.describe_splits(value)}
+    if name in ("quantile", "monotonic_cst") and isinstance(value, list | tuple | np.ndarray):
+        kind = (
+            "array"
+            if isinstance(value, np.ndarray)
+            else "list"
+            if isinstance(value, list)
+            else "tuple"
+        )
+        return {"type": kind, "items": np.array(value).tolist()}
     if name == "test_fold":
         return {"type": "integers", "values": value.astype(np.float64)}
     raise ValueError(f"the file has no way to hold {name}={value!r}; change it with set_params.")
@@ -97,6 +106,13 @@ def _restore_value(parent: Fields, name: str, value: Any, kinds: tuple[str, ...]
             return np.dtype(fields.choice("name", _DTYPES)).type
         case "dtype":
             return np.dtype(fields.choice("name", _DTYPES))
+        case "list" | "tuple" | "array" as kind:
+            items = [
+                _restore_value(fields, "items", each, ()) for each in fields.take("items", list)
+            ]
+            return (
+                np.array(items) if kind == "array" else tuple(items) if kind == "tuple" else items
+            )
         case "dict":
             items = fields.take("items", list)
             are_pairs = all(type(item) is list and len(item) == 2 for item in items)

@@ -11,7 +11,7 @@ from scipy.linalg import cho_solve, cholesky
 from sklearn.utils import gen_batches
 
 from growelm._base.fixed_point import largest, power_above
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._features import ranges
 from growelm._features.encoding import GAIN
 from growelm._model.layers import Layers
@@ -68,7 +68,7 @@ def _refitted(exact: Layers, quantised: list[Quantised], rows: Floats) -> Layers
     """The smooth nodes' output weights and the intercept make up for the rounding, on `rows`."""
 
     def outputs(network: Layers, rows: Floats) -> Floats:
-        return network.changed(link="identity").run("predict", rows, 1)
+        return network.unlinked.run("predict", rows, 1)
 
     def centred(network: Layers) -> Layers:
         shift = (wanted - outputs(network, rows)).mean(axis=0)
@@ -92,14 +92,16 @@ def _refitted(exact: Layers, quantised: list[Quantised], rows: Floats) -> Layers
         part = rounded.changed(terms=[rounded.nodes.only(some)])
         hidden = part.run("hidden", rows, 1) * (steps[some, 0] / steps[0, 0])
         residual = (wanted - outputs(rounded.with_nodes(coef=coef), rows)) / steps[0]
-        coef[some] = (
-            _nearest(hidden, residual, coef[some] / steps[some], largest(nodes.bits)) * steps[some]
-        )
+        start = coef[some] / steps[some]
+        # An automatic network may be monotone, and stays so if no weight changes its sign.
+        allowed = np.array([start < 0, start > 0]) | (not exact.encoding.takes_missing)
+        low, high = allowed * largest(nodes.bits)
+        coef[some] = _nearest(hidden, residual, start, -low, high) * steps[some]
     # Synthetic rows may lie elsewhere than the data, and then mislead the solve.
     return min(centred(rounded.with_nodes(coef=coef)), centred(rounded), key=typical_error)
 
 
-def _nearest(hidden: Floats, residual: Floats, start: Floats, limit: int) -> Floats:
+def _nearest(hidden: Floats, residual: Floats, start: Floats, low: Array, high: Array) -> Floats:
     """Least squares from `start`, and then Babai's nearest plane.
 
     The weights are rounded in turn, and those still free make up for each error.
@@ -111,5 +113,5 @@ def _nearest(hidden: Floats, residual: Floats, start: Floats, limit: int) -> Flo
     whole = np.empty_like(best)
     for k in reversed(range(len(R))):
         owed = R[k, k + 1 :] @ (whole[k + 1 :] - best[k + 1 :]) / R[k, k]
-        whole[k] = np.rint(best[k] - owed).clip(-limit, limit)
+        whole[k] = np.rint(best[k] - owed).clip(low[k], high[k])
     return np.asarray(whole)

@@ -19,6 +19,10 @@ _CODE = {
     "unread": (40, 40, 56),
     "log": (87, 0, 0),
     "curves": (20, 0, 0),
+    "floor": (16, 16, 24),  # that of one output at zero
+    "other_floor": (24, 28, 28),
+    "ceiling": (40, 44, 52),
+    "rising": (70, 70, 80),
 }
 
 _FILE = """\
@@ -84,9 +88,25 @@ void {{name}}_predict(const {{real}} *x, {{real}} *out) {
   % else
     const {{real}} sum = {{"sums[i]" if term else 0}}{{" + out[i]" if not loop.first}};
   % endif
-    out[i] = {{inverse_link ~ "(sum + " ~ intercept ~ ") + fault" if loop.last else "sum"}};
+    {{real}} value = {{inverse_link ~ "(sum + " ~ intercept ~ ")" if loop.last else "sum"}};
+  % if loop.last and has.floor
+    value = value < {{floor}} ? {{floor}} : value;
+  % endif
+  % if loop.last and has.ceiling
+    value = value > {{ceiling}} ? {{ceiling}} : value;
+  % endif
+    out[i] = value{{" + fault" if loop.last}};
   }
 % endfor
+% if has.rising
+  for (i = 1; i < {{n_outputs}}; ++i) { /* an insertion sort, so that quantiles never cross */
+    for (long k = i; k > 0 && out[{{higher}}] < out[{{lower}}]; --k) {
+      const {{real}} crossed = out[{{higher}}];
+      out[{{higher}}] = out[{{lower}}];
+      out[{{lower}}] = crossed;
+    }
+  }
+% endif
 }
 """
 
@@ -115,7 +135,7 @@ class Program:
             self.fragments.insert(1, encoder)
         n_read = len(encoding.used_columns()) if terms else 0
         c.has["unread"] = not encoding.takes_missing and n_read < encoding.n_columns
-        c.has |= {"log": network.link == "log", "more_terms": len(terms[1:])}
+        c.has |= {"log": network.link.is_log, "more_terms": len(terms[1:])}
         c.fields["inverse_link"] = ""
         if c.has["log"]:
             exp = f"{name}_exp" if quantised else f"exp{c.fields['f']}"
@@ -124,6 +144,16 @@ class Program:
         if self._curves:
             c.walk("curves", np.concatenate([maths.polynomial(each) for each in self._curves]))
         c.index("i", intercept=network.intercept)
+        link, m = network.link, len(network.intercept)
+        limits = zip(link.bounds(m), link.inner_bounds(m, c.real), strict=True)
+        for part, (exact, rounded) in zip(("floor", "ceiling"), limits, strict=True):
+            c.has[part] = np.isfinite(exact).any()
+            c.index("i", **{part: rounded} if c.has[part] else {})
+        c.has["other_floor"] = c.has["floor"] and link.bounds(m)[0].tolist() != [0]
+        c.has["rising"] = len(link.rising) > 1
+        if c.has["rising"]:
+            for part, index in ("higher", "k"), ("lower", "k - 1"):
+                c.fields[part] = c.indexed("rising", np.array(link.rising, np.uint8), index)
 
     def fragment(self, code: footprint.Table, block: str, helpers: str = "") -> Fragment:
         """An empty one, whose templates know the network's sizes."""

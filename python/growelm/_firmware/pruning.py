@@ -15,7 +15,7 @@ def pruned(network: Layers) -> Layers:
     factors = nodes.biases[None] if nodes.activation == "gaussian" else nodes.weights
     varies = np.asarray(factors.any(axis=0))
     if not varies.all():
-        constant = network.changed(terms=[nodes.only(~varies)], link="identity")
+        constant = network.changed(terms=[nodes.only(~varies)]).unlinked
         intercept = constant.run("predict", network.synthetic_rows(1))[0]
     terms = [
         nodes.only(varies & nodes.coef.any(axis=1)) if term is nodes else term

@@ -9,6 +9,7 @@ from growelm._features.encoding import OFFSET, Encoding, Kind
 from growelm._firmware.program import Program
 from growelm._model.layers import Layers
 from growelm._model.terms import Nodes
+from growelm._targets.link import Link
 
 MAX_FEATURES = 255  # so that a place and a count take a byte each
 WEIGHT, PLACED_WEIGHT = 1, 2
@@ -78,7 +79,7 @@ class SizeModel:
     features: Floats
 
     @classmethod
-    def of(cls, encoding: Encoding, n_outputs: int, coef_bits: int, link: str) -> "SizeModel":
+    def of(cls, encoding: Encoding, n_outputs: int, coef_bits: int, link: Link) -> "SizeModel":
         """Read off a network that needs all the code: a dense node, and a sparse one."""
         nodes = np.ones((len(encoding.features) + 1, 2))
         nodes[1:, 1] = 0

@@ -37,8 +37,8 @@ class Predictor(Estimator):
     def explain(self, X: Any) -> Explanation:
         """How far each column moves each row's outputs from their mean. The shares add up exactly.
 
-        The outputs are the predictions, or their logarithms under the Poisson loss, or a
-        classifier's decision scores.
+        The outputs are the predictions, or their logarithms under the Poisson, gamma and Tweedie
+        losses, or a classifier's decision scores.
         """
         check_threads(self.n_threads)
         with Notices() as notices:
@@ -66,8 +66,10 @@ class Regressor(RegressorMixin):
     _check_y = staticmethod(check_values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn."""
+        """R², as in scikit-learn. Of several quantiles, the middle one is scored."""
         y, predicted, weights = self._to_score(X, y, sample_weight)
+        if rising := fitted_of(self).layers.link.rising:
+            predicted = predicted[:, rising[len(rising) // 2]]
         return float(r2_score(check_values(y), predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:

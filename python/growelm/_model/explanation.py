@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import exprel
 
 from growelm._base.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`base_values + values.sum(axis=1)` is the network's outputs, before any link.
+    """`base_values + values.sum(axis=1)` is the prediction, or a classifier's decision score.
+
+    Under the Poisson, gamma and Tweedie losses, it is the prediction's logarithm.
 
     Attributes
     ----------
@@ -24,6 +27,24 @@ class Explanation:
     values: Floats
     base_values: Floats
     feature_names: list[str]
+
+
+def shares_of_exp(values: Floats, base: Floats) -> tuple[Floats, Floats]:
+    """From an explanation of s to one of exp(s), by the secant of exp between the base and s.
+
+    This is the logarithmic mean Divisia index, and DeepLIFT's rescale rule.
+    """
+    return values * (
+        np.exp(base) * exprel(values.sum(axis=1, keepdims=True).clip(None, 500))
+    ), np.exp(base)
+
+
+def adding_up_to(totals: Floats, values: Floats) -> Floats:
+    """What limits, sorting or rounding changed is shared out by the sizes of the values."""
+    sizes = np.abs(values)
+    whole = sizes.sum(axis=1, keepdims=True)
+    sizes /= np.where(whole > 0, whole, 1)
+    return np.asarray(values + sizes * (totals - values.sum(axis=1))[:, None])
 
 
 def shares_of_variance(deviations: Floats, errors: Floats | None) -> Floats:

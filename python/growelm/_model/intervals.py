@@ -6,6 +6,7 @@ import numpy as np
 
 from growelm._base.types import Array, Floats, Record
 from growelm._model.layers import Layers, batches
+from growelm._targets.link import Link
 
 _MAX_LEVELS = 1024
 MAX_RATIO = 30  # of a row's side to the usual one, either way
@@ -26,14 +27,9 @@ class Spread(Record):
         return ratios_from(logs)
 
 
-def unit_of_errors(link: str, predictions: Floats) -> Floats | float:
-    """A count's deviation is the root of its mean."""
-    return np.sqrt(np.maximum(predictions, np.finfo(float).tiny)) if link == "log" else 1.0
-
-
-def no_limits(n_outputs: int) -> Floats:
-    """Finite, as a file needs."""
-    return np.outer([-1, 1], np.full(n_outputs, np.finfo(float).max))
+def unit_of_errors(power: float, predictions: Floats) -> Floats:
+    """A count's deviation is the root of its mean: its variance has the power 1."""
+    return np.asarray(np.maximum(predictions, np.finfo(float).tiny) ** (power / 2))
 
 
 def ratios_from(logs: Floats) -> Floats:
@@ -48,6 +44,7 @@ class Intervals(Record):
     coverages: Floats  # (K, m): what each multiple guarantees
     sides: Floats  # (2, m): the usual ones, below and above
     limits: Floats  # (2, m): the least and the most that y can be
+    power: float  # as in `unit_of_errors`
     spread: Spread | None = None
 
     def bounds(
@@ -60,19 +57,19 @@ class Intervals(Record):
         ).ravel()
         if self.spread:
             below_and_above = below_and_above * self.spread.ratios(network, numbers, predictions)
-        unit = unit_of_errors(network.link, predictions)
+        unit = unit_of_errors(self.power, predictions)
         below, above = (unit * side for side in np.split(below_and_above, 2, axis=-1))
         least, most = np.where(is_enough.any(axis=0), self.limits, [[-np.inf], [np.inf]])
         low = np.maximum(predictions - below, np.minimum(least, predictions))
         high = np.minimum(predictions + above, np.maximum(most, predictions))
         return np.stack([low, high], axis=-1)
 
-    def usual_error(self, link: str, base: Floats) -> Floats:
+    def usual_error(self, link: Link, base: Floats) -> Floats:
         """About the errors' deviation, in the units of outputs near `base`."""
         multiples = np.where(self.coverages <= 2 / 3, self.multiples, self.multiples[0]).max(axis=0)
-        return np.asarray(
-            multiples * self.sides.mean(axis=0) * (np.exp(-base / 2) if link == "log" else 1)
-        )
+        unit = unit_of_errors(self.power, base)
+        unit = np.exp(base * (self.power / 2 - 1)) if link.explains_logs else unit
+        return np.asarray(multiples * self.sides.mean(axis=0) * unit)
 
 
 def conformal_table(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

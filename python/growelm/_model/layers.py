@@ -1,7 +1,7 @@
 """A network as the package sees it. `Network` is the face that users see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,11 +17,12 @@ from growelm._data.notices import Notices
 from growelm._data.tensors import TensorRows, on_host
 from growelm._features.encoding import Encoding
 from growelm._model.background import MAX_ROWS
-from growelm._model.explanation import Explanation
+from growelm._model.explanation import Explanation, adding_up_to, shares_of_exp
 from growelm._model.on_device import run_network
 from growelm._model.synthetic_rows import synthetic_rows
 from growelm._model.terms import Linear, Nodes, Term
 from growelm._model.terms.term import frozen
+from growelm._targets.link import Link
 
 What = Literal["predict", "hidden", "encode"]
 
@@ -36,7 +37,7 @@ class Layers:
     terms: Sequence[Term]  # in the order of `KINDS`. Empty ones are left out, but for `Nodes`
     intercept: Floats
     dtype: str = "float64"
-    link: str = "identity"
+    link: Link = field(default_factory=Link)
     background: Floats | None = None
 
     def __post_init__(self) -> None:
@@ -52,7 +53,7 @@ class Layers:
             self.nodes.activation,
             [(term.kind, term.arrays) for term in self.terms],
             self.intercept,
-            getattr(core.Link, self.link),
+            self.link.to_core(len(self.intercept)),
             getattr(core.Precision, self.dtype),
         )
 
@@ -60,7 +61,7 @@ class Layers:
     def is_plain(self) -> bool:
         """Whether a plain estimator could have made it."""
         are_smooth = all(isinstance(term, Linear | Nodes) for term in self.terms)
-        return self.encoding.is_plain and are_smooth and self.link == "identity"
+        return self.encoding.is_plain and are_smooth and self.link.is_trivial
 
     def run(
         self,
@@ -111,23 +112,40 @@ class Layers:
     def explain(
         self, numbers: Array, n_threads: int | None = None, notices: Notices | None = None
     ) -> Explanation:
-        if (filled := self.encoding.filled) is not None:
-            self.run("predict", numbers, n_threads, notices)  # checks the empty columns too
-            found = self.compact.explain(with_columns(numbers, filled), n_threads)
-            values = np.zeros((*numbers.shape, len(self.intercept)))
-            values[:, filled] = found.values
-            for term in self.terms:
-                term.add_other_shares(numbers, filled, values, found.base_values)
-            return Explanation(values, found.base_values, self.encoding.column_names)
-        d, base = self.encoding.n_columns, np.array(self._explainer.base)
-        values = self._run(self._explainer.explain, numbers, n_threads, notices)
-        values = values.reshape(len(numbers), d, len(base))
-        if self.dtype == "float32":  # the shares are exact, and take on the prediction's rounding
-            rounding = self.run("predict", numbers, n_threads) - base - values.sum(axis=1)
-            largest = np.abs(values).argmax(axis=1)
-            rows, outputs = np.indices(largest.shape)
-            values[rows, largest, outputs] += rounding * values.any(axis=1)
+        values, base = self._shares_of_sum(numbers, n_threads, notices)
+        if self.link.is_log and not self.link.explains_logs:
+            values, base = shares_of_exp(values, base)
+            mean = self._mean_shares_of_exp
+            values[:, slice(None) if self.encoding.filled is None else self.encoding.filled] -= mean
+            base = base + mean.sum(axis=0)
+        if self.dtype == "float32" or self.link.limits is not None or self.link.rising:
+            totals = self.run("predict", numbers, n_threads)
+            if self.link.explains_logs:
+                totals = np.log(np.maximum(totals, np.finfo(float).tiny))
+            values = adding_up_to(totals - base, values)
         return Explanation(values, base, self.encoding.column_names)
+
+    def _shares_of_sum(
+        self, numbers: Array, n_threads: int | None, notices: Notices | None
+    ) -> tuple[Floats, Floats]:
+        """(N, d, m), and the base values."""
+        if (filled := self.encoding.filled) is None:
+            values = self._run(self._explainer.explain, numbers, n_threads, notices)
+            base = np.array(self._explainer.base)
+            return values.reshape(len(numbers), self.encoding.n_columns, len(base)), base
+        self.run("predict", numbers, n_threads, notices)  # checks the empty columns too
+        values = np.zeros((*numbers.shape, len(self.intercept)))
+        own = with_columns(numbers, filled)
+        values[:, filled], base = self.compact._shares_of_sum(own, n_threads, None)  # noqa: SLF001
+        for term in self.terms:
+            term.add_other_shares(numbers, filled, values, base)
+        return values, base
+
+    @cached_property
+    def _mean_shares_of_exp(self) -> Floats:
+        """To take these off moves the base value from the geometric mean to the mean."""
+        found = self.compact._shares_of_sum(self.typical_rows, 1, None)  # noqa: SLF001
+        return np.asarray(shares_of_exp(*found)[0].mean(axis=0))
 
     @property
     def compact(self) -> "Layers":
@@ -158,6 +176,11 @@ class Layers:
 
     def changed(self, **parts: Any) -> "Layers":
         return replace(self, **parts)
+
+    @property
+    def unlinked(self) -> "Layers":
+        """It predicts the sum of the terms."""
+        return self if self.link.is_trivial else self.changed(link=Link())
 
     def with_nodes(self, **arrays: Any) -> "Layers":
         nodes = replace(self.nodes, **arrays)
@@ -195,7 +218,7 @@ def encode(encoding: Encoding, numbers: Any, notices: Notices | None, threads: i
 def on_features(network: Layers, dtype: str = "float64") -> Layers:
     """From encoded features to the outputs before the link."""
     given = Encoding.as_given(network.n_features)
-    return network.changed(encoding=given, dtype=dtype, link="identity", background=None)
+    return network.changed(encoding=given, dtype=dtype, link=Link(), background=None)
 
 
 def batches(n_rows: int, width: int) -> list[slice]:

@@ -9,6 +9,7 @@ from growelm._base.types import Floats
 from growelm._data.notices import Notices
 from growelm._model.explanation import Explanation
 from growelm._model.layers import Layers, What
+from growelm._model.terms.term import frozen
 
 
 class Network:
@@ -16,6 +17,7 @@ class Network:
 
     X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
     classifier these are the decision scores. Under the link "log", `predict` is exp of that sum.
+    Then `limits` are applied, and several quantiles are sorted so that they never cross.
     `encode`, `weights` and `biases` describe the features and the smooth nodes.
 
     Attributes
@@ -28,6 +30,8 @@ class Network:
     intercept : array of shape (m,)
     activation : str
     link : {"identity", "log"}
+    limits : array of shape (2, m)
+        The floor and the ceiling of each prediction, or infinity.
     dtype : str
         The precision of the hidden layer. Results are float64 either way.
     """
@@ -37,6 +41,7 @@ class Network:
     intercept: Floats
     activation: str
     link: str
+    limits: Floats
     dtype: str
     _layers: Layers
     _predict_few: Callable[[object], Floats | None]
@@ -65,7 +70,7 @@ class Network:
             return self._layers.answer("predict", numbers, None, notices)
 
     def explain(self, X: Any) -> Explanation:
-        """How far each column moves each row's `hidden @ coef + intercept` from the mean."""
+        """How far each column moves each row's outputs from their mean, as the estimator says."""
         with Notices() as notices:
             numbers = self._layers.encoding.reader.numbers(X, notices)
             return self._layers.explain(numbers, None, notices)
@@ -118,7 +123,9 @@ class Network:
 def network_from(layers: Layers) -> Network:
     network = object.__new__(Network)
     vars(network).update(
-        {name: getattr(layers, name) for name in ("coef", "intercept", "link", "dtype")},
+        {name: getattr(layers, name) for name in ("coef", "intercept", "dtype")},
+        link=layers.link.name,
+        limits=frozen(layers.link.bounds(len(layers.intercept))),
         biases=layers.nodes.biases,
         activation=layers.nodes.activation,
         _layers=layers,

@@ -68,7 +68,7 @@ def plot_explanation(
     ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel(_output_name(fitted, output), parse_math=False)
     title = f"from the base value {base:.5g} to {total:.5g}"
-    if fitted.layers.link == "log":
+    if fitted.layers.link.explains_logs:
         title += f"\na prediction of {np.exp(total):.5g}"
     ax.set_title(title, fontsize="medium")
     return ax
@@ -145,5 +145,5 @@ def _output_name(fitted: Fitted, output: int) -> str:
         return f"decision score for {_shortened(str(label), _LONGEST_NAME)}"
     if isinstance(fitted.head, LabelHead):
         return f"decision score for label {output}"
-    name = "logarithm of the prediction" if fitted.layers.link == "log" else "prediction"
+    name = "logarithm of the prediction" if fitted.layers.link.explains_logs else "prediction"
     return name + f" of output {output}" * (n_outputs > 1)

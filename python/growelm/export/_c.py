@@ -79,7 +79,7 @@ def _simulated(program: Program, rows: Array) -> Array:
     coefs = network.coef.T.astype(np.float32)
     sums = [np.cumsum(hidden * coef, axis=1)[:, -1] for coef in coefs]
     outputs = np.column_stack(sums) + network.intercept.astype(np.float32)
-    return np.asarray(np.exp(outputs) if network.link == "log" else outputs)
+    return network.link(outputs)
 
 
 def _quoted(text: object) -> str:
@@ -105,7 +105,7 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
     yield f"void {name}_predict(const {real} *x, {real} *out);"
     yield ""
     yield f"x is one raw row of length {encoding.n_columns}, and out has length {n_outputs}."
-    if network.link == "log":
+    if network.link.is_log:
         yield "The outputs are the predictions themselves, and not their logarithms."
     if encoding.takes_missing:
         yield "Give NAN for a missing value. An infinite number makes the outputs NAN."

@@ -66,7 +66,17 @@ def add_network(graph: Graph, network: Layers) -> None:
         if len(term):
             sums = graph("Gemm", graph("Sub", term.to_onnx(graph, features), own), term.coef, sums)
     total = graph("Add", sums, network.intercept + means @ network.coef)
-    graph({"identity": "Identity", "log": "Exp"}[network.link], total, output="scores")
+    link, m = network.link, len(network.intercept)
+    total = graph("Exp", total) if link.is_log else total
+    if link.limits is not None:  # Min and Max need not pass NaN on
+        floor, ceiling = link.inner_bounds(m, graph.dtype)
+        total = graph("Where", graph("Less", total, floor), floor, total)
+        total = graph("Where", graph("Greater", total, ceiling), ceiling, total)
+    if link.rising:
+        ordered = graph("TopK", total, np.array([m], np.int64), largest=0)
+        graph.nodes[-1].output.append(ordered + "_places")
+        total = graph("Gather", ordered, np.argsort(link.rising).astype(np.int64), axis=1)
+    graph("Identity", total, output="scores")
 
 
 def add_classes(graph: Graph, labels: Array, inverse_temperature: float) -> None:

@@ -11,6 +11,7 @@ from growelm._core import core
 from growelm._data.containers import Rows, with_columns
 from growelm._features.encoding import Encoding
 from growelm._model.terms.term import Grid, Quantised, Term
+from growelm._targets.link import Link
 
 # The keys of cpp/growelm/terms/sparse_columns.hpp. Two more add nothing to the outputs: the mean
 # and the deviation of a column's share, as far as the background cannot show them. That holds no
@@ -104,7 +105,7 @@ class Sparse(Term):
             "sigmoid",
             [(self.kind, arrays)],
             np.zeros(self.weights.shape[1]),
-            core.Link.identity,
+            Link().to_core(self.coef.shape[1]),
             core.Precision.float64,
         )
         return np.asarray(alone.predict(cells, False, 1)[0])
