@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.model_selection import KFold
 
@@ -92,6 +93,36 @@ def _with_pairs(kind, target):
     frame = pd.DataFrame({"size": size, "shop": pd.Categorical.from_codes(shop - 1, range(49))})
     frame["size"] = frame["size"].where(size < 4)
     return kind(2, max_nodes=24, random_state=0).fit(frame, target(y)), frame
+
+
+def _with_new_cells(kind, target):
+    """It is asked of gaps that training never had."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.random(300), "b": rng.random(300)})
+    frame["kind"] = np.array(["x", "y", "z"], object)[code := rng.integers(3, size=300)]
+    model = kind(2, max_nodes=24, random_state=0).fit(frame, target(frame.a + frame.b + code / 2))
+    return model, frame.mask(rng.random(frame.shape) < 0.15)
+
+
+def _with_twins(kind, target):
+    rng = np.random.default_rng(0)
+    own = np.arange(200) // 5
+    X = rng.normal(size=(40, 4))[own] + rng.normal(0, 0.01, (200, 4))
+    with pytest.warns(growelm.DataWarning, match="near copies"):
+        return kind(1, random_state=0).fit(X, target(rng.normal(size=40)[own])), X
+
+
+def _with_trend(kind, target, n_series=6, **parameters):
+    """Two years of shops and items, each with a slope. It is asked of a third year too."""
+    rng = np.random.default_rng(0)
+    week, series = np.divmod(rng.permutation(150 * n_series), n_series)
+    frame = pd.DataFrame({"shop": 10 + series // 2, "item": np.array(["a", "b"])[series % 2]})
+    frame["week"] = pd.Timestamp("2021-01-04") + pd.to_timedelta(7 * week, "D")
+    y = np.array([2, -1, -2, 3, 1, 0])[series] * week / 50 + np.sin(week / 8.3)
+    y, is_past = target(y + rng.normal(0, 0.2, len(y))), week < 100
+    model = kind(2, max_nodes=48, random_state=0, **parameters).fit(frame[is_past], y[is_past])
+    frame.loc[::13, "shop"] = 13
+    return model, frame
 
 
 def _timed(**parameters):
@@ -206,6 +237,13 @@ MAKERS = {
     "auto-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y % 2 < 1, y > 9]),
     "budget-labels": lambda: _auto_classifier(lambda y, _: np.c_[y > 1, y < 2], max_bytes=1300),
     "auto-times": _timed,
+    "auto-trend": lambda: _with_trend(growelm.AutoELMRegressor, lambda y: y, 1),
+    "auto-trends": lambda: _with_trend(growelm.AutoELMRegressor, lambda y: np.c_[y, 100 - 9 * y]),
+    "auto-class-trends": lambda: _with_trend(growelm.AutoELMClassifier, lambda y: y > 1),
+    "auto-new-gaps": lambda: _with_new_cells(growelm.AutoELMRegressor, np.exp),
+    "auto-class-new-gaps": lambda: _with_new_cells(growelm.AutoELMClassifier, lambda y: y > 1),
+    "auto-classes-new-gaps": lambda: _with_new_cells(growelm.AutoELMClassifier, np.floor),
+    "auto-class-twins": lambda: _with_twins(growelm.AutoELMClassifier, lambda y: y // 1 % 3),
     "budget-times": lambda: _timed(max_bytes=1900),
     "budget-poisson": lambda: _auto_regressor(
         lambda y, _: np.exp(y / 2).round(), loss="poisson", max_bytes=1500

@@ -91,6 +91,17 @@ py::object predict_few(const Network& network, py::handle object) {
 }  // namespace
 
 void bind_network(py::module_& module) {
+  using Rows = py::array_t<double, py::array::c_style | py::array::forcecast>;
+  module.def("softmax", [](const Rows& outputs, double inverse_temperature, Index classes) {
+    if (outputs.ndim() != 2 || outputs.shape(1) != classes - (classes == 2))
+      throw std::invalid_argument("The outputs do not match the classes.");
+    const Index rows = outputs.shape(0);
+    Rows result({rows, classes});
+    class_probabilities(Eigen::Map<const Matrix<double>>(outputs.data(), outputs.shape(1), rows),
+                        inverse_temperature,
+                        Eigen::Map<Matrix<double>>(result.mutable_data(), classes, rows));
+    return result;
+  });
   py::class_<Explainer>(module, "Explainer", py::module_local())
       .def(py::init([](const Network& network, const py::object& background) {
              const Table table = as_table(background);

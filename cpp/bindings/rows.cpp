@@ -10,7 +10,7 @@ Encoding make_encoding(Index columns, bool takes_missing, const ConstBlock<doubl
                        const ConstBlock<double>& usual, double limit) {
   if (features.cols() != 6 || !features.allFinite() ||
       (features.leftCols(2).array().abs() > 1e9).any() || dials.cols() != 5 || !dials.allFinite() ||
-      (dials.col(0).array().abs() > 1e9).any() || usual.cols() != 2 || !(limit > 0))
+      (dials.col(0).array().abs() > 1e9).any() || usual.cols() != 3 || !(limit > 0))
     throw std::invalid_argument("The encoding's table of features is not well formed.");
   Encoding encoding{columns, takes_missing, {}, {lookup.begin(), lookup.end()}, {}, {}, limit};
   for (const auto& f : features.rowwise())
@@ -18,7 +18,8 @@ Encoding make_encoding(Index columns, bool takes_missing, const ConstBlock<doubl
                                  static_cast<Index>(f[1]), f[2], f[3], f[4], f[5]});
   for (const auto& c : dials.rowwise())
     encoding.dials.push_back({static_cast<Index>(c[0]), c[1], c[2], c[3], c[4] != 0});
-  for (const auto& range : usual.rowwise()) encoding.usual.push_back({range[0], range[1]});
+  for (const auto& range : usual.rowwise())
+    encoding.usual.push_back({range[0], range[1], range[2] != 0});
   encoding.check();
   return encoding;
 }

@@ -114,6 +114,7 @@ def neighbours(n, seed=0):
 @pytest.mark.extended
 @pytest.mark.parametrize("kind", ["values", "classes", "X_val"])
 def test_randomised_trees_learn_from_close_rows(kind, monkeypatch):
+    monkeypatch.setattr("growelm._auto.table.twins_among", lambda *_: None)
     X, y = neighbours(5000)
     y, given = (y > 0, {}) if kind == "classes" else (y, {})
     if kind == "X_val":

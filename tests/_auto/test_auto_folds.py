@@ -43,8 +43,9 @@ def test_intervals_hold_for_new_people(cv):
     assert model.score(*NEW) > 0.35  # of 0.5 at best
 
 
-def test_without_groups_it_learns_the_people():
-    assert coverage(small(max_nodes=400).fit(X, Y), *NEW) < 0.5
+def test_without_groups_the_people_are_found():
+    with pytest.warns(growelm.DataWarning, match="groups"):
+        assert coverage(small(max_nodes=400).fit(X, Y), *NEW) > 0.84
 
 
 def test_probabilities_hold_for_new_people():
@@ -78,12 +79,12 @@ def test_a_time_series_split_sees_the_drift():
     x, level = rng.normal(size=n), np.repeat(rng.normal(size=60), 50)
     frame, y = pd.DataFrame({"x": x, "week": [f"w{i // 50}" for i in range(n)]}), x + level
     new = pd.DataFrame({"x": x, "week": None}), x + rng.normal(size=n)
+    models = [
+        AutoELMRegressor(random_state=0, cv=cv).fit(frame, y) for cv in (None, TimeSeriesSplit(5))
+    ]
     with pytest.warns(growelm.DataWarning, match="'week' is missing"):
-        found = [
-            coverage(AutoELMRegressor(random_state=0, cv=cv).fit(frame, y), *new)
-            for cv in (None, TimeSeriesSplit(5))
-        ]
-    assert found[0] < 0.5 < 0.8 < found[1]
+        assert min(coverage(model, *new) for model in models) > 0.8
+    assert models[0].validation_loss_ < 0.5 < 0.8 < models[1].validation_loss_
 
 
 def test_each_split_gives_one_network_and_rows_in_none_are_not_used():

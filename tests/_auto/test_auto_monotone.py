@@ -123,7 +123,8 @@ def test_it_beats_boosted_trees_under_the_same_constraints():
     frame = frame.astype({"shop": "category"})
     with threadpool_limits(1):
         trees = HistGradientBoostingRegressor(monotonic_cst=signs).fit(frame[:2000], y[:2000])
-        models = fit(frame[:2000], y[:2000], monotonic_cst=signs), trees
+        default = AutoELMRegressor(random_state=0, monotonic_cst=signs)
+        models = default.fit(frame[:2000], y[:2000]), trees
         ours, theirs = (root_mean_squared_error(y[2000:], m.predict(frame[2000:])) for m in models)
     assert ours < theirs
 

@@ -164,12 +164,13 @@ def test_a_gap_can_be_the_signal():
     assert_array_equal(model.predict(X[400:]), gap[400:])
 
 
-def test_a_gap_first_met_at_predict_counts_as_a_middling_value():
+def test_a_gap_first_met_at_predict_gets_the_average_answer():
     X = np.random.default_rng(0).lognormal(size=(300, 2))
     model = fitted(X, X.sum(axis=1))
-    low, high = np.quantile(X[:, 0], [0.4, 0.6])
     for other in 0.3, 1, 3:
-        assert low < model.predict([[np.nan, other]])[0] - other < high
+        assert model.predict([[np.nan, other]])[0] == pytest.approx(
+            X[:, 0].mean() + other, abs=0.15
+        )
 
 
 def test_a_many_valued_column_is_learned_and_a_new_value_counts_as_average():

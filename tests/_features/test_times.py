@@ -60,13 +60,14 @@ def test_only_the_cycles_that_the_data_can_show_are_features(step, count, period
     )
 
 
-def test_a_trend_is_learned_and_stops_where_training_did():
+def test_a_trend_is_learned_and_goes_on():
     X = pd.DataFrame({"when": pd.date_range("2020-01-01", periods=1000, freq="D")})
     y = np.linspace(0, 10, 1000) + np.random.default_rng(0).normal(0, 0.1, 1000)
     model = AutoELMRegressor(random_state=0).fit(X, y)
     assert model.score(X, y) > 0.99
     later = model.predict(pd.DataFrame({"when": pd.date_range("2023", "2040", freq="11D")}))
-    assert 9 < later.min() < later.max() < 11
+    assert later[0] == pytest.approx(10.97, abs=0.2)
+    assert 20 < later.max() < 0.01 * (pd.Timestamp("2040") - X.when[0]).days
     with told("when", "far outside", "1970-01-01"):
         model.predict(pd.DataFrame({"when": pd.to_datetime([1.6e9])}))
 

@@ -38,6 +38,14 @@ def test_every_model_is_drawn_from_its_base_to_its_output(name):
     )
 
 
+@pytest.mark.parametrize("name", ["auto-two-classes", "auto-classifier", "three-classes", "labels"])
+def test_a_classifiers_explanation_states_the_probability(name):
+    model, X = fitted(name)
+    chance = model.predict_proba(X[:1])[0, -1]
+    title = plot_explanation(model, X[:1], output=len(model.network_.intercept) - 1).get_title()
+    assert title.endswith(f"a probability of {chance:.3g}")
+
+
 def test_a_row_may_come_in_any_form():
     model, X = fitted("auto-times")
     expected = bars(plot_explanation(model, X[1:2]))

@@ -10,9 +10,16 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from model_zoo import MAKERS, fitted, messy_table, rows
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import log_loss, root_mean_squared_error
 
-from growelm import AutoELMRegressor, ELMClassifier, ELMRegressor, ELMTransformer, plot_growth
+from growelm import (
+    AutoELMClassifier,
+    AutoELMRegressor,
+    ELMClassifier,
+    ELMRegressor,
+    ELMTransformer,
+    plot_growth,
+)
 
 matplotlib.use("Agg")
 
@@ -59,7 +66,10 @@ def test_an_automatic_model_shows_each_network_and_the_sizes_kept(name, column):
     labels = [line.get_label().lstrip("_") for line in ax.get_lines()]
     assert labels.count("training") == labels.count("validation") == 2
     assert sum(drawn["kept"][0]) == model.n_nodes_
-    error = root_mean_squared_error(y, model.predict(X)) if column == 1 else 1 - model.score(X, y)
+    if column == 1:
+        error = root_mean_squared_error(y, model.predict(X))
+    else:
+        error = log_loss(y, model.predict_proba(X))
     np.testing.assert_allclose(drawn["test, of the final model"][1], error)
 
 
@@ -73,6 +83,22 @@ def test_every_model_can_be_drawn(name):
     legend = ax.figure.axes[-1].get_legend()
     assert any(f"kept: {model.n_nodes_} node" in text.get_text() for text in legend.get_texts())
     pyplot.close(ax.figure)
+
+
+def test_on_a_rare_class_the_curves_fall_to_the_validation_loss():
+    X = np.random.default_rng(0).normal(size=(4000, 3))
+    y = np.random.default_rng(1).random(4000) < 0.1 * (np.abs(X[:, 0]) > 1)
+    model = AutoELMClassifier(random_state=0).fit(X, y)
+    drawn, ax = curves(model)
+    assert "log loss" in ax.get_ylabel()
+    assert np.mean(drawn["kept"][1]) == pytest.approx(model.validation_loss_, rel=0.05)
+    assert np.ptp(drawn["validation"][1]) > 0.01
+
+
+def test_several_quantiles_take_one_y():
+    (model, X), y = fitted("auto-quantiles"), messy_table()[1]
+    error = np.sqrt(np.mean((model.predict(X) - y[:, None]) ** 2))
+    np.testing.assert_allclose(curves(model, X, y)[0]["test, of the final model"][1], error)
 
 
 def test_a_transformers_curve_is_the_error_of_its_reconstructions():

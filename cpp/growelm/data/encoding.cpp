@@ -16,8 +16,10 @@ void read_dial(const Dial& dial, double* x, Index count) {
 
 Index count_outside(const Range& range, const double* x, Index count) {
   const double low = range.low, high = range.high;
+  const bool has_nan = range.has_nan;
   Index outside = 0;
-  for (Index i = 0; i < count; ++i) outside += (x[i] < low) | (x[i] > high);
+  for (Index i = 0; i < count; ++i)
+    outside += (x[i] < low) | (x[i] > high) | (!has_nan & (x[i] != x[i]));
   return outside;
 }
 

@@ -34,6 +34,7 @@ constexpr double kLargestFeature = sizeof(T) == sizeof(float) ? 1e14 : 1e100;
 
 struct Range {
   double low, high;
+  bool has_nan;
 };
 
 struct Encoding {

@@ -129,9 +129,8 @@ class NetworkGrowth {
       if (!solver_->tune_ridges(1 / fold_.validation_units) || !gains) break;
     }
     const auto size = static_cast<double>(n_nodes());
-    const double training_error = solver_->evaluate(set_.training).error;
     while (!fit_.rounds.empty() && fit_.rounds.back()[0] >= size) fit_.rounds.pop_back();
-    fit_.rounds.push_back({size, training_error, best.error});
+    fit_.rounds.push_back(round_of(size, best));
     options_.report(n_nodes(), best.error);
     return best.loss;
   }
@@ -150,13 +149,17 @@ class NetworkGrowth {
       if (rule.keeps(loss)) {
         keep(loss);
         for (auto& round : fit_.rounds)
-          if (round[0] == static_cast<double>(n_nodes()))
-            round = {round[0], solver_->evaluate(set_.training).error, error};
+          if (round[0] == static_cast<double>(n_nodes())) round = round_of(round[0], {loss, error});
       }
       if (--solves == 0 || !(change > 2 * kMinRidgeGain) ||
           !solver_->tune_blocks(1 / fold_.validation_units))
         return best;
     }
+  }
+
+  std::array<double, 5> round_of(double nodes, const Score& validation) {
+    const Score training = solver_->evaluate(set_.training);
+    return {nodes, training.error, validation.error, training.loss, validation.loss};
   }
 
   void keep(double loss) {

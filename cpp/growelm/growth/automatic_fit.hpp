@@ -40,8 +40,9 @@ struct AutomaticFit {
   std::map<std::string, Arrays> terms;
   Vector intercept;
   Index n_nodes;
-  Matrix<double> validation_outputs;          // from before those rows joined the fit
-  std::vector<std::array<double, 3>> rounds;  // nodes, training error, validation error
+  Matrix<double> validation_outputs;  // from before those rows joined the fit
+  // Nodes; the training and the validation error; and likewise the loss.
+  std::vector<std::array<double, 5>> rounds;
   Stop stop;
   std::vector<std::string> capped;  // the terms that were still gaining at their capacity
   Matrix<float> outputs;            // on all its rows, from before the last solve

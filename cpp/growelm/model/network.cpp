@@ -17,6 +17,21 @@ void Link::apply(Mapped<double> Y) const {
         "A prediction overflows: X has values far too large for this model.");
 }
 
+void class_probabilities(const ConstBlock<double>& Y, double inverse_temperature, Block<double> P) {
+  for (Index i = 0; i < Y.cols(); ++i) {
+    double* const p = &P(0, i);
+    double* const end = p + P.rows();
+    p[0] = 0;
+    std::copy_n(Y.data() + i * Y.outerStride(), Y.rows(), end - Y.rows());
+    double* const predicted = std::max_element(p, end);
+    const double top = *predicted;
+    double total = 0;
+    for (double* q = p; q != end; ++q) total += * q = std::exp(inverse_temperature * (*q - top));
+    for (double* q = p; q != end; ++q) *q /= total;
+    if (std::max_element(p, end) != predicted) *predicted = std::nextafter(*predicted, 1.0);
+  }
+}
+
 Index Network::hidden_size() const {
   Index size = 0;
   for (const auto& term : terms) size += term->size();

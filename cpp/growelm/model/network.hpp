@@ -16,6 +16,10 @@ struct Link {
   void apply(Mapped<double> Y) const;
 };
 
+// P = softmax(inverse temperature · logits), with a column for each row. The logits are Y, after a
+// row of zeros if P has one more. Rounding never lets the predicted class tie with an earlier one.
+void class_probabilities(const ConstBlock<double>& Y, double inverse_temperature, Block<double> P);
+
 struct Network {
   Index features() const { return encoding.size(); }
   Index hidden_size() const;

@@ -51,11 +51,11 @@ struct TermKind {
   std::pair<std::unique_ptr<TrainableTerm>, Schedule> (*start)(const TermSetup&);  // or none
 };
 
-TermKind nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term();
+TermKind nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term(), trend_term();
 
 // In the order in which they are grown. Dense terms come first.
 inline std::vector<TermKind> term_kinds() {
-  return {nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term()};
+  return {nodes_term(), linear_term(), trees_term(), sparse_term(), forest_term(), trend_term()};
 }
 
 }  // namespace growelm::GROWELM_SIMD

@@ -18,9 +18,13 @@ from growelm._base.types import Array, Floats
 from growelm._data.sources import Chunk
 from growelm._model.fitted import Validation
 from growelm._model.head import Head
+from growelm._model.intervals import unit_of_errors
 from growelm._model.layers import Layers, batches, on_features
 from growelm._model.terms import Forest
+from growelm._targets import Labels, Values
 from growelm._targets.losses import Loss
+
+_MIN_PAIRS, _FAR_ERROR = 20, 0.95  # errors count as no larger than this quantile
 
 
 class Held(NamedTuple):
@@ -33,6 +37,7 @@ class Held(NamedTuple):
     parts: Array  # rows that belong together share one
     units: int  # of all validation rows, how many are independent
     n_folds: int  # how many different sets they are in
+    gain: Floats | float = 1.0  # the average's error over that of a single network
 
 
 class Average(NamedTuple):
@@ -59,12 +64,14 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
         outputs, features, rows = [np.mean(outputs, axis=0)], features[:1], rows[:1]
     some = np.flatnonzero(np.concatenate([np.arange(len(each)) for each in outputs]) < quota)
     if validation:
+        pairs = np.empty((2, 0), np.intp)
         evaluated = ValidationRows(outputs[0], validation.y, np.asarray(validation.weights))
         units, own, parts = len(validation.y), None, some
     else:
         own = np.concatenate(rows)
         evaluated = ValidationRows(np.vstack(outputs), table.y[own], table.weights[own])
-        units, own = table.splitting.units(own, len(table.y)), own[some]
+        pairs = _pairs(own)
+        units, own = table.splitting.effective_units(own, table.y), own[some]
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
     found = calibrate(plan.targets, loss, evaluated, units, training)
@@ -86,9 +93,31 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
     sparse = Weights.of(table, networks, n_folds, scale * depth.factor)
     sparse = sparse.with_categories(table, depth.categories, scale)
     record = _record(plan, results, depth, problem.error_unit, *found.scores(evaluated, loss))
-    evaluated = found.applied_to(ValidationRows(*(each[some] for each in evaluated)))
-    held = Held(evaluated, own, np.vstack(features), plan.read, parts, units, n_folds)
+    evaluated = found.applied_to(evaluated)
+    gain = _gain(evaluated, pairs, loss, n_folds) if isinstance(plan.targets, Values) else 1.0
+    evaluated = ValidationRows(*(each[some] for each in evaluated))
+    held = Held(evaluated, own, np.vstack(features), plan.read, parts, units, n_folds, gain)
     return Average(layers, found.head, loss, record, held, sparse)
+
+
+def _pairs(rows: Array) -> Array:
+    """(2, n): the places of those that occur twice."""
+    order = np.argsort(rows, kind="stable")
+    first = np.flatnonzero(np.diff(rows[order]) == 0)
+    return np.array([order[first], order[first + 1]])
+
+
+def _gain(held: ValidationRows, pairs: Array, loss: Loss, n_networks: int) -> Floats | float:
+    """If networks' errors have the correlation r, K of them leave r + (1 - r) / K of the MSE."""
+    if pairs.shape[1] < _MIN_PAIRS:
+        return 1.0
+    predictions = loss.link(held.outputs[pairs.ravel()])
+    errors = (held.y[pairs.ravel()] - predictions) / unit_of_errors(loss.power, predictions)
+    far = np.quantile(np.abs(errors), _FAR_ERROR, axis=0) + np.finfo(float).tiny
+    a, b = np.split(errors.clip(-far, far) / far, 2)
+    unshared = np.sum((a - b) ** 2, axis=0) / (np.sum(a**2 + b**2, axis=0) + 1e-300)
+    left = 1 - unshared * (1 - 1 / n_networks)
+    return np.asarray(np.sqrt(np.maximum(left, 1 / n_networks)))
 
 
 def _rise(plan: Plan, fits: dict[int, Fit], depth: Depth, scale: Floats) -> Floats | float:
@@ -123,13 +152,16 @@ def _record(
     stops = {fit.stop if fit else "time_limit" for fit in fits} | depth.stops
     if plan.budgets[0][0] < len(plan.table.y) and any(f and "nodes" in f.capped for f in fits):
         stops.add("size_limit")
+    if are_losses := not isinstance(plan.targets, Values):
+        unit = 1 / (plan.targets.n_outputs if isinstance(plan.targets, Labels) else 1)
     rounds = [
         (index, size, training * unit, held * unit, size == fit.n_nodes)
         for index, fit in enumerate(fits)
         if fit
-        for size, training, held in fit.rounds
+        for size, *scores in fit.rounds
+        for training, held in [scores[2:] if are_losses else scores[:2]]
     ]
     stop_reason = min(
         stops, key=("time_limit", "max_nodes", "size_limit", "validation", "rank").index
     )
-    return Validation(stop_reason, error, loss, np.array(rounds))
+    return Validation(stop_reason, error, loss, np.array(rounds), are_losses)

@@ -1,35 +1,41 @@
 """From grown networks to a fitted model: the average, its student if need be, and intervals."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from growelm._auto import recipe
 from growelm._auto.average import Average, average_of, balance
 from growelm._auto.budget import Budget
-from growelm._auto.calibration import recalibrate
-from growelm._auto.depth import Depth
-from growelm._auto.intervals import learn_intervals
+from growelm._auto.calibration import ValidationRows, recalibrate
+from growelm._auto.depth import Deepening, Depth
+from growelm._auto.holdout import Trial, judged
+from growelm._auto.importances import deviations_of
+from growelm._auto.intervals import learn_intervals, ranges_of
 from growelm._auto.long_depth import LongDeepening
+from growelm._auto.memory import remembering
 from growelm._auto.networks import Run
 from growelm._auto.plan import Grown, Plan
-from growelm._auto.pruning import pruned
+from growelm._auto.pruning import pruned, recoded
 from growelm._auto.short_depth import ShortDeepening
 from growelm._auto.sparse_x import SparseX
 from growelm._auto.student import distilled
 from growelm._auto.table import TrainingTable
+from growelm._auto.trend import later_times, with_trend
 from growelm._base.types import Array, Floats
 from growelm._data.frames import Names
 from growelm._data.notices import Notices
+from growelm._data.sources import Chunk
 from growelm._features.encoding import GAIN
-from growelm._fit.estimator import Coding
+from growelm._fit.estimator import Coding, read_numbers
 from growelm._model.fitted import Fitted
-from growelm._model.head import ClassHead, LabelHead, ValueHead
+from growelm._model.head import LabelHead, ValueHead
+from growelm._model.imputation import Imputation
 from growelm._model.layers import batches, on_features
 from growelm._targets import Values
 
-_ERROR_OF_AVERAGE = 0.75  # its squared error over that of single networks, as a rule
 _OVER_BUDGET, _NO_HELP = "max_bytes is better spent on others", "it does not help to predict y"
 
 
@@ -46,7 +52,9 @@ class Prepared:
     sparse: SparseX | None
     coding: Coding
     weight_unit: float  # what a weight of 1 in the table stands for
-    trains_last: Array | None  # of the rows as given, those on which cv's last split trains
+    later: tuple[Any, Array, Chunk] | None  # X_val, if it follows X; some rows; their y and weights
+    trials: Sequence[Trial] = ()  # of small models on cv's later rows
+    trains_last: Array | None = None  # of the rows as given, those on which cv's last split trains
 
     @property
     def share_of_growth(self) -> float:
@@ -68,9 +76,13 @@ def finished(
     """`grown` gives each plan's networks and deep trees."""
     table, growth = prepared.plans[0].table, run.share(prepared.share_of_growth)
     averages = (
-        average_of(plan, *each, run) for plan, each in zip(prepared.plans, grown, strict=True)
+        (average_of(plan, *each, run), Deepening(plan, each[0]))
+        for plan, each in zip(prepared.plans, grown, strict=True)
     )
-    average = min(averages, key=lambda each: each.record.loss or 0)
+    average, deep = min(averages, key=lambda each: each[0].record.loss or 0)
+    if table.has_twins and not prepared.budget:
+        average = remembering(average, deep, growth)
+    trend, later = later_times(average, table, continues=not prepared.budget)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)
     record = average.record
@@ -79,16 +91,39 @@ def finished(
     reason = _NO_HELP + " within time_limit" * (record.stop_reason == "time_limit")
     reason = _OVER_BUDGET if prepared.budget else reason
     tried = table.encoding.used_columns().union(table.numbers.codes)
-    layers = average.layers.changed(encoding=average.sparse.marked(average.layers.encoding))
+    encoding = average.sparse.marked(average.layers.encoding)
+    layers = average.layers.changed(encoding=trend.marked(encoding) if trend else encoding)
     layers, held = pruned(layers, tried, reason), average.held
     terms = average.sparse.term(table, prepared.sparse)
     encoding = prepared.sparse.widened(layers.encoding) if prepared.sparse else layers.encoding
     layers = layers.changed(encoding=encoding, terms=[*layers.terms, *terms])
+    layers = with_trend(layers, trend, prepared.limits) if trend else layers
+    if not prepared.budget:  # the firmware has no room for it
+        is_one = len(layers.intercept) == 1 or isinstance(average.head, LabelHead)
+        mean = (
+            "values" if isinstance(average.head, ValueHead) else "sigmoid" if is_one else "softmax"
+        )
+        layers = layers.changed(imputation=Imputation.of(layers, mean))
     features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
     held = held._replace(features=features)
     if isinstance(head := average.head, ValueHead):
-        head = replace(head, intervals=learn_intervals(held, average.loss, prepared.limits, run))
-    return Fitted(layers, head, record, prepared.names)
+        intervals = learn_intervals(held, average.loss, prepared.limits, later, run)
+        head = replace(head, intervals=replace(intervals, ranges=ranges_of(table, encoding)))
+
+    def numbers_of(rows: Array) -> Floats:
+        return recoded(table.numbers[rows], table.encoding, encoding)
+
+    if not prepared.sparse:
+        record = replace(record, deviations=deviations_of(layers, table, numbers_of, run.threads))
+    fitted, trials = Fitted(layers, head, record, prepared.names), list(prepared.trials)
+    if len(rows := table.unseen[0]):
+        trial = Trial.of(fitted, numbers_of(rows), table.y[rows], table.unseen[1], run.threads)
+        fitted = judged(fitted, [trial], average.loss, are_later=False)
+    if prepared.later:
+        X, rows, (_, y, weights) = prepared.later
+        numbers = read_numbers(encoding, encoding.reader.open(X), Notices())[rows]
+        trials.append(Trial.of(fitted, numbers, y, np.asarray(weights), run.threads))
+    return judged(fitted, trials, average.loss, are_later=True) if trials else fitted
 
 
 def within_budget(average: Average, table: TrainingTable, budget: Budget, run: Run) -> Average:
@@ -101,23 +136,19 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
 
     if held.rows is None:
         outputs = of_student(held.features)
-    else:
-        encoded = (
-            table.encoded(held.rows[part]) for part in batches(len(held.rows), len(held.read))
-        )
-        pairs = [(of_student(each), teacher.run("predict", each, run.threads)) for each in encoded]
-        both = (each.unlinked for each in (student.layers, average.layers))
-        fresh = [each.run("predict", student.fresh_rows, run.threads) for each in both]
-        own, taught = map(np.vstack, zip(*pairs, strict=True))
-        n_weights = sum(
-            map(np.count_nonzero, (student.layers.nodes.parameters, student.layers.coef))
-        )
-        outputs = _as_if_unseen(average, own, taught, fresh, n_weights)
-    evaluated = held.evaluated._replace(outputs=outputs)
-    found = recalibrate(average.head, average.loss, evaluated)
+    else:  # each network's error on the rows that it held back, plus the student's departure
+        parts = batches(len(held.rows), len(held.read))
+        encoded = (table.encoded(held.rows[part]) for part in parts)
+        gaps = [of_student(each) - teacher.run("predict", each, run.threads) for each in encoded]
+        outputs = held.evaluated.outputs + np.vstack(gaps)
+    evaluated = judges = held.evaluated._replace(outputs=outputs)
+    if len(rows := table.unseen[0]):
+        weights = table.unseen[1] / table.unseen[1].mean()
+        judges = ValidationRows(of_student(table.encoded(rows)), table.y[rows], weights)
+    found = recalibrate(average.head, average.loss, judges)
     if average.loss.link.is_log:
-        found = replace(found, shift=balance(table, of_student, average.sparse))
-    error, loss = found.scores(evaluated, average.loss)
+        found = replace(found, shift=balance(table.whole, of_student, average.sparse))
+    error, loss = found.scores(judges, average.loss)
     return average._replace(
         layers=student.scaled(found.scale, found.shift),
         head=found.head,
@@ -126,40 +157,6 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
             evaluated=found.applied_to(evaluated),
             features=student.converted(held.features[:, student.places]),
             read=list(range(len(student.places))),
+            gain=1.0,
         ),
     )
-
-
-def _as_if_unseen(
-    average: Average, student: Floats, teacher: Floats, fresh: list[Floats], n_weights: int
-) -> Floats:
-    """The teacher saw every row, and passed on a share of what it remembers. That is taken out.
-
-    What it remembers of a row is its lead over the network that held the row back. The share is
-    that at which the squared error is the teacher's, plus the gap between the two on `fresh` rows.
-    But P weights cannot remember much of N rows, so it is at most Akaike's final prediction error,
-    (N + P) / (N − P) times the student's own. It is never below that of the single networks.
-    """
-    head, (unseen, y, weights) = average.head, average.held.evaluated
-    means: Callable[[Floats], Floats] = average.loss.link
-    if isinstance(head, ClassHead):
-        means, y = head.probabilities, np.eye(len(head.targets.labels))[y]
-    elif isinstance(head, LabelHead):
-        means = head.probabilities
-    # A rare class, or all that varies in an output, may be absent from these rows.
-    unit = np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), np.inf)
-
-    def squares(a: Floats, b: Floats, weights: Floats | None = None) -> float:
-        gaps = (a - b) / unit
-        gaps -= np.average(gaps, axis=0, weights=weights)  # a quantile is off centre on purpose
-        return float(np.average(np.square(gaps).sum(axis=1), weights=weights))
-
-    of_networks, n_values = squares(means(unseen), y, weights), unseen.size
-    optimism = (n_values + n_weights) / max(n_values - n_weights, 1)
-    most = _ERROR_OF_AVERAGE * of_networks + squares(*map(means, fresh))
-    expected = max(min(optimism * squares(means(student), y, weights), most), of_networks)
-    for share in np.linspace(0, 1, 21):
-        outputs = student - share * (teacher - unseen)
-        if squares(means(outputs), y, weights) >= expected:
-            break
-    return np.asarray(outputs)

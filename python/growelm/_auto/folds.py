@@ -14,7 +14,8 @@ from growelm._data.cells import Cells
 from growelm._features.means import PARTS
 
 _TRAINS, _VALIDATES = 1, 2  # a row's role in a split; 0 is none
-_MIN_PARTS = 3
+_MIN_PARTS, _MAX_CLASSES = 3, 16
+_OVERLAP_ONE_IN, _MAX_OVERLAP = 8, 200  # of a fold's rows
 # Among validation rows that are to stop deep trees; and among those that are to judge all alone.
 _MIN_TELLING, _TELLING_TO_SHARE, _MIN_GROUPS = 200, 2000, 1000
 
@@ -62,6 +63,12 @@ class GroupsAndSplits:
     def trains_last(self) -> Array | None:
         return None if self.roles is None else self.roles[-1] == _TRAINS
 
+    @property
+    def sides(self) -> tuple[Array, Array]:
+        """(splits, N): the masks of the training rows, and those of the validation rows."""
+        roles = np.empty((0, 0)) if self.roles is None else self.roles
+        return roles == _TRAINS, roles == _VALIDATES
+
     def tags(self) -> list[Floats]:
         """Columns in which equal rows must agree too, or they may not be merged."""
         tags = [] if self.groups is None else [self.groups]
@@ -73,6 +80,19 @@ class GroupsAndSplits:
         """How many of these rows are independent."""
         labels = np.arange(n_rows) if self.groups is None else self.groups
         return int(np.count_nonzero(np.bincount(labels[rows])))
+
+    def effective_units(self, rows: Array, y: Array) -> int:
+        """The rows over Kish's design effect, which is 1 if a group's targets are unrelated."""
+        count = self.units(rows, len(y))
+        if self.groups is None:
+            return count
+        own = y[rows] * 1.0 if y.ndim == 2 else 1.0 * (y[rows, None] == np.unique(y)[:_MAX_CLASSES])
+        own /= np.abs(own).max(axis=0) + np.finfo(float).tiny
+        own -= own.mean(axis=0)
+        effects = (
+            np.square(np.bincount(self.groups[rows], x)).sum() / (dot(x, x) + 1e-300) for x in own.T
+        )
+        return max(count, int(len(rows) / max(1, *effects)))
 
     def parts(self, n_rows: int, seed: int) -> Array:
         """Rows that belong together share a part, so that they learn no means from each other."""
@@ -87,7 +107,15 @@ class GroupsAndSplits:
         return _or_at_random(parts, slice(None))
 
     def folds(
-        self, y: Array, weights: Floats, parts: Array, count: int, most: int, seed: int
+        self,
+        y: Array,
+        weights: Floats,
+        parts: Array,
+        count: int,
+        most: int,
+        seed: int,
+        *,
+        overlaps: bool,
     ) -> list[Fold]:
         """A network trains on `most` rows at most.
 
@@ -115,7 +143,7 @@ class GroupsAndSplits:
                 )
                 return [each._replace(weight=weight, is_shared=True) for each in folds]
         if roles is None:
-            return _in_runs(len(y), parts, count, most)
+            return _in_runs(len(y), parts, count, most, overlaps=overlaps)
         # Of too many splits, the last: they know most.
         sizes = count, most, recipe.MAX_VALIDATION_ROWS
         return [
@@ -178,11 +206,15 @@ def _run(start: int, size: int, n_rows: int) -> slice | Array:
     )
 
 
-def _in_runs(n_rows: int, parts: Array, count: int, most: int) -> list[Fold]:
-    """The rows are in random order. Those for training follow the validation ones."""
+def _in_runs(n_rows: int, parts: Array, count: int, most: int, *, overlaps: bool) -> list[Fold]:
+    """The rows are in random order. Those for training follow the validation ones.
+
+    Where two folds overlap, two networks' errors on the same rows show what an average gains.
+    """
     n_folds, folds = min(max(recipe.FOLDS, count), n_rows), []
+    shared = min(n_rows // n_folds // _OVERLAP_ONE_IN, _MAX_OVERLAP) * overlaps
     for fold in (network % n_folds for network in range(count)):
-        start, end = n_rows * fold // n_folds, n_rows * (fold + 1) // n_folds
+        start, end = (n_rows * k // n_folds - shared * fold for k in (fold, fold + 1))
         end = min(end, start + recipe.MAX_VALIDATION_ROWS)
         size, informs = min(max(n_rows - (end - start), 1), most), np.ones(n_rows, bool)
         informs[start:end] = n_rows == 1

@@ -6,11 +6,14 @@ from growelm._auto import recipe
 from growelm._auto.average import Held
 from growelm._auto.networks import Run
 from growelm._auto.pilot import pilot
+from growelm._auto.table import TrainingTable
+from growelm._auto.trend import Backtest
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Floats
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
-from growelm._features.rounding import MANY_ROWS, rounded
+from growelm._features.ranges import SEEN
+from growelm._features.rounding import LARGEST, MANY_ROWS, coarsened, rounded
 from growelm._model.intervals import (
     Intervals,
     Spread,
@@ -19,6 +22,7 @@ from growelm._model.intervals import (
     unit_of_errors,
 )
 from growelm._model.layers import Layers
+from growelm._model.novelty import Drift
 from growelm._targets.losses import Loss, loss_named
 
 # Each network chose its size and ridges on its validation rows, so the errors there are too small,
@@ -28,9 +32,12 @@ _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
 _MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
 _MIN_ROWS_FOR_SKEW = 100
+_DRIFT_LEVEL = 0.9  # the quantile of the scores whose growth with time is measured
 
 
-def learn_intervals(held: Held, loss: Loss, limits: Floats, run: Run) -> Intervals:
+def learn_intervals(
+    held: Held, loss: Loss, limits: Floats, later: Backtest | None, run: Run
+) -> Intervals:
     """A row's score is its error over the side towards which it erred.
 
     No row's sides were learned from that row, so new rows score as these do.
@@ -39,16 +46,49 @@ def learn_intervals(held: Held, loss: Loss, limits: Floats, run: Run) -> Interva
     predictions = loss.link(outputs)
     errors = (y - predictions) / unit_of_errors(loss.power, predictions)
     towards, spread = np.maximum(np.c_[-errors, errors], 0), None  # (N, 2m): below, then above
-    sides, scores = _sides_and_scores(towards, weights, units)
+    (sides, scores), ratios = _sides_and_scores(towards, weights, units), np.ones(towards.shape)
     if found := _learn_spread(held, predictions, scores, run):
-        spread = Spread(np.array(held.read, np.intp), found[0])
-        sides, scores = _sides_and_scores(towards / ratios_from(found[1]), weights, units)
-    scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * held.n_folds / units)
+        spread, ratios = Spread(np.array(held.read, np.intp), found[0]), ratios_from(found[1])
+        sides, scores = _sides_and_scores(towards / ratios, weights, units)
+    scores = np.maximum(*np.hsplit(scores, 2)) * held.gain * (1 + _CHOICES * held.n_folds / units)
     multiples, coverages = conformal_table(scores, weights)
     # The largest would tell a wild y. To round them up keeps the coverage.
     largest = multiples[-MANY_ROWS:]
     largest[:] = np.maximum.accumulate(rounded(largest, largest / 64, np.ceil))
-    return Intervals(multiples, coverages, sides, limits, loss.power, spread)
+    drift = None
+    if later:
+        widths = sides.ravel() * (1 if held.rows is None else ratios[later.places])
+        drift = _learn_drift(later, loss, widths, weighted_quantile(scores, weights, _DRIFT_LEVEL))
+    return Intervals(multiples, coverages, sides, limits, loss.power, spread, drift)
+
+
+def ranges_of(table: TrainingTable, encoding: Encoding) -> Floats:
+    """(2, filled columns). Unlike the encoding's bounds, they move with a column's units."""
+    ranges = np.asarray(encoding.bounds)[:, SEEN].T.copy()
+    for j in np.flatnonzero(ranges[1] < LARGEST).tolist():
+        x = table.numbers.column(j)
+        ranges[:, j] = coarsened(np.sort(x[~np.isnan(x)]))[[0, -1]]
+    return ranges
+
+
+def _learn_drift(later: Backtest, loss: Loss, sides: Floats, usual: Floats) -> Drift:
+    """What the backtest's squared scores add to those of the fit itself, over the `usual` ones.
+
+    No backtest shows a change of course that is yet to come, so a little more is added.
+    """
+
+    def score(outputs: Floats) -> Floats:
+        predictions = loss.link(outputs)
+        errors = (later.y - predictions) / unit_of_errors(loss.power, predictions)
+        scores = np.maximum(*np.hsplit(np.c_[-errors, errors] / sides, 2))
+        scores = scores[~np.isnan(outputs[:, 0])]
+        return np.quantile(scores, _DRIFT_LEVEL, axis=0) if len(scores) else 0 * usual
+
+    with np.errstate(all="ignore"):
+        added = np.array([score(each) ** 2 - score(later.fitted) ** 2 for each in later.outputs])
+        added = np.nan_to_num(added / usual**2).clip(0, 1e12)
+    added = np.maximum.accumulate(added) + later.distances[:, None] / later.span
+    return Drift(np.array(later.columns), later.origin, later.distances, np.sqrt(1 + added))
 
 
 def _sides_and_scores(towards: Floats, weights: Floats, units: int) -> tuple[Floats, Floats]:

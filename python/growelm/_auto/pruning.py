@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from growelm._base.types import Floats
 from growelm._features import ranges
-from growelm._features.encoding import Kind
+from growelm._features.encoding import Encoding, Kind
 from growelm._firmware.pruning import features_read
 from growelm._model.layers import Layers
 
@@ -40,3 +41,12 @@ def pruned(layers: Layers, were_tried: set[int], reason: str) -> Layers:
     bounds = np.where(is_used[:, None], encoding.bounds, ranges.UNWATCHED)
     encoding = replace(encoding, features=features, readings=tuple(readings), bounds=bounds)
     return layers.changed(encoding=encoding, background=background)
+
+
+def recoded(numbers: Floats, before: Encoding, after: Encoding) -> Floats:
+    """In place: from the codes of the categories before pruning to those after it."""
+    for x, old, new in zip(numbers.T, before.categories, after.categories, strict=True):
+        if old and old != new:
+            places, is_known = {name: k for k, name in enumerate(new or ())}, x >= 0
+            x[is_known] = [places.get(old[int(code)], -1) for code in x[is_known]]
+    return numbers

@@ -49,7 +49,8 @@ class ShortDeepening(Deepening):
             stops=frozenset(each.stop for each in found.values()),
         )
         room = self.room - sum(len(tree["threshold"]) for tree in depth.trees)
-        if len(self.table.y) < _MIN_ROWS_FOR_RANDOMISED or room == 0 or run.seconds < 0:
+        is_left = self.table.has_twins or len(self.table.y) < _MIN_ROWS_FOR_RANDOMISED
+        if is_left or room == 0 or run.seconds < 0:
             return depth
         return self._blended(depth, room, run) if len(self.cutter.binning.features) else depth
 

@@ -11,6 +11,7 @@ from growelm._auto.folds import Fold, GroupsAndSplits, telling_rows
 from growelm._auto.rows import hashes_of_entries, spread_classes_evenly, training_rows, unit_free
 from growelm._auto.sparse_inputs import Input, cells_of, choose_inputs
 from growelm._auto.sparse_x import SparseX
+from growelm._auto.twins import TWINS, twins_among
 from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
@@ -31,7 +32,7 @@ from growelm._targets.values import winsorised
 
 _MAX_CELLS_HELD = 2**24  # a longer table is encoded a fold at a time
 _ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
-_FEW_VALUES, _FEW_ROWS = 64, 200
+_FEW_VALUES, _FEW_ROWS, _FEW_OF_A_CLASS = 64, 200, 8
 _WIDE, _NEAR_ZERO = 10, 0.05  # of an amount: its greatest over its least; a share of its median
 
 
@@ -47,14 +48,25 @@ class TrainingTable:
     parts: Array
     plain_features: list[int]  # all but those that only reshape another
     signs: Floats  # for each feature: 1 or -1 if the outputs must rise or fall with it, or else 0
+    column_signs: dict[int, int]
     background: Floats
     rare_rows: Array  # on which every network trains, where they share a long table out
     inputs: list[Input]  # of the sparse term
     cells: list[Rows]  # that each of those reads
+    has_twins: bool  # whose clusters are then the groups of `splitting`
+    unseen: tuple[Array, Floats]  # rows that have next to no weight above, and their true weights
 
     @property
     def is_long(self) -> bool:
         return len(self.y) > recipe.LONG_TABLE
+
+    @property
+    def whole(self) -> "TrainingTable":
+        """With the true weights of the unseen rows."""
+        (rows, own), n = self.unseen, len(self.y)
+        weights = self.weights * (1 - own.sum() / n)
+        weights[rows] = own
+        return replace(self, weights=weights)
 
     def rows_of_a_network(self, count: int) -> int:
         """Deep trees make up for the others, except in the weights of words or entries.
@@ -106,6 +118,17 @@ class TrainingTable:
 def _as_floats(column: Floats | Text) -> Floats:
     """A category is hashed by its spelling's rank."""
     return np.where(column.index < 0, np.nan, column.index) if isinstance(column, Text) else column
+
+
+def _denied(y: Array, splitting: GroupsAndSplits, seed: int) -> Array:
+    """Whole groups, and no row of a class of few. None of a small table, or under cv."""
+    (least, most), groups = recipe.ROWS_DENIED, splitting.groups
+    groups = np.arange(len(y)) if groups is None else groups
+    count = int(min(recipe.SHARE_DENIED, most / len(y)) * (groups.max() + 1))
+    if count < least or splitting.roles is not None:
+        return np.empty(0, np.intp)
+    is_drawn = np.random.default_rng([seed, 2]).permutation(groups.max() + 1)[groups] < count
+    return np.flatnonzero(is_drawn & (y.ndim == 2 or np.bincount(y)[y] > _FEW_OF_A_CLASS))
 
 
 def target_columns(y: Array) -> Floats:
@@ -195,6 +218,9 @@ def prepare_table(
     threads: int,
     sparse: SparseX | None,
     signs: dict[int, int],
+    *,
+    seeks_twins: bool,
+    holds_out: bool,
 ) -> TrainingTable:
     """`y` is (N, m) values or labels, or (N,) class indices, and `weights` are positive.
 
@@ -214,12 +240,20 @@ def prepare_table(
         order = spread_classes_evenly(y[rows])
         rows, weights = rows[order], weights[order]
     y, splitting = y[rows], splitting.take(rows)
-    features = FeatureList(
-        len(columns), weights, target_columns(y), splitting.parts(len(rows), seed), not tags, signs
-    )
-    encoding, numbers = learn_encoding(
-        columns, names, rows, splitting.groups, features, notices, threads
-    )
+    targets, groups, twins = target_columns(y), splitting.groups, None
+    if seeks_twins and not tags and entries is None and len(np.unique(rows)) == len(rows):
+        twins = twins_among(columns, rows, y, targets)
+    if twins is not None:
+        notices.about(None)(TWINS)
+        splitting = GroupsAndSplits(twins) if len(rows) <= recipe.LONG_TABLE else splitting
+    denied = _denied(y, splitting, seed) if holds_out else np.empty(0, np.intp)
+    unseen = denied, weights[denied]
+    if len(denied):
+        weights[denied] = 1e-12
+        weights /= weights.mean()
+    parts, are_independent = splitting.parts(len(rows), seed), not splitting.tags()
+    features = FeatureList(len(columns), weights, targets, parts, are_independent, signs)
+    encoding, numbers = learn_encoding(columns, names, rows, groups, features, notices, threads)
     plain = sorted(set(range(len(encoding.features))) - features.reshaped)
     is_held = len(rows) * len(encoding.features) <= _MAX_CELLS_HELD
     encoded = encode(encoding, numbers, None, threads) if is_held else None
@@ -244,8 +278,11 @@ def prepare_table(
         features.parts,
         plain,
         encoding.signs(signs),
+        signs,
         background,
         rare_rows,
         inputs,
         cells,
+        splitting.groups is not None and groups is None,
+        unseen,
     )

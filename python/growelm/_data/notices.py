@@ -22,6 +22,7 @@ class Notices:
         self._texts: dict[object, str] = {}
 
     def about(self, column: object) -> Say:
+        """None stands for the table as a whole."""
         return partial(self._texts.setdefault, column)
 
     def __enter__(self) -> "Notices":
@@ -33,7 +34,7 @@ class Notices:
 
     def tell(self) -> None:
         for column, text in self._texts.items():
-            warn(f"Column {column!r} {text}")
+            warn(text if column is None else f"Column {column!r} {text}")
 
 
 def warn(message: str, category: type[Warning] = DataWarning) -> None:

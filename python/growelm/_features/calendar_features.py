@@ -3,12 +3,15 @@
 Each stands on a dial, which turns seconds into a slot: see `Dial` in cpp/growelm/data/encoding.hpp.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from growelm._base.types import Floats
+from growelm._base.types import Array, Floats
 from growelm._data.times import DAY
 from growelm._features import mixed, target_encoding
 from growelm._features.rounding import coarsened
+from growelm._features.seasons import is_trend_alone
 
 _HOUR = 3600
 _MONDAY = 4 * DAY  # 5 January 1970
@@ -19,7 +22,7 @@ _TREND_GAIN = 0.3
 # Slots end up to half of this before a round time, so that no stamp lies on an edge, where rounding
 # to float32 could move it across. Every step is a multiple of it.
 GRAIN = 300
-_SEASON_SLOTS, _SEASON_STEP = 73, 1441 * GRAIN  # the year is then 16 minutes too long
+SEASON_SLOTS, _SEASON_STEP = 73, 1441 * GRAIN  # the year is then 16 minutes too long
 _NEARLY_A_YEAR = 300 * DAY
 _DAYS_OF_FOUR_YEARS, _ROWS_FOR_DATES = 1461, 10 * 366
 
@@ -39,8 +42,10 @@ def _add_waves(features: mixed.FeatureList, dial: int, slot: Floats, slots: int)
             features.add_table(dial, slot, wave(harmonic * angle), 1 / harmonic)
 
 
-def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int) -> None:
-    """`x` is seconds on the column's own clock."""
+def add_time(
+    features: mixed.FeatureList, column: int, x: Floats, n_numeric: int, series: Iterable[Array]
+) -> None:
+    """`x` is seconds on the column's own clock. `series` is as in `is_trend_alone`."""
     stamps = np.unique(x[~np.isnan(x)])
     if len(stamps) < 2:
         return mixed.add_numeric(features, column, x, n_numeric)
@@ -67,12 +72,15 @@ def add_time(features: mixed.FeatureList, column: int, x: Floats, n_numeric: int
         dial, weekday = _add_dial(features, column, x, _MONDAY + early, DAY, 7)
         mixed.add_one_hot(features, dial, weekday, 7)
         features.add_table(dial, weekday, 1.0 * (np.arange(7) >= 5), 1)
-    if span >= _NEARLY_A_YEAR and closest < _NEARLY_A_YEAR / 2:
-        dial, season = _add_dial(features, column, x, early, _SEASON_STEP, _SEASON_SLOTS)
-        _add_waves(features, dial, season, _SEASON_SLOTS)
+    has_season = span >= _NEARLY_A_YEAR and not is_trend_alone(
+        x, features.targets, features.weights, series
+    )
+    if has_season and closest < _NEARLY_A_YEAR / 2:
+        dial, season = _add_dial(features, column, x, early, _SEASON_STEP, SEASON_SLOTS)
+        _add_waves(features, dial, season, SEASON_SLOTS)
         mixed.add_numeric(features, dial, season, n_numeric, flags_gaps=False)
         if closest <= _SEASON_STEP:
-            target_encoding.add_target_means(features, dial, season, _SEASON_SLOTS)
+            target_encoding.add_target_means(features, dial, season, SEASON_SLOTS)
     if span >= 2 * _NEARLY_A_YEAR and closest < 2 * DAY and len(x) >= _ROWS_FOR_DATES:
         # Holidays and paydays. From 1901 to 2099, the calendar repeats every four years.
         dial, slot = _add_dial(features, column, x, early, DAY, _DAYS_OF_FOUR_YEARS)

@@ -23,7 +23,7 @@ class Reading:
     unknown: float = 0.0  # the share of new cells that is expected among no categories
     unused: str | None = None  # the reason
     unit: str | None = None  # that its numbers are written with
-    flags: bool = False  # whether the sparse term has weights for its values
+    flags: bool = False  # whether a term reads its cells, and not only its features
     words: bool = False  # and whether it reads the cells' text
 
     @property

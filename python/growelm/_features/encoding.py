@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass, field, replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -130,7 +131,10 @@ class Encoding(Record):
 
     def used_columns(self) -> set[int]:
         weighted = {j for j, each in enumerate(self.readings or ()) if each.flags}
-        return weighted.union(self._sources[self.features[:, GAIN] != 0].tolist())
+        return weighted | self.featured_columns()
+
+    def featured_columns(self) -> set[int]:
+        return set(self._sources[self.features[:, GAIN] != 0].tolist())
 
     @property
     def _sources(self) -> Array:
@@ -162,11 +166,18 @@ class Encoding(Record):
             column.words = each.words
         return columns
 
-    def to_core(self, *, watched: bool = True) -> core.Encoding:
-        """`watched` is whether the core should look out for unusual values."""
-        usual = np.empty((0, 2))
+    def to_core(self, *, watched: bool = True, imputed: Any = None) -> core.Encoding:
+        """`watched` is whether the core should look out for unusual values.
+
+        Those include the new cells of the columns of an `Imputation`.
+        """
+        usual = np.empty((0, 3))
         if watched and self.bounds is not None:
-            usual = self.bounds[:, ranges.USUAL][self.compact()._sources]  # noqa: SLF001
+            usual = np.c_[self.bounds[:, ranges.USUAL], np.ones(len(self.bounds))]
+            if imputed:
+                usual[imputed.columns, 2], sizes = 0, imputed.sizes[imputed.sizes > 0]
+                usual[imputed.columns[imputed.sizes > 0], :2] = np.c_[0 * sizes, sizes - 1]
+            usual = usual[self.compact()._sources]  # noqa: SLF001
         arrays = self.features, self.lookup, self.dials, usual
         return core.Encoding(self.n_columns, self.takes_missing, *arrays, self.limit)
 

@@ -1,6 +1,7 @@
 """Learns an encoding from decided columns: what to remember of each, and which features to make."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,7 +79,10 @@ def learn_encoding(
                 add(own, j, x if n_known else np.minimum(x, -1), n_known)
         elif reading.kind != "ignore":
             present, is_time = x[~np.isnan(x)], reading.kind == "time"
-            (calendar_features.add_time if is_time else mixed.add_numeric)(own, j, x, n_numeric)
+            if is_time:
+                calendar_features.add_time(own, j, x, n_numeric, _series(readings, numbers))
+            else:
+                mixed.add_numeric(own, j, x, n_numeric)
             if own.rows:
                 moments = ColumnMoments.of(present, None, "X", 1)
                 bounds[j] = (
@@ -113,6 +117,19 @@ def learn_encoding(
     dial_table = np.array(features.dials, np.float64).reshape(-1, 5)
     encoding = Encoding(len(columns), table, names, tuple(readings), lookup, dial_table, bounds)
     return encoding, numbers
+
+
+def _series(readings: list[Reading], numbers: Numbers) -> Iterator[Array]:
+    """Guesses at each row's series: one for all; by categories; and by whole numbers too."""
+    yield (key := np.zeros(len(numbers), np.uint64))
+    for kind in "category", "number":
+        before = key
+        for j in (j for j, each in enumerate(readings) if each.kind == kind):
+            if not (np.nan_to_num(numbers.column(j, slice(100))) % 1).any():
+                cells = np.nan_to_num(numbers.column(j), nan=-2).clip(-(2**53), 2**53)
+                key = key * np.uint64(1_000_003) + cells.astype(np.int64).view(np.uint64)
+        if key is not before:
+            yield key
 
 
 def _remembered(

@@ -8,17 +8,20 @@ from growelm._file import networks
 from growelm._file.fields import Fields
 from growelm._model.intervals import Intervals, Spread
 from growelm._model.layers import Layers
+from growelm._model.novelty import Drift
 from growelm._targets.link import Link
 
 
 def describe(intervals: Intervals) -> dict[str, Any]:
-    spread = intervals.spread
+    spread, drift = intervals.spread, intervals.drift
     return {
         "multiples": intervals.multiples,
         "coverages": intervals.coverages,
         "sides": intervals.sides,
         "limits": np.nan_to_num(intervals.limits),
         "power": intervals.power,
+        "ranges": intervals.ranges,
+        "drift": drift and vars(drift) | {"columns": drift.columns.astype(np.uint64)},
         "spread": spread
         and {
             "features": spread.features.astype(np.uint64),
@@ -43,7 +46,25 @@ def restore(network: Layers, fields: Fields) -> Intervals:
     spread = (
         None if fields.is_null("spread") else _restore_spread(network, fields.section("spread"))
     )
-    return Intervals(multiples, coverages, sides, limits, power, spread)
+    drift = None if fields.is_null("drift") else _restore_drift(network, fields.section("drift"))
+    ranges = (
+        None if fields.is_null("ranges") else fields.array("ranges", 2, network.encoding.n_filled)
+    )
+    fields.require(ranges is None or (ranges[0] <= ranges[1]).all(), "ranges", "in rising order")
+    return Intervals(multiples, coverages, sides, limits, power, spread, drift, ranges)
+
+
+def _restore_drift(network: Layers, fields: Fields) -> Drift:
+    columns, distances = (
+        fields.array("columns", None, dtype="uint64"),
+        fields.array("distances", None),
+    )
+    are_times = len(columns) > 0 and network.encoding.clocks.keys() >= set(columns.tolist())
+    fields.require(are_times, "columns", "some that hold times")
+    are_rising = len(distances) > 0 and (np.diff(distances, prepend=0) > 0).all()
+    fields.require(are_rising, "distances", "above 0, and in rising order")
+    factors = fields.array("factors", len(distances), len(network.intercept), least=1)
+    return Drift(columns.astype(np.intp), fields.number("origin"), distances, factors)
 
 
 def _restore_spread(network: Layers, fields: Fields) -> Spread:

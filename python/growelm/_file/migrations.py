@@ -52,9 +52,13 @@ def _from_format_2(document: Any, arrays: bytes) -> Contents:
         case {"network": {"link": link} as network}:
             is_log = link == "log"
             network |= {"limits": None, "rising": None, "explains_logs": is_log}
+            network["imputation"] = None
     match document:
         case {"validation": {"intervals": dict(intervals)}}:
-            intervals["power"] = float(is_log)
+            intervals |= {"power": float(is_log), "ranges": None, "drift": None}
+    match document:
+        case {"validation": dict(validation)}:
+            validation |= {"rounds_are_losses": False, "deviations": None}
     match document:
         case {"network": {"columns": dict(columns)}}:
             columns["filled"] = None

@@ -110,6 +110,8 @@ def _describe_validation(validation: Validation, head: Head) -> dict[str, Any]:
         "error": validation.error,
         "loss": validation.loss,
         "rounds": validation.rounds,
+        "rounds_are_losses": validation.are_losses,
+        "deviations": validation.deviations,
     }
     if isinstance(head, ClassHead):
         return section | {"sharpness": head.inverse_temperature}
@@ -124,7 +126,15 @@ def _restore_validation(
 ) -> tuple[Head, Validation]:
     stop_reason, error = fields.choice("stop_reason", _AUTOMATIC_STOPS), fields.number("error")
     loss = None if fields.is_null("loss") else fields.number("loss")
-    validation = Validation(stop_reason, error, loss, fields.array("rounds", None, 5, least=0))
+    rounds, shape = (
+        fields.array("rounds", None, 5, least=0),
+        (layers.encoding.n_filled, targets.n_outputs),
+    )
+    deviations = (
+        None if fields.is_null("deviations") else fields.array("deviations", *shape, least=0)
+    )
+    are_losses = fields.flag("rounds_are_losses")
+    validation = Validation(stop_reason, error, loss, rounds, are_losses, deviations)
     if isinstance(targets, Classes):
         return ClassHead(targets, fields.number("sharpness")), validation
     if isinstance(targets, Labels):

@@ -10,6 +10,7 @@ from growelm._features.encoding import Encoding, Kind
 from growelm._file import columns
 from growelm._file.fields import Fields
 from growelm._model.background import MAX_ROWS
+from growelm._model.imputation import AVERAGES, DRAWS, Imputation
 from growelm._model.layers import Layers
 from growelm._model.terms import KINDS
 from growelm._targets.link import Link
@@ -18,7 +19,7 @@ _KINDS = {kind.name.lower(): kind for kind in Kind}
 
 
 def describe(network: Layers) -> dict[str, Any]:
-    encoding, link = network.encoding, network.link
+    encoding, link, imputed = network.encoding, network.link, network.imputation
     kind, column, center, width, offset, gain = encoding.features.T
     return {
         "columns": columns.describe(encoding),
@@ -42,6 +43,9 @@ def describe(network: Layers) -> dict[str, Any]:
         "rising": np.array(link.rising, np.uint64) if link.rising else None,
         "explains_logs": link.explains_logs,
         "background": None if network.background is None else _describe_rows(network.background),
+        "imputation": imputed
+        and vars(imputed)
+        | {name: vars(imputed)[name].astype(np.uint64) for name in ("columns", "sizes")},
     }
 
 
@@ -75,7 +79,22 @@ def restore(fields: Fields) -> Layers:
     link, background = _restore_link(fields, len(intercept)), None
     if not fields.is_null("background"):
         background = _restore_rows(fields.section("background"), encoding)
-    return Layers(encoding, terms, intercept, dtype, link, background)
+    imputation = None
+    if not fields.is_null("imputation"):
+        imputation = _restore_imputation(fields.section("imputation"), encoding)
+    return Layers(encoding, terms, intercept, dtype, link, background, imputation)
+
+
+def _restore_imputation(fields: Fields, encoding: Encoding) -> Imputation:
+    columns = fields.array("columns", None, dtype="uint64").astype(np.intp)
+    are_watched = bool(encoding.readings) and encoding.bounds is not None
+    are_read = len(columns) > 0 and encoding.featured_columns().issuperset(columns.tolist())
+    fields.require(are_watched and are_read, "columns", "some that features read")
+    sizes = fields.array("sizes", len(columns), dtype="uint64").astype(np.intp)
+    wanted = [len(encoding.categories[j] or ()) for j in columns]
+    fields.require(sizes.tolist() == wanted, "sizes", "the columns' numbers of categories")
+    values = fields.array("values", DRAWS, len(columns))
+    return Imputation(columns, sizes, values, fields.choice("average", AVERAGES))
 
 
 def restore_limits(fields: Fields, n_outputs: int) -> Floats:

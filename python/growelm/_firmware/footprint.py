@@ -11,6 +11,7 @@ Table = dict[str, Bytes]
 _DTYPES = "int16", "float32", "float64"
 _ARRAY, _SCALED_ARRAY = (21, 19, 18), (11, 20, 21)
 FRAMES = {"int16": 112, "float32": 112, "float64": 160}
+OUTER_FRAME = 96  # of the function that imputes
 AVR_FRAMES = 192  # with the library's routines. tests/export/test_arduino.py measures the stack
 
 

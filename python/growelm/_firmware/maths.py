@@ -30,7 +30,7 @@ static int32_t {{name}}_curve(const int32_t *c, int32_t t) {
 }
 
 % endif
-% if has.log and integers
+% if has.exp
 static float {{name}}_exp(float v) {
   union { float real; uint32_t bits; } power;
   const float held = v > 88 ? 88 : v < -87 ? -87 : v;

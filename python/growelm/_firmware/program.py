@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._base.fixed_point import FEATURE_BITS
 from growelm._base.types import Array, Floats
-from growelm._firmware import features, footprint, maths
+from growelm._firmware import features, footprint, imputation, maths
 from growelm._firmware.fixed_point import in_fixed_point
 from growelm._firmware.fragment import Fragment
 from growelm._firmware.pruning import pruned
@@ -17,7 +17,7 @@ _CODE = {
     "outputs": (39, 48, 46),
     "more_terms": (34, 0, 12),
     "unread": (40, 40, 56),
-    "log": (87, 0, 0),
+    "exp": (87, 0, 0),
     "curves": (20, 0, 0),
     "floor": (16, 16, 24),  # that of one output at zero
     "other_floor": (24, 28, 28),
@@ -61,7 +61,8 @@ _FILE = """\
 void {{name}}_predict(const {{real}} *x, {{real}} *out);
 
 {% for each in fragments %}{{each.definitions()}}{% endfor -%}
-void {{name}}_predict(const {{real}} *x, {{real}} *out) {
+{{"static void " ~ name ~ "_answer" if outer else "void " ~ name ~ "_predict" -}}
+(const {{real}} *x, {{real}} *out) {
   {{real}} fault = 0; /* NaN once an input cannot be used */
   long i;
 % if has.unread
@@ -108,6 +109,10 @@ void {{name}}_predict(const {{real}} *x, {{real}} *out) {
   }
 % endif
 }
+% if outer
+
+{{outer.render(outer.block)}}
+% endif
 """
 
 
@@ -139,7 +144,14 @@ class Program:
         c.fields["inverse_link"] = ""
         if c.has["log"]:
             exp = f"{name}_exp" if quantised else f"exp{c.fields['f']}"
-            c.fields |= self.curves("halving") | {"inverse_link": exp}
+            self.curves("halving")
+            c.fields["inverse_link"] = exp
+        c.fields["outer"] = outer = network.imputation and imputation.fragment(
+            self, network.imputation
+        )
+        self.fragments += [outer] if outer else []
+        c.has["exp"] = bool(quantised and (c.has["log"] or (outer and outer.has["logs"])))
+        c.fields |= self._curves
         c.has["curves"] = bool(self._curves)
         if self._curves:
             c.walk("curves", np.concatenate([maths.polynomial(each) for each in self._curves]))
@@ -186,7 +198,9 @@ class Program:
     def _locals(self) -> int:
         real = self.main.real.itemsize
         a_sum = 8 if self.dtype == "int16" else real
-        return self.network.n_features * real + len(self.network.intercept) * a_sum
+        network, m = self.network, len(self.network.intercept)
+        outer = (network.encoding.n_columns + 2 * m) * real + footprint.OUTER_FRAME
+        return network.n_features * real + m * a_sum + outer * bool(network.imputation)
 
     @property
     def stack(self) -> int:

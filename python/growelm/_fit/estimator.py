@@ -103,6 +103,11 @@ class Estimator(BaseEstimator):
 
     def _answer(self, X: Any, method_of: MethodOf | None, what: What = "predict") -> Any:
         """X → numbers → the layers' outputs → a method of the head."""
+        if type(X) is dict and method_of and what == "predict":  # every microsecond counts
+            layers, head = (fitted := fitted_of(self)).layers, fitted.head
+            outputs = layers.compiled.predict_few(layers.encoding.reader.row_numbers(X))
+            if outputs is not None:
+                return method_of(head)(outputs)
 
         def answer(fitted: Fitted, numbers: Rows, threads: int | None, notices: Notices) -> Any:
             convert = method_of(fitted.head) if method_of else None

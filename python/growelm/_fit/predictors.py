@@ -47,7 +47,7 @@ class Predictor(Estimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the variance of what `explain` gives on typical rows."""
+        """Each column's share of the variance of what `explain` gives on the training rows."""
         return fitted_of(self).importances()
 
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
@@ -112,7 +112,9 @@ class Classifier(ClassifierMixin):
             return Labels(*source.y_shape), lambda chunk: chunk
         totals = source.reduce(class_totals, merge_class_totals)
         for earlier in known or ():
-            totals = merge_class_totals(totals, (earlier.labels, np.zeros(len(earlier.labels))))
+            totals = merge_class_totals(
+                totals, (earlier.labels, np.zeros((len(earlier.labels), 2)))
+            )
         classes = Classes(totals[0])
         factors = class_factors(self.class_weight, *totals, more_may_come=known is not None)
         return classes, partial(classes.coded, factors)

@@ -97,6 +97,8 @@ class Validation(Record):
     error: float
     loss: float | None  # None for a classifier from a file of format 1
     rounds: Floats  # network, nodes, training error, validation error, whether this size was kept
+    are_losses: bool = False  # in place of those errors
+    deviations: Floats | None = None  # (d, m): of the columns' shares on the training rows
 
     def attributes(self) -> dict[str, Any]:
         return {
@@ -140,7 +142,9 @@ class Fitted:
                 errors = scale * np.sqrt(factor.rss / factor.total_weight)
         encoding, values = self.layers.encoding, found.values / np.sqrt(len(found.values))
         deviations = np.zeros((encoding.n_columns, values.shape[2]))
-        deviations[... if encoding.filled is None else encoding.filled] = np.hypot.reduce(values)
+        measured = self.history.deviations if isinstance(self.history, Validation) else None
+        own = np.hypot.reduce(values) if measured is None else measured
+        deviations[... if encoding.filled is None else encoding.filled] = own
         for term in self.layers.terms:
             deviations = np.hypot(deviations, term.other_deviations(encoding))
         return shares_of_variance(deviations, errors)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from growelm._base.types import Floats
+from growelm._core import core
 from growelm._model.intervals import Intervals
 from growelm._targets import Classes, Labels, Values
 
@@ -22,13 +23,7 @@ class ClassHead:
     inverse_temperature: float
 
     def probabilities(self, outputs: Floats) -> Floats:
-        logits = self.targets.logits(outputs)
-        probabilities: Floats = softmax(self.inverse_temperature * logits, axis=1)
-        # Rounding can make two probabilities equal; the predicted class stays ahead.
-        rows, predicted = np.arange(len(logits)), logits.argmax(axis=1)
-        tied = rows[probabilities.argmax(axis=1) != predicted]
-        probabilities[tied, predicted[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
-        return probabilities
+        return core.softmax(outputs, self.inverse_temperature, len(self.targets.labels))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,16 @@
 """Conformal intervals whose two sides follow each row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from growelm._base.types import Array, Floats, Record
+from growelm._data.containers import with_columns
+from growelm._data.texts import without_texts
 from growelm._model.layers import Layers, batches
+from growelm._model.novelty import Drift, deviations_on_new_ground
 from growelm._targets.link import Link
 
 _MAX_LEVELS = 1024
@@ -46,6 +51,9 @@ class Intervals(Record):
     limits: Floats  # (2, m): the least and the most that y can be
     power: float  # as in `unit_of_errors`
     spread: Spread | None = None
+    drift: Drift | None = None
+    # (2, filled columns), of training. Without them, as in an old file, no interval widens.
+    ranges: Floats | None = None
 
     def bounds(
         self, network: Layers, numbers: Array, predictions: Floats, coverage: float
@@ -59,10 +67,24 @@ class Intervals(Record):
             below_and_above = below_and_above * self.spread.ratios(network, numbers, predictions)
         unit = unit_of_errors(self.power, predictions)
         below, above = (unit * side for side in np.split(below_and_above, 2, axis=-1))
+        if self.ranges is not None:
+            factors, deviations = self._on_new_ground(network, numbers)
+            more = ndtri((1 + coverage) / 2) * deviations
+            below, above = (np.hypot(factors * side, more) for side in (below, above))
         least, most = np.where(is_enough.any(axis=0), self.limits, [[-np.inf], [np.inf]])
         low = np.maximum(predictions - below, np.minimum(least, predictions))
         high = np.minimum(predictions + above, np.maximum(most, predictions))
         return np.stack([low, high], axis=-1)
+
+    def _on_new_ground(self, network: Layers, numbers: Any) -> Floats:
+        """(2, N, m): factors on the usual errors, and the deviations of further ones."""
+        found = np.ones((2, len(numbers), len(network.intercept)))
+        for part in batches(len(numbers), 4 * network.encoding.n_filled):
+            x = with_columns(without_texts(numbers[part]), network.encoding.filled)
+            x = np.asarray(x, np.float64)
+            found[0, part] = self.drift.at(x) if self.drift else 1
+            found[1, part] = deviations_on_new_ground(network.compact, x, self.ranges, self.drift)
+        return found
 
     def usual_error(self, link: Link, base: Floats) -> Floats:
         """About the errors' deviation, in the units of outputs near `base`."""

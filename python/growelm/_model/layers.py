@@ -1,6 +1,7 @@
 """A network as the package sees it. `Network` is the face that users see."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -15,9 +16,11 @@ from growelm._data.arrays import is_mapped
 from growelm._data.containers import Rows, like, with_columns
 from growelm._data.notices import Notices
 from growelm._data.tensors import TensorRows, on_host
+from growelm._data.texts import TextRows
 from growelm._features.encoding import Encoding
 from growelm._model.background import MAX_ROWS
 from growelm._model.explanation import Explanation, adding_up_to, shares_of_exp
+from growelm._model.imputation import Imputation, mean_of
 from growelm._model.on_device import run_network
 from growelm._model.synthetic_rows import synthetic_rows
 from growelm._model.terms import Linear, Nodes, Term
@@ -39,6 +42,7 @@ class Layers:
     dtype: str = "float64"
     link: Link = field(default_factory=Link)
     background: Floats | None = None
+    imputation: Imputation | None = None
 
     def __post_init__(self) -> None:
         self.intercept = frozen(self.intercept)
@@ -49,7 +53,7 @@ class Layers:
         self.n_nodes = sum(term.n_nodes for term in self.terms)
         self.coef = frozen(np.vstack([term.coef for term in self.terms]))
         self.compiled = core.Network(
-            self.encoding.to_core(),
+            self.encoding.to_core(imputed=self.imputation),
             self.nodes.activation,
             [(term.kind, term.arrays) for term in self.terms],
             self.intercept,
@@ -87,7 +91,8 @@ class Layers:
         if isinstance(numbers, TensorRows) and self.is_plain:
             result = self._run_on_device(what, numbers, notices)
         else:
-            result = self._run(getattr(self.compiled, what), numbers, n_threads, notices)
+            average = self._mean_prediction if what == "predict" else mean_of
+            result = self._run(getattr(self.compiled, what), numbers, n_threads, notices, average)
         return like(numbers, convert(on_host(result)) if convert else result)
 
     def _run_on_device(self, what: What, X: TensorRows, notices: Notices | None) -> Any:
@@ -100,29 +105,60 @@ class Layers:
         return result
 
     def _run(
-        self, method: Any, numbers: Rows, n_threads: int | None, notices: Notices | None
+        self,
+        method: Any,
+        numbers: Rows,
+        n_threads: int | None,
+        notices: Notices | None,
+        average: Callable[[Iterable[Floats]], Floats] | None = None,
     ) -> Floats:
+        """`average` joins the results for a row's imputations."""
         numbers = np.asarray(numbers) if isinstance(numbers, TensorRows) else numbers
         threads = thread_count(n_threads) if self.compiled.repays_threads(len(numbers)) else 1
         result, is_unusual = method(numbers, is_mapped(numbers), threads)
         if is_unusual and notices:
             self.encoding.reader.tell_if_far(numbers, notices)
+        if is_unusual and average:
+            self._impute(result, numbers, lambda x: self._run(method, x, n_threads, None), average)
         return np.asarray(result)
+
+    def _impute(self, results: Floats, numbers: Any, answer: Any, average: Any) -> list[Array]:
+        """In place, for the rows that have new cells. Gives those, in batches."""
+        if not (imputation := self.imputation):
+            return []
+        found = []
+        for part in batches(len(numbers), numbers.shape[1] + math.prod(results.shape[1:])):
+            some = numbers[part] if isinstance(numbers, TextRows) else np.asarray(numbers[part])
+            if len(rows := imputation.rows_of(some)):
+                results[part][rows] = average(map(answer, imputation.completed(some[rows])))
+                found.append(part.start + rows)
+        return found
+
+    def _mean_prediction(self, predictions: Iterable[Floats]) -> Floats:
+        assert self.imputation
+        return self.imputation.averaged(predictions).clip(*self.link.bounds(len(self.intercept)))
 
     def explain(
         self, numbers: Array, n_threads: int | None = None, notices: Notices | None = None
     ) -> Explanation:
-        values, base = self._shares_of_sum(numbers, n_threads, notices)
-        if self.link.is_log and not self.link.explains_logs:
-            values, base = shares_of_exp(values, base)
-            mean = self._mean_shares_of_exp
-            values[:, slice(None) if self.encoding.filled is None else self.encoding.filled] -= mean
-            base = base + mean.sum(axis=0)
-        if self.dtype == "float32" or self.link.limits is not None or self.link.rising:
+        def shares(rows: Array, notices: Notices | None = None) -> tuple[Floats, Floats]:
+            values, base = self._shares_of_sum(rows, n_threads, notices)
+            if self.link.is_log and not self.link.explains_logs:
+                values, base = shares_of_exp(values, base)
+                mean, filled = self._mean_shares_of_exp, self.encoding.filled
+                values[:, slice(None) if filled is None else filled] -= mean
+                base = base + mean.sum(axis=0)
+            return values, base
+
+        values, base = shares(numbers, notices)
+        are_imputed = self._impute(values, numbers, lambda rows: shares(rows)[0], mean_of)
+        is_bent = self.link.limits is not None or self.link.rising
+        if self.dtype == "float32" or is_bent or are_imputed:
             totals = self.run("predict", numbers, n_threads)
             if self.link.explains_logs:
                 totals = np.log(np.maximum(totals, np.finfo(float).tiny))
-            values = adding_up_to(totals - base, values)
+            rows = slice(None) if self.dtype == "float32" or is_bent else np.r_[*are_imputed]
+            values[rows] = adding_up_to(totals[rows] - base, values[rows])
         return Explanation(values, base, self.encoding.column_names)
 
     def _shares_of_sum(
@@ -218,7 +254,9 @@ def encode(encoding: Encoding, numbers: Any, notices: Notices | None, threads: i
 def on_features(network: Layers, dtype: str = "float64") -> Layers:
     """From encoded features to the outputs before the link."""
     given = Encoding.as_given(network.n_features)
-    return network.changed(encoding=given, dtype=dtype, link=Link(), background=None)
+    return network.changed(
+        encoding=given, dtype=dtype, link=Link(), background=None, imputation=None
+    )
 
 
 def batches(n_rows: int, width: int) -> list[slice]:

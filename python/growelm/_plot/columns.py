@@ -70,6 +70,9 @@ def plot_explanation(
     title = f"from the base value {base:.5g} to {total:.5g}"
     if fitted.layers.link.explains_logs:
         title += f"\na prediction of {np.exp(total):.5g}"
+    if not isinstance(fitted.head, ValueHead):
+        chance = fitted.head.probabilities(totals[None])[0, -len(totals) :][output]
+        title += f"\na probability of {chance:.3g}"
     ax.set_title(title, fontsize="medium")
     return ax
 

@@ -11,7 +11,7 @@ from growelm._data.containers import as_array
 from growelm._data.dask import together
 from growelm._fit.estimator import fitted_of, fitted_with_numbers
 from growelm._model.fitted import Fitted, Validation
-from growelm._model.head import ValueHead
+from growelm._model.head import ClassHead, ValueHead
 from growelm._model.stages import staged_outputs
 from growelm._plot.axes import axes_or_new
 from growelm._targets import Classes, Labels, Reconstruction, Targets
@@ -33,7 +33,8 @@ def plot_growth(
     For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
     codes, and the share of test rows misclassified gets an axis of its own. For an automatic
     estimator, each network has a training and a validation curve, and the test error is that of
-    their average. For an `ELMTransformer`, give `X_test` alone.
+    their average. A classifier's are of the loss that stopped it.
+    For an `ELMTransformer`, give `X_test` alone.
     """
     fitted = fitted_of(model)
     if fitted.history is None:
@@ -43,6 +44,9 @@ def plot_growth(
         y_test = X_test
     if (X_test is None) != (y_test is None):
         raise ValueError("Give both X_test and y_test, or neither.")
+    levels = fitted.layers.link.rising
+    if y_test is not None and levels and np.size(y_test) == len(y_test):  # quantiles share one y
+        y_test = np.repeat(check_values(as_array(y_test)).reshape(len(y_test), -1), len(levels), 1)
     y = None if y_test is None else _checked_targets(fitted.head.targets, as_array(y_test))
     check_consistent_length(X_test, y)
     require("matplotlib", "plot")
@@ -55,9 +59,9 @@ def plot_growth(
         error = None
         if y is not None:
             outputs = fitted.layers.run("predict", numbers, model.n_threads)
-            error = fitted.head.targets.error(outputs, y)
+            error = _test_score(fitted, fitted.history, outputs, y)
         top = ax = axes_or_new(ax)
-        _draw_rounds(ax, fitted, fitted.history.rounds, error)
+        _draw_rounds(ax, fitted, fitted.history, error)
     else:
         test = None if y is None else _staged_errors(fitted, numbers, y, model.n_threads)
         ax = axes_or_new(ax)
@@ -95,6 +99,17 @@ def _checked_targets(targets: Targets, y_test: Any) -> Array:
     return values
 
 
+def _test_score(fitted: Fitted, history: Validation, outputs: Floats, y: Array) -> float:
+    head = fitted.head
+    if isinstance(head, ValueHead) or not history.are_losses:
+        return head.targets.error(outputs, y)
+    if isinstance(head, ClassHead):  # a class that it does not know has no probability
+        chances = head.probabilities(outputs)[y[:, None] == head.targets.labels]
+    else:
+        chances = np.abs(1.0 - y - head.probabilities(outputs))
+    return float(-np.log(np.maximum(chances, np.finfo(float).tiny)).mean())
+
+
 def _staged_errors(fitted: Fitted, numbers: Array, y: Array, n_threads: int | None) -> Floats:
     """A row for each size: the RMSE of the outputs, and the error of the predictions."""
     targets, stages = fitted.head.targets, staged_outputs(fitted, numbers, n_threads)
@@ -125,7 +140,8 @@ def _draw_path(ax: "Axes", fitted: Fitted, test: Floats | None) -> "Axes":
     return right  # type: ignore[no-any-return]
 
 
-def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: float | None) -> None:
+def _draw_rounds(ax: "Axes", fitted: Fitted, history: Validation, test_error: float | None) -> None:
+    all_rounds = history.rounds
     # The error with no nodes at all would flatten the rest.
     shown = (all_rounds[:, 1] > 0) | (all_rounds[:, 4] > 0)
     network, nodes, training, validation, is_kept = all_rounds[shown].T
@@ -141,4 +157,5 @@ def _draw_rounds(ax: "Axes", fitted: Fitted, all_rounds: Floats, test_error: flo
     if test_error is not None:
         ax.axhline(test_error, color=_TEST, label="test, of the final model")
     measure = "RMSE" if isinstance(fitted.head, ValueHead) else "share misclassified"
+    measure = "log loss (squared hinge for the smooth nodes)" if history.are_losses else measure
     ax.set(xlabel="nodes in each network", ylabel=measure)

@@ -13,7 +13,8 @@ from growelm._data.arrays import unmasked
 from growelm._data.sources import Chunk, ColumnMoments
 
 ClassWeight = dict[Any, float] | str | None
-ClassTotals = tuple[Array, Floats]  # the sorted labels, and the weight of each one's rows
+ClassTotals = tuple[Array, Floats]  # the sorted labels; for each, its rows' weight and number
+_MIN_ROWS = 5  # fewer make a stray label, such as a slip of the pen
 
 
 def check_labels(y: Any) -> Array:
@@ -60,8 +61,7 @@ class Classes(Record):
         return np.c_[np.zeros(len(outputs)), outputs] if len(self.labels) == 2 else outputs
 
     def predictions(self, outputs: Floats) -> Array:
-        index = outputs[:, 0] > 0 if len(self.labels) == 2 else outputs.argmax(axis=1)
-        return np.asarray(self.labels[index.astype(np.intp)])
+        return self.labels.take(outputs[:, 0] > 0 if len(self.labels) == 2 else outputs.argmax(1))
 
     def error(self, outputs: Floats, y: Array, weights: Floats | None = None) -> float:
         return float(np.average(self.predictions(outputs) != y, weights=weights))
@@ -83,14 +83,16 @@ def decision(outputs: Floats) -> Floats:
 def class_totals(chunk: Chunk, threads: int) -> ClassTotals:
     classes = np.unique(chunk.y)
     check_classification_targets(np.repeat(classes, 3))  # repeated, or it takes them for a target
-    totals = np.bincount(np.searchsorted(classes, chunk.y), chunk.weights, len(classes))
-    return classes, totals.astype(np.float64)
+    index, weights = np.searchsorted(classes, chunk.y), chunk.weights
+    counts = None if weights is None else np.maximum(weights, weights > 0)
+    totals = [np.bincount(index, each, len(classes)) for each in (weights, counts)]
+    return classes, np.array(totals, np.float64).T
 
 
 def merge_class_totals(a: ClassTotals, b: ClassTotals) -> ClassTotals:
     unique_labels(np.repeat(a[0], 3), np.repeat(b[0], 3))  # refuses a mix of text and numbers
     classes = np.union1d(a[0], b[0])
-    totals = np.zeros(len(classes))
+    totals = np.zeros((len(classes), 2))
     for labels, weights in (a, b):
         totals[np.searchsorted(classes, labels)] += weights
     return classes, totals
@@ -109,8 +111,14 @@ def class_factors(
 ) -> Floats | None:
     """What each class's rows are weighted by."""
     if class_weight == "balanced":
-        present = np.where(totals > 0, totals, np.inf)
-        return np.asarray(totals.sum() / (max(np.count_nonzero(totals), 1) * present))
+        weights, counts = totals.T
+        is_real = counts >= _MIN_ROWS
+        # A stray label would outweigh all its neighbours. Its rows count as the rarest class's do.
+        is_real = is_real if is_real.sum() > 1 else weights > 0
+        present = np.where(is_real, weights, weights[is_real].min(initial=np.inf))
+        return np.asarray(
+            (weights > 0) * weights[is_real].sum() / (max(is_real.sum(), 1) * present)
+        )
     if not isinstance(class_weight, dict):
         return None
     # As in scikit-learn, spare keys are harmless only if every class has its own.

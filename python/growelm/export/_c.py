@@ -13,6 +13,7 @@ from growelm._base.types import Array, Floats
 from growelm._core.config import __version__
 from growelm._firmware.program import Program
 from growelm._model.head import ClassHead, Head, LabelHead
+from growelm._model.imputation import DRAWS
 from growelm._model.layers import Layers
 from growelm._model.synthetic_rows import with_extremes
 from growelm.export._exportable import exportable
@@ -111,6 +112,8 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
         yield "Give NAN for a missing value. An infinite number makes the outputs NAN."
     else:
         yield "An input that is not finite makes the outputs NAN."
+    if network.imputation:
+        yield f"A gap or a category that training never had makes a row take {DRAWS} times as long."
     if has_integers:
         yield "A finite number far beyond those of training saturates."
     if encoding.has_text:

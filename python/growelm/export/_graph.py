@@ -7,6 +7,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from growelm._base.types import Array, Floats
 from growelm._features.encoding import Encoding, Kind
+from growelm._model.imputation import DRAWS, Imputation
 from growelm._model.layers import Layers
 
 _OPSET, _IR_VERSION = 17, 8
@@ -19,6 +20,7 @@ class Graph:
         self.dtype = np.dtype(dtype)
         self.real_type = helper.np_dtype_to_tensor_dtype(self.dtype)
         self.index_type = TensorProto.INT64
+        self.rows = "X"  # what the network reads
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self._input = helper.make_tensor_value_info("X", self.real_type, ["N", n_columns])
@@ -41,6 +43,21 @@ class Graph:
         opsets = [helper.make_opsetid("", _OPSET)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
+    def centred(self, x: str, center: Floats) -> str:
+        """In two steps, since the part of a centre that float32 drops may matter."""
+        high = self.rounded(center)
+        return self("Sub", self("Sub", x, high), center - high)
+
+    def find(self, keys: Array, key: str) -> str:
+        """Its place among these sorted ones, or else their number. A binary search."""
+        steps = 2 ** np.arange(len(keys).bit_length())[::-1]
+        padded = self.constant(np.r_[keys, np.full(2 * steps[0] - len(keys), 2**62)])
+        place = self("Mul", key, 0)
+        for step in steps:
+            probe = self("Add", place, step)
+            place = self("Where", self("Less", key, self("Gather", padded, probe)), place, probe)
+        return self("Where", self("Equal", self("Gather", padded, place), key), place, len(keys))
+
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
         return self.constant(self.rounded(array) if array.dtype.kind == "f" else array)
@@ -54,6 +71,58 @@ class Graph:
 
 def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
+    if imputation := network.imputation:
+        places, completed = _completed(graph, imputation, network.encoding.n_columns)
+        graph.rows = graph("Concat", "X", completed, axis=0)
+    scores = _predictions(graph, network)
+    if imputation:
+        count, m = graph("Gather", graph("Shape", "X"), [0]), len(network.intercept)
+        draws = graph("Reshape", graph("Slice", scores, count, [2**62]), [DRAWS, -1, m])
+        means = _limited(graph, _averaged(graph, draws, imputation.average), network)
+        scores = graph("ScatterND", graph("Slice", scores, [0], count), places, means)
+    graph("Identity", scores, output="scores")
+
+
+def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[str, str]:
+    """The places of the rows with new cells, and those rows for each draw in turn."""
+    is_imputed = np.isin(np.arange(n_columns), imputation.columns)
+    sizes, values = np.zeros(n_columns), np.zeros((DRAWS, 1, n_columns))
+    sizes[imputation.columns], values[:, 0, imputation.columns] = (
+        imputation.sizes,
+        imputation.values,
+    )
+    is_outside = graph("Or", graph("Less", "X", 0.0), graph("GreaterOrEqual", "X", sizes))
+    is_gap = graph("And", graph("Not", graph("Equal", "X", "X")), is_imputed)
+    is_new = graph("Or", is_gap, graph("And", is_outside, sizes > 0))
+    counts = graph("ReduceSum", graph("Cast", is_new, to=graph.index_type), [1], keepdims=0)
+    places = graph("Transpose", graph("NonZero", counts))
+    is_new, rows = (graph("Gather", each, graph("Reshape", places, [-1])) for each in (is_new, "X"))
+    return places, graph("Reshape", graph("Where", is_new, values, rows), [-1, n_columns])
+
+
+def _averaged(graph: Graph, draws: str, average: str) -> str:
+    """As `Imputation.averaged`, over the first axis."""
+    if average == "values":
+        return graph("ReduceSum", graph("Div", draws, float(DRAWS)), [0], keepdims=0)
+    if average == "sigmoid":
+        draws = graph("Mul", graph("Unsqueeze", draws, [3]), [0.0, 1.0])
+    logs = graph("LogSoftmax", draws, axis=3 if average == "sigmoid" else 2)
+    # ReduceLogSumExp takes its axes in different ways in different opsets.
+    logs = graph("Gather", graph("Sub", logs, graph("LogSoftmax", logs, axis=0)), 0)
+    if average == "sigmoid":
+        return graph("Sub", *(graph("Gather", logs, k, axis=2) for k in (1, 0)))
+    return graph("Sub", logs, np.log(DRAWS))
+
+
+def _limited(graph: Graph, total: str, network: Layers) -> str:
+    if network.link.limits is None:
+        return total
+    floor, ceiling = network.link.inner_bounds(len(network.intercept), graph.dtype)
+    total = graph("Where", graph("Less", total, floor), floor, total)  # Max need not pass NaN on
+    return graph("Where", graph("Greater", total, ceiling), ceiling, total)
+
+
+def _predictions(graph: Graph, network: Layers) -> str:
     features = _encode(graph, network.encoding)
     # Zero, or NaN for a row that predict would refuse: an activation might clamp that away.
     alarm = graph("Gemm", graph("Sub", features, features), np.ones((network.n_features, 1)))
@@ -67,16 +136,12 @@ def add_network(graph: Graph, network: Layers) -> None:
             sums = graph("Gemm", graph("Sub", term.to_onnx(graph, features), own), term.coef, sums)
     total = graph("Add", sums, network.intercept + means @ network.coef)
     link, m = network.link, len(network.intercept)
-    total = graph("Exp", total) if link.is_log else total
-    if link.limits is not None:  # Min and Max need not pass NaN on
-        floor, ceiling = link.inner_bounds(m, graph.dtype)
-        total = graph("Where", graph("Less", total, floor), floor, total)
-        total = graph("Where", graph("Greater", total, ceiling), ceiling, total)
+    total = _limited(graph, graph("Exp", total) if link.is_log else total, network)
     if link.rising:
         ordered = graph("TopK", total, np.array([m], np.int64), largest=0)
         graph.nodes[-1].output.append(ordered + "_places")
         total = graph("Gather", ordered, np.argsort(link.rising).astype(np.int64), axis=1)
-    graph("Identity", total, output="scores")
+    return total
 
 
 def add_classes(graph: Graph, labels: Array, inverse_temperature: float) -> None:
@@ -96,7 +161,7 @@ def add_labels(graph: Graph, inverse_temperature: Floats) -> None:
 def _encode(graph: Graph, encoding: Encoding) -> str:
     """The features are computed kind by kind, and then put in their order."""
     kinds, _, _, _, offset, gain = encoding.features.T
-    parts, table = [], _with_dials(graph, encoding.dials) if len(encoding.dials) else "X"
+    parts, table = [], _with_dials(graph, encoding.dials) if len(encoding.dials) else graph.rows
     for kind in np.unique(kinds):
         _, column, center, width, _, _ = encoding.features[kinds == kind].T
         x = graph("Gather", table, column.astype(np.int64), axis=1)
@@ -107,7 +172,7 @@ def _encode(graph: Graph, encoding: Encoding) -> str:
         elif kind == Kind.LOOKUP:
             parts.append(_look_up(graph, x, center, width, encoding.lookup))
         else:
-            g = graph("Div", _centred(graph, x, center), width)
+            g = graph("Div", graph.centred(x, center), width)
             g = _asinh(graph, g) if kind == Kind.ASINH else g
             parts.append(
                 graph("Where", graph("Equal", x, x), g, 0.0) if encoding.takes_missing else g
@@ -130,7 +195,7 @@ def _with_dials(graph: Graph, dials: Floats) -> str:
     def exact(values: Floats) -> str:
         return graph.constant(np.array(values, np.float64))
 
-    x = graph("Gather", "X", column.astype(np.int64), axis=1)
+    x = graph("Gather", graph.rows, column.astype(np.int64), axis=1)
     is_finite = graph("Equal", graph("Sub", x, x), 0.0)
     place = graph(
         "Div", graph("Sub", real(graph("Where", is_finite, x, 0.0)), exact(origin)), exact(step)
@@ -142,13 +207,7 @@ def _with_dials(graph: Graph, dials: Floats) -> str:
     over = graph("Cast", graph("Greater", real(whole), place), to=TensorProto.INT64)
     slot = graph("Mod", graph("Sub", whole, over), slots.astype(np.int64))
     found = graph("Where", is_finite, graph("Cast", slot, to=graph.real_type), x)
-    return graph("Concat", "X", found, axis=1)
-
-
-def _centred(graph: Graph, x: str, center: Floats) -> str:
-    """In two steps, since the part of a centre that float32 drops may matter beside the width."""
-    high = graph.rounded(center)
-    return graph("Sub", graph("Sub", x, high), center - high)
+    return graph("Concat", graph.rows, found, axis=1)
 
 
 def _asinh(graph: Graph, x: str) -> str:

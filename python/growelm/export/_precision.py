@@ -103,7 +103,8 @@ def given_rows(network: Layers, X: Any) -> Floats | None:
     places = range(min(table.shape[1], count))
     columns = table.T[:count] if isinstance(table, np.ndarray) else map(table.column, places)
     ends = [np.argmax(x == end.reduce(x)) for x in columns for end in (np.fmin, np.fmax)]
-    return np.asarray(table[np.union1d(chosen, ends)], dtype=np.float64)
+    rows = np.asarray(table[np.union1d(chosen, ends)], dtype=np.float64)
+    return next(network.imputation.completed(rows)) if network.imputation else rows
 
 
 def _target_ranges(fitted: Fitted) -> Floats | None:

@@ -175,7 +175,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     for node in graph.node:
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
         inputs = [prefix + name for name in node.input]
-        add(node.op_type, inputs, prefix + node.output[0], **attributes)
+        outputs = [prefix + name for name in node.output]
+        name = scope.get_unique_operator_name(prefix + node.op_type)
+        container.add_node(node.op_type, inputs, outputs, name=name, **attributes)
     if not is_classifier(model):
         add("Identity", [prefix + "scores"], operator.outputs[0].full_name)
         return

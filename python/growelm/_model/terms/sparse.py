@@ -180,7 +180,7 @@ class Sparse(Term):
     def to_onnx(self, graph: Any, features: str) -> str:
         columns, weights = self.keyed(ENTRY)
         if len(columns):
-            x = graph("Gather", "X", columns.astype(np.int64), axis=1)
+            x = graph("Gather", graph.rows, columns.astype(np.int64), axis=1)
             x = graph("Where", graph("Equal", x, x), x, 0.0)
             clipped = graph("Min", graph("Max", x, -self.limits), self.limits)
             return str(graph("Gemm", graph("Add", clipped, graph("Sub", x, x)), weights))
@@ -190,7 +190,9 @@ class Sparse(Term):
         for columns, size, is_read in zip(
             tables, sizes, (True, tables[0] != tables[1]), strict=True
         ):
-            x = graph("Where", np.array(is_read), graph("Gather", "X", columns, axis=1), np.nan)
+            x = graph(
+                "Where", np.array(is_read), graph("Gather", graph.rows, columns, axis=1), np.nan
+            )
             is_inside = graph("And", graph("GreaterOrEqual", x, 0.0), graph("Less", x, size - 1.0))
             slot = graph("Add", graph("Where", is_inside, x, -1.0), 1.0)
             slot = graph("Cast", slot, to=graph.index_type)
@@ -198,14 +200,7 @@ class Sparse(Term):
             lacks_slot = graph("Xor", graph("And", is_inside, is_whole), graph("Equal", x, x))
             is_usable = graph("And", is_usable, graph("Not", lacks_slot))
             key = graph("Add", graph("Mul", key, size), slot)
-        steps = 2 ** np.arange(len(keys).bit_length())[::-1]  # of a binary search
-        padded = graph.constant(np.r_[keys, np.full(2 * steps[0] - len(keys), 2**62)])
-        place = graph("Mul", key, 0)
-        for step in steps:
-            probe = graph("Add", place, step)
-            place = graph("Where", graph("Less", key, graph("Gather", padded, probe)), place, probe)
-        is_found = graph("And", is_usable, graph("Equal", graph("Gather", padded, place), key))
-        rows = graph("Where", is_found, place, len(keys))
+        rows = graph("Where", is_usable, graph.find(keys, key), len(keys))
         found = graph("Gather", np.vstack([weights, 0 * weights[0]]), rows)
         return str(graph("ReduceSum", found, [1], keepdims=0))
 

@@ -1,0 +1,102 @@
+"""Multiple imputation of the cells that training never showed: a new gap, or a new category.
+
+No weight was learned for such a cell. So the row is answered with each of a few typical values in
+its place, and the answers are averaged: predictions as they are, and logits as probabilities.
+"""
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import log_expit, logsumexp
+
+from growelm._base.chance import SMALL_CHANCE
+from growelm._base.types import Array, Floats, Record
+from growelm._data.texts import TextRows
+from growelm._features.mixed import MAX_ONE_HOT
+
+if TYPE_CHECKING:
+    from growelm._model.layers import Layers
+
+DRAWS = 16
+AVERAGES = "values", "sigmoid", "softmax"
+
+
+def draws_from(background: Floats) -> Floats:
+    """(DRAWS, d), a stratified sample: of each slice of a column, the value nearest its mean.
+
+    They are dealt out by the ranks of the first rows, which keeps about the columns' correlations.
+    """
+    rows, draws = np.resize(background, (max(len(background), DRAWS), background.shape[1])), []
+    for part in np.array_split(np.sort(rows, axis=0), DRAWS):
+        halves = np.nan_to_num(part) / 2
+        nearest = np.abs(halves - (halves / len(part)).sum(axis=0)).argmin(axis=0)
+        draws.append(part[nearest, np.arange(part.shape[1])])
+    ranks = np.argsort(np.argsort(rows[:DRAWS], axis=0, kind="stable"), axis=0)
+    return np.take_along_axis(np.array(draws), ranks, axis=0)
+
+
+def mean_of(parts: Iterable[Floats]) -> Floats:
+    """Of DRAWS arrays, summed in turn, so that no row's result depends on the others."""
+    return np.asarray(reduce(operator.add, (each / DRAWS for each in parts)))
+
+
+@dataclass(frozen=True, eq=False)
+class Imputation(Record):
+    columns: Array  # of X
+    sizes: Array  # for each: how many categories it has, or 0 for numbers and times
+    values: Floats  # (DRAWS, columns)
+    average: str  # one of AVERAGES
+
+    @classmethod
+    def of(cls, network: "Layers", average: str) -> "Imputation | None":
+        """A column needs none if training showed such cells, or if its words stand in for them."""
+        encoding, background = network.encoding, network.typical_rows
+        columns = [
+            j
+            for j, each in enumerate(encoding.readings or ())
+            if each.missing == 0 and each.unknown < SMALL_CHANCE and not each.words
+        ]
+        if not (columns := sorted(encoding.featured_columns().intersection(columns))):
+            return None
+        sizes = np.array([len(encoding.categories[j] or ()) for j in columns], np.intp)
+        values = draws_from(background[:, columns])
+        for k in np.flatnonzero(sizes > MAX_ONE_HOT):  # their codes have no order, so take one
+            codes, rows = (
+                background[:, columns[k]],
+                np.repeat(background[None, :2], len(background), 0),
+            )
+            rows[:, :, columns[k]] = codes[:, None]
+            outputs = network.unlinked.run("predict", rows.reshape(-1, rows.shape[2]), 1)
+            effects = outputs.reshape(len(codes), -1)[:, :: outputs.shape[1]].sum(axis=1)
+            values[:, k] = codes[np.argmax(draws_from(effects[:, None]) == effects, axis=1)]
+        return cls(np.array(columns, np.intp), sizes, values, average)
+
+    def are_new(self, numbers: Any) -> Array:
+        """(N, columns)."""
+        x = (numbers.numbers if isinstance(numbers, TextRows) else numbers)[:, self.columns]
+        return np.asarray(np.isnan(x) | ((self.sizes > 0) & ((x < 0) | (x >= self.sizes))))
+
+    def rows_of(self, numbers: Any) -> Array:
+        """Those that have a new cell."""
+        return np.flatnonzero(self.are_new(numbers).any(axis=1))
+
+    def completed(self, numbers: Any) -> Iterator[Any]:
+        """A copy of these rows for each draw."""
+        is_new, has_texts = self.are_new(numbers), isinstance(numbers, TextRows)
+        for values in self.values:
+            x = np.array(numbers.numbers if has_texts else numbers, np.float64)
+            x[:, self.columns] = np.where(is_new, values, x[:, self.columns])
+            yield TextRows(x, numbers.texts, numbers.columns) if has_texts else x
+
+    def averaged(self, outputs: Iterable[Floats]) -> Floats:
+        if self.average == "values":
+            return mean_of(outputs)
+        if self.average == "sigmoid":
+            yes, no = reduce(np.logaddexp, (log_expit([each, -each]) for each in outputs))
+            return np.asarray(yes - no)
+        logs = (each - logsumexp(each, axis=1, keepdims=True) for each in outputs)
+        return np.asarray(reduce(np.logaddexp, logs) - np.log(DRAWS))
