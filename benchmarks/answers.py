@@ -9,6 +9,7 @@ import time
 import warnings
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 from unittest import mock
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy.stats import gmean, spearmanr
 from sklearn.metrics import mean_absolute_error, mean_pinball_loss, mean_tweedie_deviance
 from threadpoolctl import threadpool_limits
 
-from benchmarks import pricing
+from benchmarks import pricing, series
 from benchmarks.accuracy import contender
 from benchmarks.accuracy_report import LIGHTGBM, OURS
 from benchmarks.pages import markdown_table, publish
@@ -145,6 +146,12 @@ def measure_explanations(model, split: Split, seed: int) -> dict[str, float]:
     calls = {"explain": lambda: model.explain(test), "predict": lambda: model.predict(test)}
     seconds = interleaved(calls, 5)
     result["explain time"] = seconds["explain"] / seconds["predict"]
+    row = test.astype(object).iloc[0].to_dict()
+    calls = {
+        each: partial(timeit, partial(each.predict, row), number=100) for each in (model, network)
+    }
+    seconds = interleaved(calls, 5)
+    result["row time"] = seconds[model] / seconds[network]
     if codes.shape[1] <= MAX_COLUMNS_FOR_SHAPLEY and seed == 0:  # half a million predictions
         exact = exact_shapley(network.predict_codes, codes[:16], network.codes(training[:40]))
         ours = model.explain(test[:16]).values
@@ -197,6 +204,7 @@ def report(results: pd.DataFrame) -> dict[str, str]:
         "interval time": "fit time with intervals / without",
         "Shapley": "`explain`'s correlation with exact Shapley values",
         "explain time": "`explain`'s time / `predict`'s",
+        "row time": "one row as a dict: the estimator's time / its `Network`'s",
         "importances": "`feature_importances_`' rank correlation with permutation importance",
     }
     print(tables[list(meanings)].round(3).to_string())
@@ -213,7 +221,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--write", action="store_true", help="renew docs/answers.md")
+    parser.add_argument("--write", action="store_true", help="renew the figures in the docs")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
@@ -223,7 +231,9 @@ def main():
             for table in TABLES
         ]
         prices = pricing.report(options.data, options.splits)
+        forecasts = series.report(options.data, options.splits)
     publish("answers.md", report(pd.DataFrame(results)) | prices, write=options.write)
+    publish("new-rows.md", forecasts, write=options.write)
 
 
 if __name__ == "__main__":

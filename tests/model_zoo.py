@@ -95,12 +95,14 @@ def _with_pairs(kind, target):
     return kind(2, max_nodes=24, random_state=0).fit(frame, target(y)), frame
 
 
-def _with_new_cells(kind, target):
+def _with_new_cells(kind, target, **parameters):
     """It is asked of gaps that training never had."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"a": rng.random(300), "b": rng.random(300)})
     frame["kind"] = np.array(["x", "y", "z"], object)[code := rng.integers(3, size=300)]
-    model = kind(2, max_nodes=24, random_state=0).fit(frame, target(frame.a + frame.b + code / 2))
+    model = kind(2, max_nodes=24, random_state=0, **parameters).fit(
+        frame, target(frame.a + frame.b + code / 2)
+    )
     return model, frame.mask(rng.random(frame.shape) < 0.15)
 
 
@@ -241,6 +243,9 @@ MAKERS = {
     "auto-trends": lambda: _with_trend(growelm.AutoELMRegressor, lambda y: np.c_[y, 100 - 9 * y]),
     "auto-class-trends": lambda: _with_trend(growelm.AutoELMClassifier, lambda y: y > 1),
     "auto-new-gaps": lambda: _with_new_cells(growelm.AutoELMRegressor, np.exp),
+    "auto-quantiles-new-gaps": lambda: _with_new_cells(
+        growelm.AutoELMRegressor, lambda y: y.clip(0.8, 2.2), loss="quantile", quantile=[0.9, 0.1]
+    ),
     "auto-class-new-gaps": lambda: _with_new_cells(growelm.AutoELMClassifier, lambda y: y > 1),
     "auto-classes-new-gaps": lambda: _with_new_cells(growelm.AutoELMClassifier, np.floor),
     "auto-class-twins": lambda: _with_twins(growelm.AutoELMClassifier, lambda y: y // 1 % 3),

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from growelm import AutoELMRegressor, DataWarning
 from growelm._core import core
+from growelm._targets.link import limits_of
 
 X = np.random.default_rng(0).normal(size=(6000, 4))
 MEAN = np.exp(1 + X[:, 0] / 2 + np.sin(X[:, 1]) + (X[:, 2] > 0.5) / 2)
@@ -222,3 +223,36 @@ def test_a_list_of_one_level_gives_one_column_and_takes_validation_rows():
 def test_what_cannot_be_fitted_is_named(parameters, y, message):
     with pytest.raises(ValueError, match=message):
         AutoELMRegressor(**parameters).fit(X[:4], y)
+
+
+def test_a_few_large_amounts_do_not_inflate_the_others_under_gamma(rng):
+    is_large = np.arange(3000) < 15
+    y = np.where(is_large, 1e5, 100) * np.exp(0.3 * X[:3000, 1]) * rng.gamma(2, 0.5, 3000)
+    table = np.c_[is_large, X[:3000, :2]]
+    predicted = AutoELMRegressor(random_state=0, loss="gamma").fit(table, y).predict(table)
+    assert predicted[15:].sum() == pytest.approx(y[15:].sum(), rel=0.05)
+
+
+def test_a_wild_count_in_y_val_does_little_harm(rng):
+    y = rng.poisson(mean := np.exp(X[:3000, 0] / 2))
+
+    def error(y_val):
+        model = AutoELMRegressor(random_state=0, loss="poisson")
+        model.fit(X[:2400], y[:2400], X_val=X[2400:3000], y_val=y_val)
+        return np.std(model.predict(X[:3000]) - mean)
+
+    with pytest.warns(UserWarning, match="y_val.*drawn in"):
+        assert error(np.r_[999, y[2401:]]) < 1.5 * error(y[2400:])
+
+
+def test_one_amount_forces_no_log_link_on_an_output_that_adds(rng):
+    y = np.c_[
+        np.exp(X[:, 0]) * rng.gamma(3, 1 / 3, 6000), 100 + 20 * X[:, 1] + rng.normal(size=6000)
+    ]
+    assert AutoELMRegressor(1, random_state=0).fit(X[:1000], y[:1000]).network_.link == "identity"
+
+
+def test_a_limit_needs_a_pile_of_rows_and_survives_rounding(rng):
+    products = np.outer(np.arange(1.0, 11), np.arange(11.0, 21)).repeat(20)
+    zeros = np.r_[-1e-15, np.maximum(rng.normal(size=1999), 0)]
+    assert limits_of(np.c_[products, zeros]).tolist() == [[0, 0], [np.inf, np.inf]]

@@ -167,5 +167,38 @@ def test_the_filter_agrees_with_generalised_least_squares():
     A, prior = np.array(rows), np.diag(variances)
     expected = state @ prior @ A.T @ np.linalg.solve(A @ prior @ A.T + np.diag(1 / weights), z)
     cells = kalman.Cells(times, z[:, None], weights[:, None])
-    found = kalman._filtered(cells, np.array([[shock, first, turn]]))
+    found = kalman._filtered(cells, np.array([[shock, first, turn, 0]]))
     assert_allclose(np.array(found)[:, -1, 0, 0], expected)
+
+
+@pytest.mark.parametrize("date", ["1970-01-01", "2024-09-15", "2099-01-01"])
+def test_one_mistyped_date_does_not_end_the_trend(date):
+    frame = X[:N].copy()
+    frame.loc[500, "date"] = pd.Timestamp(date)
+    assert rmse(fitted(frame, LINE[:N], loss="absolute_error"), X[N:], 0.1 * DAYS[N:]) < 1
+
+
+def test_a_jump_in_the_last_week_is_kept():
+    y = 100 + 20 * (DAYS >= 243) + NOISE
+    model = fitted(X[:250], y[:250])
+    assert rmse(model, X[250:300], y[250:300]) < 20 / 4
+    assert coverage(model, X[250:300], y[250:300]) > 0.8
+
+
+def test_a_date_of_birth_is_no_clock():
+    ages = np.random.default_rng(0).integers(7000, 25_000, len(DAYS))
+    frame, mean = X.assign(born=dates(-ages).date), 0.05 * DAYS + ages / 365
+    assert rmse(fitted(frame[:N], (mean + NOISE)[:N]), frame[N:], mean[N:]) < 1
+
+
+@pytest.mark.parametrize("y", [100.0 + DAYS // 14, 60 + 0.036 * DAYS + NOISE / 10])
+def test_how_far_a_trend_has_come_is_no_ceiling(y):
+    assert rmse(fitted(X[:1092], y[:1092]), X[N:], y[N:]) < 0.8
+
+
+def test_forward_splits_do_not_erase_a_class_that_comes_late():
+    x = np.random.default_rng(1).normal(size=(3600, 3))
+    y = np.where((np.arange(3600) > 2500) & (x[:, 1] > 0.5), 2, x[:, 0] > 0)
+    frame = pd.DataFrame(x).add_prefix("x").assign(date=dates(np.arange(3600) / 4).date)
+    model = AutoELMClassifier(2, random_state=0, cv=TimeSeriesSplit(5)).fit(frame[:3000], y[:3000])
+    assert log_loss(y[3000:], model.predict_proba(frame[3000:])) < 0.1

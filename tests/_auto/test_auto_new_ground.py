@@ -37,10 +37,11 @@ def test_the_interval_widens_beyond_the_range(shape):
     )
     model = fitted(inside, shape(inside[:, 0]) + X[:, 1] + 0.1 * NOISE)
     assert coverage(model, beyond, shape(beyond[:, 0]) + NEW[:, 1] + 0.1 * NOISE) > 0.7
-    usual, aside = (
-        np.diff(model.predict_interval(inside + k * np.eye(3)[2])).mean() for k in (0, 6)
+    aside = inside + 6 * np.eye(3)[2]  # the last column does nothing
+    assert (
+        np.diff(model.predict_interval(aside)).mean()
+        < np.diff(model.predict_interval(beyond)).mean() / 5
     )
-    assert aside < 2 * usual  # the last column does nothing
 
 
 @pytest.mark.parametrize(
@@ -142,3 +143,23 @@ def test_a_row_as_a_dict_gets_the_answers_of_a_frame(name):
     for method in {"predict", "predict_proba", "decision_function"} & set(dir(model)):
         rows = [getattr(model, method)(row) for row in frame[:30].to_dict("records")]
         assert_array_equal(np.concatenate(rows), getattr(model, method)(frame[:30]), strict=True)
+
+
+@pytest.mark.parametrize("count", [1, 5, 30])
+def test_a_few_gaps_in_training_do_not_make_later_ones_certain(count):
+    table, y = X.copy(), 2 * X[:, 0] + X[:, 1] + NOISE / 2
+    table[:count, 0] = np.nan
+    assert coverage(fitted(table, y), GAPS, 2 * NEW[:, 0] + NEW[:, 1] + NOISE / 2) > 0.84
+
+
+def test_one_wild_cell_does_not_extend_the_range():
+    x, beyond = norm.cdf(X[:, :1]) * 90, np.linspace(115, 150, 2000)[:, None]
+    y = x[:, 0] ** 2 / 100 + NOISE
+    x[5] = 999
+    assert coverage(fitted(x, y), beyond, beyond[:, 0] ** 2 / 100 + NOISE) > 0.5
+
+
+def test_quantiles_keep_their_levels_on_a_new_gap():
+    model = fitted(X, 2 * X[:, 0] + X[:, 1] + NOISE / 2, loss="quantile", quantile=[0.1, 0.5, 0.9])
+    y = 2 * NEW[:, 0] + NEW[:, 1] + NOISE / 2
+    assert_allclose(np.mean(y[:, None] < model.predict(GAPS), axis=0), [0.1, 0.5, 0.9], atol=0.04)

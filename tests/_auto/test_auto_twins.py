@@ -94,3 +94,22 @@ def test_few_groups_of_unrelated_rows_shrink_nothing():
     y = X[:, 0] + rng.normal(0, 2, 3000)
     model = AutoELMRegressor(2, random_state=0).fit(X, y, groups=np.arange(3000) % 30)
     assert np.std(model.predict(X) - X[:, 0]) < 0.25
+
+
+def test_visits_may_differ_in_their_number_their_date_and_a_category():
+    X, y = rows_of(np.repeat(KNOWN[:400], 3))
+    rng = np.random.default_rng(0)
+    X["visit"], X["ward"] = np.arange(1200) % 3, pd.Categorical(rng.integers(12, size=1200))
+    X["date"] = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(700, size=1200), "D")
+    with pytest.warns(DataWarning, match="near copies"):
+        assert AutoELMRegressor(2, random_state=0).fit(X, y).validation_loss_ > 1.5
+
+
+def test_the_many_rows_of_a_few_shops_keep_their_narrow_intervals():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(80, size=1800)
+    X, y = TRAITS[shop, :4], EFFECTS[shop] + rng.normal(0, 0.2, 1800)
+    with pytest.warns(DataWarning, match="near copies"):
+        model = AutoELMRegressor(random_state=0).fit(X[:1200], y[:1200])
+    assert np.std(model.predict(X[1200:]) - y[1200:]) < 0.22
+    assert np.diff(model.predict_interval(X[1200:])).mean() < 1

@@ -10,14 +10,24 @@ from growelm._auto.pilot import pilot_on
 from growelm._auto.table import TrainingTable
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Floats
-from growelm._targets.link import Link
+from growelm._data.sources import Chunk
+from growelm._targets.link import Link, limits_of
 from growelm._targets.losses import Loss, Tweedie
 
 _MIN_VARIATION = 0.1  # y's deviation over its mean. Below it, the logarithm is about linear
 _MIN_POWER = 0.75  # of the mean, as which the noise's variance grows. A count's is 1
 _LEAST_MEAN = 0.05  # as a share of y's mean: no row counts for more than one with this
+_EARLY = 0.8  # of a column's distinct times
 _MIN_BYTES = 2048  # under max_bytes: exp takes a tenth of these
 _REACH = 1.5  # of a link that was not asked for, over the greatest y: exp could run away
+
+
+def limits_for(table: TrainingTable, validation: Chunk | None) -> Floats:
+    y, early = np.vstack([table.y, validation.y]) if validation else table.y, []
+    for x in map(table.numbers.column, table.encoding.clocks):
+        if len(times := np.unique(x[~np.isnan(x)])) > 1:
+            early.append(np.flatnonzero(~(x > times[int(_EARLY * (len(times) - 1))])))
+    return limits_of(y, early)
 
 
 def linked(
@@ -50,10 +60,12 @@ def _multiplies(plain: Loss, by_log: Loss, table: TrainingTable, mean: Floats, r
     is_high = first > weighted_quantile(first, weights, 0.5)
     sides = weights[:, None] * np.array([is_high, ~is_high])
     totals = np.sum(sides * np.array([y**0, y, (y - first) ** 2])[:, None], axis=2) + 1e-30
-    level, noise = (np.log(each[0] / each[1]).sum() for each in totals[1:] / totals[0])
-    if noise <= _MIN_POWER * level or (second := pilot_on(table, rows, by_log, run)) is None:
+    level, noise = (np.log(each[0] / each[1]) for each in totals[1:] / totals[0])
+    if (noise <= _MIN_POWER * level).any() or (
+        second := pilot_on(table, rows, by_log, run)
+    ) is None:
         return False
     both = np.array([first, second / mean])
     factors = weights[:, None] / np.maximum(both.mean(axis=0), _LEAST_MEAN)
-    of_first, of_second = np.sum(factors * (y - both) ** 2, axis=(1, 2))
-    return bool(of_second < of_first)
+    of_first, of_second = np.sum(factors * (y - both) ** 2, axis=1)
+    return bool(np.log((of_second + 1e-300) / (of_first + 1e-300)).sum() < 0)

@@ -24,6 +24,7 @@ from growelm._model.terms import Forest
 from growelm._targets import Labels, Values
 from growelm._targets.losses import Loss
 
+_LEEWAY = 0.02  # of a logarithm
 _MIN_PAIRS, _FAR_ERROR = 20, 0.95  # errors count as no larger than this quantile
 
 
@@ -37,7 +38,7 @@ class Held(NamedTuple):
     parts: Array  # rows that belong together share one
     units: int  # of all validation rows, how many are independent
     n_folds: int  # how many different sets they are in
-    gain: Floats | float = 1.0  # the average's error over that of a single network
+    gain: Floats | float = 1.0  # the average's error over a single network's: see `_gain`
 
 
 class Average(NamedTuple):
@@ -81,7 +82,9 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
         # Deep trees follow their training rows too closely for those to tell their mean.
         bare = on_features(averaged(networks, table.encoding, offset, scale))
         sparse = Weights.of(table, networks, n_folds, scale)
-        shift = balance(table, partial(bare.run, "predict", n_threads=run.threads), sparse)
+        shift = balance(
+            table, partial(bare.run, "predict", n_threads=run.threads), sparse, loss.power
+        )
         shift -= _rise(plan, fits, depth, scale)
         found, offset = replace(found, shift=found.shift + shift), offset + shift
     trees = [tree for tree in depth.trees if len(tree["threshold"])]
@@ -108,16 +111,23 @@ def _pairs(rows: Array) -> Array:
 
 
 def _gain(held: ValidationRows, pairs: Array, loss: Loss, n_networks: int) -> Floats | float:
-    """If networks' errors have the correlation r, K of them leave r + (1 - r) / K of the MSE."""
+    """If networks' errors have the correlation r, K of them leave r + (1 - r) / K of the MSE.
+
+    The mean of two leaves (1 + r) / 2. An average has lighter tails, so its middling errors gain
+    less than its large ones. The rows of the result are for those: by a low moment, and the second.
+    """
     if pairs.shape[1] < _MIN_PAIRS:
         return 1.0
     predictions = loss.link(held.outputs[pairs.ravel()])
     errors = (held.y[pairs.ravel()] - predictions) / unit_of_errors(loss.power, predictions)
     far = np.quantile(np.abs(errors), _FAR_ERROR, axis=0) + np.finfo(float).tiny
-    a, b = np.split(errors.clip(-far, far) / far, 2)
-    unshared = np.sum((a - b) ** 2, axis=0) / (np.sum(a**2 + b**2, axis=0) + 1e-300)
-    left = 1 - unshared * (1 - 1 / n_networks)
-    return np.asarray(np.sqrt(np.maximum(left, 1 / n_networks)))
+    errors, powers = errors.clip(-far, far) / far, np.array([[0.5], [2]])
+    of_two, of_one = (
+        np.mean(np.abs(each) ** powers[..., None], axis=1) + 1e-30
+        for each in (sum(np.split(errors, 2)) / 2, errors)
+    )
+    left = 1 - 2 * (1 - (of_two / of_one) ** (2 / powers)) * (1 - 1 / n_networks)
+    return np.asarray(np.sqrt(left.clip(1 / n_networks, 1)))
 
 
 def _rise(plan: Plan, fits: dict[int, Fit], depth: Depth, scale: Floats) -> Floats | float:
@@ -136,14 +146,25 @@ def _rise(plan: Plan, fits: dict[int, Fit], depth: Depth, scale: Floats) -> Floa
     return np.asarray(second - first)
 
 
-def balance(table: TrainingTable, outputs_of: Callable[[Array], Floats], sparse: Weights) -> Floats:
-    """What makes exp(outputs) total y. To average or shrink logarithms lowers their exp's mean."""
-    shares = table.weights[:, None] / table.weights.sum()
-    totals = [
-        logsumexp(outputs_of(table.encoded(part)) + sparse.sums(part), 0, shares[part])
-        for part in batches(len(shares), len(table.encoding.features))
-    ]
-    return np.asarray(np.log(shares[:, 0] @ table.y) - logsumexp(totals, 0))
+def balance(
+    table: TrainingTable, outputs_of: Callable[[Array], Floats], sparse: Weights, power: float
+) -> Floats:
+    """What makes exp(outputs) total y. To average or shrink logarithms lowers their exp's mean.
+
+    A few large rows could then inflate all others. So it stays near the shift of least loss, at
+    which the sum of w·(y - mean)·mean^(1 - power) is zero.
+    """
+    shares, sums = table.weights[:, None] / table.weights.sum(), []
+    for part in batches(len(shares), len(table.encoding.features)):
+        logs = outputs_of(table.encoded(part)) + sparse.sums(part)
+        with np.errstate(divide="ignore"):
+            each = logs, np.log(table.y[part]) + (1 - power) * logs, (2 - power) * logs
+        sums.append(logsumexp(np.array(each) + np.log(shares[part]), 1))
+    total, above, below = logsumexp(sums, 0)
+    best = above - below
+    return np.asarray(
+        np.clip(np.log(shares[:, 0] @ table.y) - total, best - _LEEWAY, best + _LEEWAY)
+    )
 
 
 def _record(

@@ -19,7 +19,7 @@ from growelm._auto.finish import Prepared, deepening, finished
 from growelm._auto.folds import GroupsAndSplits, folds_of_all
 from growelm._auto.holdout import Trial, forward_splits
 from growelm._auto.networks import Run
-from growelm._auto.outliers import without_wild_targets
+from growelm._auto.outliers import without_wild_targets, without_wild_validation
 from growelm._auto.plan import Grown, Plan, node_budgets
 from growelm._auto.reading import Read
 from growelm._auto.rows import Given, coded
@@ -45,7 +45,6 @@ from growelm._model.fitted import Fitted
 from growelm._model.layers import encode
 from growelm._targets import Targets, Values
 from growelm._targets.classes import check_class_weight
-from growelm._targets.link import limits_of
 from growelm._targets.losses import Loss, Pinball, check_pairing, loss_named
 
 
@@ -72,7 +71,8 @@ class AutoELM(Predictor):
         """If this raises or is interrupted, the estimator stays as it was.
 
         Rows with the same label in `groups` are never on both sides of a fold. `X_val` and `y_val`
-        take the place of folds: they validate every network, and none trains on them.
+        take the place of folds: they validate every network, and none trains on them. If they are
+        of later dates, they test the finished model.
         """
         with self._turn():
             started = time.perf_counter()
@@ -175,9 +175,8 @@ class AutoELM(Predictor):
                 own, count = run.share(recipe.SHARE_OF_BACKTESTS), min(self.n_networks or 2, 2)
                 fitted = _fitted(plan(early, None, count, own, Notices()), own)
                 numbers = read_numbers(fitted.layers.encoding, raw, Notices())[read.rows[late]]
-                trials.append(
-                    Trial.of(fitted, numbers, read.y[late], read.weights[late], run.threads)
-                )
+                trial = Trial.of(fitted, numbers, read.y[late], read.weights[late], run.threads)
+                trials.append(trial.after(early.y))
         return replace(plan(read, None, self.n_networks, run, notices), trials=trials)
 
     def _plan(
@@ -225,9 +224,16 @@ class AutoELM(Predictor):
             if (np.mean(x > ends, axis=0) > 0.5).any():  # they judge only the finished model
                 later, cells, texts = (held.X, rows, validation._replace(X=x)), [], {}
 
+        if (
+            validation
+            and isinstance(targets, Values)
+            and not isinstance(loss, Pinball)
+            and not later
+        ):
+            validation = without_wild_validation(table, validation, notices)
         limits = np.empty(0)
         if isinstance(targets, Values):
-            limits = limits_of(np.vstack([table.y, validation.y]) if validation else table.y)
+            limits = amounts.limits_for(table, validation)
             loss = amounts.linked(loss, table, limits, self.max_bytes, run)
         validation = None if later else validation
 

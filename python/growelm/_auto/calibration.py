@@ -175,6 +175,6 @@ def _temperature_scaling(
         value = _PRIOR_ROWS * away @ away / 2 - np.sum(wanted * logs)
         return value / len(weights), gradient / len(weights)
 
-    bounds = [(0.01, 5 if may_sharpen else 1)] + [(None, None)] * len(mean)
+    bounds = [(0.05, 5 if may_sharpen else 1)] + [(None, None)] * len(mean)
     point = minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 20}).x
     return float(point[0]), point[1:] + (1 - point[0]) * mean

@@ -39,7 +39,8 @@ _PARAMETERS = """
         From a column's name or position to "number", "category", "text", "time" or "ignore". The
         other columns' kinds are inferred.
     cv : scikit-learn splitter, int or list of splits, default=None
-        Each split gives one network its training and its validation rows.
+        Each split gives one network its training and its validation rows. Splits that run forward
+        in time only test the model, which then learns from all rows.
     max_bytes : int, default=None
         Gives the best model whose `export.to_c(..., dtype="int16")` fits in this much flash on a
         Cortex-M4 at -Os. The average is distilled into one small network with rounded weights, so

@@ -11,9 +11,10 @@ from growelm._auto.average import Average, average_of, balance
 from growelm._auto.budget import Budget
 from growelm._auto.calibration import ValidationRows, recalibrate
 from growelm._auto.depth import Deepening, Depth
+from growelm._auto.gaps import with_imputation, with_quantile_shifts
 from growelm._auto.holdout import Trial, judged
 from growelm._auto.importances import deviations_of
-from growelm._auto.intervals import learn_intervals, ranges_of
+from growelm._auto.intervals import as_solved, learn_intervals, ranges_of
 from growelm._auto.long_depth import LongDeepening
 from growelm._auto.memory import remembering
 from growelm._auto.networks import Run
@@ -31,10 +32,10 @@ from growelm._data.sources import Chunk
 from growelm._features.encoding import GAIN
 from growelm._fit.estimator import Coding, read_numbers
 from growelm._model.fitted import Fitted
-from growelm._model.head import LabelHead, ValueHead
-from growelm._model.imputation import Imputation
+from growelm._model.head import ValueHead
 from growelm._model.layers import batches, on_features
 from growelm._targets import Values
+from growelm._targets.losses import Pinball
 
 _OVER_BUDGET, _NO_HELP = "max_bytes is better spent on others", "it does not help to predict y"
 
@@ -82,6 +83,8 @@ def finished(
     average, deep = min(averages, key=lambda each: each[0].record.loss or 0)
     if table.has_twins and not prepared.budget:
         average = remembering(average, deep, growth)
+    if isinstance(average.head, ValueHead):
+        average = average._replace(held=as_solved(average, table))
     trend, later = later_times(average, table, continues=not prepared.budget)
     if prepared.budget:
         average = within_budget(average, table, prepared.budget, growth)
@@ -98,24 +101,22 @@ def finished(
     encoding = prepared.sparse.widened(layers.encoding) if prepared.sparse else layers.encoding
     layers = layers.changed(encoding=encoding, terms=[*layers.terms, *terms])
     layers = with_trend(layers, trend, prepared.limits) if trend else layers
+
+    def numbers_of(rows: Array) -> Floats:
+        return recoded(table.numbers[rows], table.encoding, encoding)
+
     if not prepared.budget:  # the firmware has no room for it
-        is_one = len(layers.intercept) == 1 or isinstance(average.head, LabelHead)
-        mean = (
-            "values" if isinstance(average.head, ValueHead) else "sigmoid" if is_one else "softmax"
-        )
-        layers = layers.changed(imputation=Imputation.of(layers, mean))
+        layers = with_imputation(layers, average, table, numbers_of)
     features = held.features * (layers.encoding.features[held.read, GAIN] != 0)
     held = held._replace(features=features)
     if isinstance(head := average.head, ValueHead):
         intervals = learn_intervals(held, average.loss, prepared.limits, later, run)
         head = replace(head, intervals=replace(intervals, ranges=ranges_of(table, encoding)))
-
-    def numbers_of(rows: Array) -> Floats:
-        return recoded(table.numbers[rows], table.encoding, encoding)
-
     if not prepared.sparse:
         record = replace(record, deviations=deviations_of(layers, table, numbers_of, run.threads))
     fitted, trials = Fitted(layers, head, record, prepared.names), list(prepared.trials)
+    if isinstance(average.loss, Pinball):
+        fitted = with_quantile_shifts(fitted, average.loss)
     if len(rows := table.unseen[0]):
         trial = Trial.of(fitted, numbers_of(rows), table.y[rows], table.unseen[1], run.threads)
         fitted = judged(fitted, [trial], average.loss, are_later=False)
@@ -147,7 +148,9 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         judges = ValidationRows(of_student(table.encoded(rows)), table.y[rows], weights)
     found = recalibrate(average.head, average.loss, judges)
     if average.loss.link.is_log:
-        found = replace(found, shift=balance(table.whole, of_student, average.sparse))
+        found = replace(
+            found, shift=balance(table.whole, of_student, average.sparse, average.loss.power)
+        )
     error, loss = found.scores(judges, average.loss)
     return average._replace(
         layers=student.scaled(found.scale, found.shift),

@@ -9,9 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from growelm._auto.calibration import Calibration, ValidationRows, recalibrate
+from growelm._auto.calibration import Calibration, ValidationRows
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Array, Floats
 from growelm._data.containers import Rows
@@ -20,6 +19,8 @@ from growelm._model.head import ValueHead
 from growelm._targets.link import Link
 from growelm._targets.losses import Loss
 
+_FACTORS = (0.8 ** np.arange(21)).tolist()  # on the logits
+_NEW_CLASS = 4  # times as common in the later rows: a small model cannot have learned it
 _COVERAGE, _MAX_FACTOR = 0.9, 1000
 
 
@@ -28,6 +29,7 @@ class Trial(NamedTuple):
     y: Array
     weights: Floats
     scores: Floats  # of values: each error, in units of the side of its 90% interval
+    is_fair: Array  # false for a row of a class that the model hardly knew
 
     @classmethod
     def of(cls, fitted: Fitted, numbers: Rows, y: Array, weights: Floats, threads: int) -> "Trial":
@@ -39,7 +41,17 @@ class Trial(NamedTuple):
             sides = np.where(y < predictions, bounds[..., 0], bounds[..., 1]) - predictions
             with np.errstate(all="ignore"):
                 scores = np.nan_to_num(np.abs((y - predictions) / sides)).clip(0, _MAX_FACTOR)
-        return cls(predictions, y, weights, scores)
+        return cls(predictions, y, weights, scores, np.ones(len(y), bool))
+
+    def after(self, earlier: Array) -> "Trial":
+        """Given the y that the model learned from."""
+        if self.y.ndim == 2:
+            return self
+        before, now = (
+            np.bincount(each, minlength=int(self.y.max()) + 1)[self.y] / len(each)
+            for each in (earlier, self.y)
+        )
+        return self._replace(is_fair=_NEW_CLASS * before > now)
 
 
 def forward_splits(roles: tuple[Array, Array], clocks: Iterable[Floats]) -> bool:
@@ -58,7 +70,7 @@ def forward_splits(roles: tuple[Array, Array], clocks: Iterable[Floats]) -> bool
 
 def judged(fitted: Fitted, trials: list[Trial], loss: Loss, *, are_later: bool) -> Fitted:
     """With these rows' error and loss. Later ones can only make a model less sure."""
-    predictions, y, weights, scores = map(np.concatenate, zip(*trials, strict=True))
+    predictions, y, weights, scores, is_fair = map(np.concatenate, zip(*trials, strict=True))
     layers, head, m = fitted.layers, fitted.head, predictions.shape[1]
     held = ValidationRows(predictions, y, weights / weights.mean())
     scale, shift = np.ones(m), np.zeros(m)
@@ -69,10 +81,13 @@ def judged(fitted: Fitted, trials: list[Trial], loss: Loss, *, are_later: bool) 
         intervals = replace(head.intervals, multiples=head.intervals.multiples * factor)
         head = replace(head, intervals=intervals)
     elif layers.encoding.limit == np.inf:  # a student's integers stay as they are
-        scale = recalibrate(head, loss, held).scale
-        is_class = y if y.ndim == 2 else y[:, None] == np.arange(max(m, 2))[-m:]
-        shares = (held.weights @ is_class + 0.5) / (len(y) + 1)
-        shift = (1 - scale) * (np.log(shares) if y.ndim == 1 and m > 1 else logit(shares))
+        # A temperature alone, which changes no predicted class.
+        fair = ValidationRows(*(each[is_fair] for each in held))
+        losses = [
+            Calibration(k * scale, shift, head).scores(fair, loss)[1]
+            for k in _FACTORS * (len(fair.y) > 0)
+        ]
+        scale *= _FACTORS[int(np.argmin(losses))] if losses else 1
         layers = layers.scaled(scale, shift)
     error, value = Calibration(scale, shift, head).scores(held, replace(loss, link=Link()))
     assert isinstance(fitted.history, Validation)

@@ -12,7 +12,7 @@ from growelm._base.sampling import systematic_sample
 from growelm._base.types import Array, Floats
 from growelm._model.layers import Layers
 
-_ROWS, _MIN_ROWS, _MAX_CELLS = 384, 32, 2**21
+_ROWS, _MIN_ROWS, _MAX_CELLS = 256, 32, 2**21
 
 
 def deviations_of(
@@ -31,5 +31,6 @@ def deviations_of(
     drawn = systematic_sample(weights * odds, int(np.clip(count, _MIN_ROWS, _ROWS)))
     rows, repeats = np.unique(drawn, return_counts=True)
     shares = (repeats / odds[rows] / np.sum(repeats / odds[rows]))[:, None, None]
-    values = layers.explain(numbers_of(rows), threads).values
+    quick = layers.changed(background=layers.typical_rows[:_MIN_ROWS], imputation=None)
+    values = quick.explain(numbers_of(rows), threads).values
     return np.asarray(np.hypot.reduce((values - np.sum(shares * values, axis=0)) * np.sqrt(shares)))

@@ -1,9 +1,11 @@
 """Learns intervals from the errors on validation rows."""
 
+from typing import Any
+
 import numpy as np
 
 from growelm._auto import recipe
-from growelm._auto.average import Held
+from growelm._auto.average import Average, Held
 from growelm._auto.networks import Run
 from growelm._auto.pilot import pilot
 from growelm._auto.table import TrainingTable
@@ -12,7 +14,7 @@ from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Floats
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
-from growelm._features.ranges import SEEN
+from growelm._features.ranges import SEEN, without_strays
 from growelm._features.rounding import LARGEST, MANY_ROWS, coarsened, rounded
 from growelm._model.intervals import (
     Intervals,
@@ -21,7 +23,7 @@ from growelm._model.intervals import (
     ratios_from,
     unit_of_errors,
 )
-from growelm._model.layers import Layers
+from growelm._model.layers import Layers, on_features
 from growelm._model.novelty import Drift
 from growelm._targets.losses import Loss, loss_named
 
@@ -32,7 +34,8 @@ _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
 _MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
 _MIN_ROWS_FOR_SKEW = 100
-_DRIFT_LEVEL = 0.9  # the quantile of the scores whose growth with time is measured
+_SOLVED, _OPTIMISM = 1e-4, 1.25  # of y's range; new rows' errors over those of training rows then
+_HIGH_LEVEL = 0.9  # the quantile of the scores that stands for large errors
 
 
 def learn_intervals(
@@ -50,16 +53,35 @@ def learn_intervals(
     if found := _learn_spread(held, predictions, scores, run):
         spread, ratios = Spread(np.array(held.read, np.intp), found[0]), ratios_from(found[1])
         sides, scores = _sides_and_scores(towards / ratios, weights, units)
-    scores = np.maximum(*np.hsplit(scores, 2)) * held.gain * (1 + _CHOICES * held.n_folds / units)
+    scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * held.n_folds / units)
     multiples, coverages = conformal_table(scores, weights)
+    middling, large = np.broadcast_to(held.gain, (2, y.shape[1]))
+    gains = middling + (large - middling) * ((coverages - 0.5) / (_HIGH_LEVEL - 0.5)).clip(0, 1)
+    multiples = np.maximum.accumulate(multiples * gains)
     # The largest would tell a wild y. To round them up keeps the coverage.
     largest = multiples[-MANY_ROWS:]
     largest[:] = np.maximum.accumulate(rounded(largest, largest / 64, np.ceil))
     drift = None
     if later:
         widths = sides.ravel() * (1 if held.rows is None else ratios[later.places])
-        drift = _learn_drift(later, loss, widths, weighted_quantile(scores, weights, _DRIFT_LEVEL))
+        drift = _learn_drift(
+            later, loss, widths, large * weighted_quantile(scores, weights, _HIGH_LEVEL)
+        )
     return Intervals(multiples, coverages, sides, limits, loss.power, spread, drift)
+
+
+def as_solved(average: Average, table: TrainingTable) -> Held:
+    """Tiny errors come from the ridge and the solver's tolerance, whichever rows were held back.
+
+    The last solve changes them at will, so then the finished model's own are taken.
+    """
+    held, y = average.held, average.held.evaluated.y
+    errors = np.abs(y / 2 - average.loss.link(held.evaluated.outputs) / 2).max(axis=0)
+    if held.rows is None or (errors >= _SOLVED * np.ptp(y / 2, axis=0)).any():
+        return held
+    outputs = on_features(average.layers).run("predict", table.encoded(held.rows), 1)
+    outputs += average.sparse.sums(held.rows)
+    return held._replace(evaluated=held.evaluated._replace(outputs=outputs), gain=_OPTIMISM)
 
 
 def ranges_of(table: TrainingTable, encoding: Encoding) -> Floats:
@@ -67,25 +89,27 @@ def ranges_of(table: TrainingTable, encoding: Encoding) -> Floats:
     ranges = np.asarray(encoding.bounds)[:, SEEN].T.copy()
     for j in np.flatnonzero(ranges[1] < LARGEST).tolist():
         x = table.numbers.column(j)
-        ranges[:, j] = coarsened(np.sort(x[~np.isnan(x)]))[[0, -1]]
+        ranges[:, j] = coarsened(without_strays(np.sort(x[~np.isnan(x)])))[[0, -1]]
     return ranges
 
 
 def _learn_drift(later: Backtest, loss: Loss, sides: Floats, usual: Floats) -> Drift:
     """What the backtest's squared scores add to those of the fit itself, over the `usual` ones.
 
-    No backtest shows a change of course that is yet to come, so a little more is added.
+    No backtest shows a change of course that is yet to come, so a little more is added. A jump in
+    the very last rows may or may not last, so half of it counts.
     """
 
-    def score(outputs: Floats) -> Floats:
+    def score(outputs: Floats, rows: Any = True, level: float = _HIGH_LEVEL) -> Floats:
         predictions = loss.link(outputs)
         errors = (later.y - predictions) / unit_of_errors(loss.power, predictions)
         scores = np.maximum(*np.hsplit(np.c_[-errors, errors] / sides, 2))
-        scores = scores[~np.isnan(outputs[:, 0])]
-        return np.quantile(scores, _DRIFT_LEVEL, axis=0) if len(scores) else 0 * usual
+        scores = scores[~np.isnan(outputs[:, 0]) & rows]
+        return np.quantile(scores, level, axis=0) if len(scores) else 0 * usual
 
     with np.errstate(all="ignore"):
         added = np.array([score(each) ** 2 - score(later.fitted) ** 2 for each in later.outputs])
+        added = np.maximum(added, score(later.outputs[0], later.is_last, 0.5) ** 2 / 4 - usual**2)
         added = np.nan_to_num(added / usual**2).clip(0, 1e12)
     added = np.maximum.accumulate(added) + later.distances[:, None] / later.span
     return Drift(np.array(later.columns), later.origin, later.distances, np.sqrt(1 + added))

@@ -17,7 +17,9 @@ from growelm._base.types import Array, Floats
 _LEVELS = 0, 0.003, 0.03, 0.3, 3, 30
 _SLOPES = (0, 0), (1e-4, 0), (0.01, 0), *((100, shock) for shock in (0, 1e-5, 1e-3, 0.1, 3))
 DAMPINGS = np.array([1 / 16, 1 / 4, 1, 4])  # in spans: the distance at which a slope adds half
-_MAX_CELLS = 2**14  # on which the settings are tried
+# Under half of the settings, a surprise of so many deviations is taken for a jump of the level.
+_JUMP, _MIN_COUNT, _ODDS_OF_JUMPS = 5, 8, 3  # the last is their logarithm, before any trial
+_MAX_CELLS = 2**13  # on which the settings are tried
 
 
 class Cells(NamedTuple):
@@ -43,13 +45,18 @@ def first_origin(n_times: int) -> int:
 
 def _filtered(cells: Cells, settings: Floats) -> States:
     """(B, settings, S)."""
-    (shock, first, turn), n = settings.T[:, :, None], len(cells.times)
+    (shock, first, turn, jumps), n = settings.T[:, :, None], len(cells.times)
     zeros = np.zeros((len(settings), cells.values.shape[1]))
-    level, slope, found = zeros, zeros, []
+    level, slope, squares, count, found = zeros, zeros, zeros, zeros, []
     a, b, c = zeros + shock * n + first * n**2, zeros, zeros + first  # their covariance
     for dt, z, w in zip(np.diff(cells.times, prepend=cells.times[0]), *cells[1:], strict=True):
         level = level + dt * slope
         a, b, c = a + dt * (2 * b + dt * c + shock), b + dt * c, c + dt * turn
+        square = w / (1 + w * a) * (z - level) ** 2
+        usual = (squares + 1e-300) / np.maximum(count, 1)
+        is_jump = (square > _JUMP**2 * usual) & (count >= _MIN_COUNT) & (jumps > 0)
+        a = np.where(is_jump, (a + 1 / np.maximum(w, 1e-6)) * _JUMP**4, a)
+        squares, count = squares + np.where(is_jump, _JUMP**2 * usual, square), count + (w > 0)
         precision = w / (1 + w * a)
         surprise = precision * (z - level)
         level, slope = level + a * surprise, slope + b * surprise
@@ -65,8 +72,11 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, cells: Cells, *, has_slope: bool) -> "Trial":
-        grid = itertools.product(_LEVELS, _SLOPES[: None if has_slope else 1])
-        settings, n = np.array([(level, *slope) for level, slope in grid]), len(cells.times)
+        grid = itertools.product(_LEVELS, _SLOPES[: None if has_slope else 1], (0, 1))
+        settings, n = (
+            np.array([(level, *slope, jump) for level, slope, jump in grid]),
+            len(cells.times),
+        )
         cells = cells._replace(weights=cells.weights / np.median(cells.weights[cells.weights > 0]))
         some = np.argsort(-cells.weights.sum(axis=0), kind="stable")[: _MAX_CELLS // n]
         times, z, w = cells.times, cells.values[:, some], cells.weights[:, some]
@@ -83,7 +93,7 @@ class Trial(NamedTuple):
             logs.append(np.log(np.maximum(losses, 1e-12 * losses.max() + 1e-300)))
         # Forecasts from near origins, and those of different series, are far from independent.
         n_trials = (n - start) / horizons.mean() * len(some) ** 0.5
-        scores = -n_trials / 2 * np.mean(logs, axis=0)
+        scores = -n_trials / 2 * np.mean(logs, axis=0) + _ODDS_OF_JUMPS * settings[:, 3]
         return cls(cells, settings, scores - scores.max())
 
     def states(self, damping: int) -> States:

@@ -11,26 +11,31 @@ import numpy as np
 
 from growelm._auto import recipe
 from growelm._auto.average import Average
-from growelm._auto.calibration import Calibration
+from growelm._auto.calibration import Calibration, ValidationRows
 from growelm._auto.depth import Deepening
 from growelm._auto.networks import Run
 from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
+from growelm._data.sources import Chunk
 from growelm._deep.pieces import Objective, Piece, narrow
 from growelm._deep.randomised import Randomised
 from growelm._model.layers import on_features
 from growelm._model.terms import Forest
 
 _STEPS, _RIDGE, _MAX_STEP = 6, 0.02, 2  # of Newton's method for the ids
-# The trees get the first factor that multiplies the loss on new clusters by no more than this.
-# The first exceeds 1 because some trees part a row from its twins.
-_FACTORS, _MAX_COST = (1.1, 1, 0.85, 0.7, 0.5), 1.3
+# The trees get the factor that best serves known clusters, among those that raise the loss on new
+# ones by no more than a share. It grows with the root of a cluster's size: large ones recur.
+_FACTORS, _MAX_COST = (0.5, 0.7, 0.85, 1, 1.05, 1.1, 1.2, 1.5, 2), 0.17
+_ONE_IN = 12  # rows stands for a known cluster's new row
 
 
 def remembering(average: Average, deep: Deepening, run: Run) -> Average:
     table, problem, sparse = deep.table, deep.cutter.problem, average.sparse
     offset, scale = average.loss.output_units(problem.target_offset, problem.target_scale)
-    chunk, known = table.chunk(slice(None), []), table.encoding.categories
+    chunk, known = (
+        Chunk(table.encoded(slice(None)), table.y, table.weights),
+        table.encoding.categories,
+    )
     outputs = on_features(average.layers).run("predict", chunk.X, run.threads)
     outputs = (outputs + sparse.sums(slice(None)) - offset) / scale
     n_clusters = table.splitting.units(slice(None), len(table.y))
@@ -65,8 +70,10 @@ def _with_trees(
         return average
     lates = [~deep.plan.folds[k].informs for k in deep.fits]
 
+    knowns = [(np.arange(len(each)) % _ONE_IN == k) & ~each for k, each in enumerate(lates)]
+
     def forest(k: int) -> Randomised | None:
-        own = rows._replace(is_late=lates[k]) if k < len(lates) else rows
+        own = rows._replace(is_late=lates[k] | knowns[k]) if k < len(lates) else rows
         return Randomised.grown(own, binning, objective, (run.seed, 4, k), run.deadline)
 
     found = map_in_threads(forest, range(len(lates) + recipe.FOLDS), run.threads)
@@ -76,14 +83,18 @@ def _with_trees(
     for is_late, each in zip(lates, forests, strict=False):
         added[is_late] = each.outputs[is_late] * scale
     scores = Calibration(np.ones(len(scale)), np.zeros(len(scale)), average.head).scores
-    before = scores(held.evaluated, average.loss)[1]
+    size = len(rows.weights) / deep.table.splitting.units(slice(None), len(rows.weights))
+    most = (1 + _MAX_COST * size**0.5) * scores(held.evaluated, average.loss)[1]
+    trials: list[tuple[float, float, ValidationRows, float, float]] = []
+    known = Piece.joined((rows, each) for each in knowns)
+    theirs = np.vstack([each.outputs[own] for own, each in zip(knowns, forests, strict=False)])
     for factor in _FACTORS:
-        evaluated = held.evaluated._replace(
-            outputs=held.evaluated.outputs + factor * added[held.rows]
-        )
-        error, loss = scores(evaluated, average.loss)
-        if loss <= _MAX_COST * before:
-            break
+        outputs = held.evaluated.outputs + factor * added[held.rows]
+        error, loss = scores(evaluated := held.evaluated._replace(outputs=outputs), average.loss)
+        if loss <= most or not trials:
+            moved = known._replace(outputs=narrow(known.outputs + factor * theirs))
+            trials.append((moved.derivatives(objective).loss, factor, evaluated, error, loss))
+    _, factor, evaluated, error, loss = min(trials, key=lambda each: each[0])
     each = (
         own.refitted(binning, objective, factor / recipe.FOLDS) for own in forests[len(lates) :]
     )

@@ -11,7 +11,9 @@ from growelm._auto import recipe
 from growelm._auto.networks import Run
 from growelm._auto.pilot import pilot_on
 from growelm._auto.table import TrainingTable
-from growelm._data.notices import Notices
+from growelm._base.types import Floats
+from growelm._data.notices import Notices, Say
+from growelm._data.sources import Chunk
 from growelm._targets.losses import Loss
 from growelm._targets.values import WILD, winsorised
 
@@ -31,10 +33,23 @@ def without_wild_targets(table: TrainingTable, run: Run, notices: Notices) -> Tr
     high, low = (np.quantile(found[len(wild) :], q, axis=0) for q in (1 - _FORETOLD, _FORETOLD))
     own, given = found[: len(wild)], table.y[wild]
     tame[wild] = np.where(np.where(given > tame[wild], own > high, own < low), given, tame[wild])
-    if (is_moved := tame != table.y).any():
-        notices.about("y")(
+    _tell(table.y, tame, notices.about("y"))
+    return replace(table, y=tame)
+
+
+def without_wild_validation(table: TrainingTable, rows: Chunk, notices: Notices) -> Chunk:
+    """What no training row comes near, X cannot foretell."""
+    weights = np.r_[table.weights, rows.weights]
+    tame = winsorised(np.vstack([table.y, rows.y]), weights)[len(table.y) :]
+    tame = np.where((rows.y >= table.y.min(axis=0)) & (rows.y <= table.y.max(axis=0)), rows.y, tame)
+    _tell(rows.y, tame, notices.about("y_val"))
+    return rows._replace(y=tame)
+
+
+def _tell(given: Floats, tame: Floats, say: Say) -> None:
+    if (is_moved := tame != given).any():
+        say(
             f"has {is_moved.sum()} of {len(tame)} values far beyond all others, which X does not "
-            f"foretell. They are drawn in: {table.y[is_moved][0]:g} counts as "
+            f"foretell. They are drawn in: {given[is_moved][0]:g} counts as "
             f"{tame[is_moved][0]:g}. If they are real, the predictions total too little of them."
         )
-    return replace(table, y=tame)

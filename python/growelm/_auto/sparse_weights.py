@@ -61,7 +61,7 @@ class Weights(NamedTuple):
             own.append(_rows(given.column, FIRST_CODE + np.arange(len(weights)), weights * scale))
         return Weights([(given, cells, Sparse.sum_of(own)) for given, (cells, own) in kept.items()])
 
-    def sums(self, rows: slice) -> Floats | float:
+    def sums(self, rows: slice | Array) -> Floats | float:
         """On these rows of the training table."""
         return sum((term.sums(cells[rows]) for _, cells, term in self.kept), 0.0)
 

@@ -11,7 +11,7 @@ from growelm._auto.folds import Fold, GroupsAndSplits, telling_rows
 from growelm._auto.rows import hashes_of_entries, spread_classes_evenly, training_rows, unit_free
 from growelm._auto.sparse_inputs import Input, cells_of, choose_inputs
 from growelm._auto.sparse_x import SparseX
-from growelm._auto.twins import TWINS, twins_among
+from growelm._auto.twins import TWINS, are_cells, twins_among
 from growelm._base.types import Array, Floats
 from growelm._core.threads import map_in_threads
 from growelm._data.cells import Text
@@ -245,7 +245,8 @@ def prepare_table(
         twins = twins_among(columns, rows, y, targets)
     if twins is not None:
         notices.about(None)(TWINS)
-        splitting = GroupsAndSplits(twins) if len(rows) <= recipe.LONG_TABLE else splitting
+        if len(rows) <= recipe.LONG_TABLE and not are_cells(columns, rows, twins):
+            splitting = GroupsAndSplits(twins)
     denied = _denied(y, splitting, seed) if holds_out else np.empty(0, np.intp)
     unseen = denied, weights[denied]
     if len(denied):

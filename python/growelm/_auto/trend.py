@@ -19,6 +19,7 @@ from growelm._base.types import Array, Floats
 from growelm._data.times import YEAR
 from growelm._features.calendar_features import SEASON_SLOTS
 from growelm._features.encoding import COLUMN, KIND, Kind
+from growelm._features.ranges import without_strays
 from growelm._features.seasons import can_tell, seasonal_part, time_bins
 from growelm._model.head import ClassHead, ValueHead
 from growelm._model.layers import Layers, batches, encode, on_features
@@ -27,10 +28,7 @@ from growelm._targets.losses import Pinball
 
 _MAX_ROWS, _MAX_CELLS, _ROWS_TO_CHOOSE_SERIES, _ROWS_TO_TEST = 200_000, 2**23, 30_000, 4000
 _MIN_TIMES = 4
-_MAX_CLOCKS, _ALIKE = (
-    3,
-    0.9,
-)  # time columns that are tried; the correlation of two that run together
+_ALIKE = 0.9  # the correlation of two times that run together
 _MAX_DIGITS, _MAX_CANDIDATES, _ERAS = 3, 32, 8
 _MIN_SHARE, _SURE = 0.02, 4  # of the variance, that a column of series must explain; a z statistic
 _MAX_RISE = 5  # of the logarithm of a ceiling
@@ -45,6 +43,7 @@ class Backtest(NamedTuple):
     span: float
     distances: Floats  # (H,)
     places: Array  # of the rows among the validation rows or, if those are not in the table, in it
+    is_last: Array  # whether each is in the last bin of time
     y: Floats
     fitted: Floats  # (n, m): the model's own outputs
     outputs: Floats  # (H, n, m); NaN if the origin would be too early
@@ -76,10 +75,8 @@ def later_times(
     average: Average, table: TrainingTable, *, continues: bool
 ) -> tuple[Trend | None, Backtest | None]:
     """Unless the trend `continues`, the backtest is that of holding the level."""
-    found = list(filter(None, (_residuals(average, table, each) for each in _clocks(table))))
-    if not found:
+    if not (dials := _clock(table)) or (own := _residuals(average, table, dials)) is None:
         return None, None
-    own = max(found, key=lambda each: _explained(each, time_bins(each.times, _ERAS)[0]).sum())
     stamps, (bins, centres), m = np.unique(own.times), time_bins(own.times), own.sums.shape[1]
     unit, n = float(np.median(np.diff(centres))), len(centres)
     times, (pooled, weights) = (centres - own.origin) / unit, own.by_cell(bins, n)
@@ -93,7 +90,7 @@ def later_times(
         # With the trend frozen, the networks meet seasons as no training row showed them.
         at = np.r_[own.origin + (np.arange(SEASON_SLOTS) + 0.5) * step, centres]
         part = seasonal_part(centres, pooled / scale, weights.mean(axis=1), at)
-        seasons, past = np.split(part * scale, [SEASON_SLOTS])
+        seasons, past = np.split(part * scale, [SEASON_SLOTS]) if part.any() else (seasons, past)
     cells = [kalman.Cells(times, (pooled - past) / scale, weights)]
 
     rest = own._replace(sums=own.sums - own.weights * pooled[bins])
@@ -138,6 +135,7 @@ def later_times(
         unit * n,
         unit * horizons,
         places,
+        bins[some] == n - 1,
         table.y[own.rows[some]],
         own.outputs[some],
         outputs,
@@ -156,9 +154,12 @@ def with_trend(layers: Layers, trend: Trend, limits: Floats) -> Layers:
     return layers.changed(terms=[*layers.terms, trend], link=link)
 
 
-def _clocks(table: TrainingTable) -> list[list[int]]:
-    """The dials of the times' trends. Those that run together, as order and delivery do, in one."""
-    dials, clocks = table.encoding.dials, list[list[int]]()
+def _clock(table: TrainingTable) -> list[int]:
+    """The dial of the time that ends last, and those that run with it, as deliveries do.
+
+    Any other, such as a date of birth, is no clock.
+    """
+    dials = table.encoding.dials
     trends = np.flatnonzero(dials[:, 4] == 0).tolist()
     x = {k: table.numbers.column(int(dials[k, 0]), slice(_ROWS_TO_TEST)) for k in trends}
 
@@ -167,12 +168,9 @@ def _clocks(table: TrainingTable) -> list[list[int]]:
         both = both[:, np.isfinite(both).all(axis=0)]
         return both.size > 0 and np.ptp(both, axis=1).all() and np.corrcoef(both)[0, 1] > _ALIKE
 
-    for k in sorted(trends, key=lambda k: np.isnan(x[k]).sum()):
-        if known := next((each for each in clocks if are_alike(each[0], k)), None):
-            known.append(k)
-        elif len(clocks) < _MAX_CLOCKS:
-            clocks.append([k])
-    return clocks
+    last = max(trends, key=lambda k: dials[k, 1] + dials[k, 2] * dials[k, 3], default=0)
+    own = (k for k in trends if k == last or are_alike(k, last))
+    return sorted(own, key=lambda k: np.isnan(x[k]).sum())
 
 
 def _residuals(average: Average, table: TrainingTable, dials: list[int]) -> _Residuals | None:
@@ -181,7 +179,10 @@ def _residuals(average: Average, table: TrainingTable, dials: list[int]) -> _Res
     columns, ends = columns.astype(int).tolist(), first + step * (slots - 0.5)
     count = min(len(table.y), _MAX_ROWS, _MAX_CELLS // head.targets.n_outputs)
     times = table.numbers.column(columns[0], slice(count))
-    rows = np.flatnonzero(~np.isnan(times))
+    if np.isnan(times).all():
+        return None
+    low, high = without_strays(np.sort(times[~np.isnan(times)]))[[0, -1]]
+    rows = np.flatnonzero((times >= low) & (times <= high))
     if len(np.unique(times[rows])) < _MIN_TIMES:
         return None
     last = table.numbers[:1]

@@ -21,23 +21,45 @@ TWINS = (
 _DIMENSIONS, _MAX_COLUMNS = 12, 64  # distances are taken in a random projection of the columns
 _QUERIES, _MAX_SIZE, _MIN_CLUSTERS = 96, 64, 30
 _GAP = 2  # the nearest other row is so many times as far as the farthest twin
-_MIN_SHARE = 0.25  # of the rows with twins, beyond the share if the columns were independent
+_MIN_SHARE = 0.5  # of the rows with twins, beyond the share if the columns were independent
 _ALIKE = 0.5  # the squared difference of twins' targets, over that to the nearest other row's
+_SMALL, _FEW_VALUES, _ROWS_TO_COUNT = 6, 32, 1000
 _MOST = 0.9  # of the rows
 _LINKS = 8  # to its nearest twins join a row's cluster
 
 
 def twins_among(columns: list[Decided], rows: Array, y: Array, targets: Floats) -> Array | None:
-    """Rows that differ in their times are a series, and ones of categories alone are cells."""
-    kinds = [each.reading.kind for each in columns]
-    compared = [each.column for each in columns if each.reading.kind in ("number", "time")]
-    compared += [each.column for each in columns if each.reading.kind == "category"]
-    if kinds.count("number") < 2 or (clusters := twins_of(compared, rows, targets)) is None:
+    """Large clusters must agree in all columns, or else they are the series of a panel.
+
+    Small ones may differ in their times, categories and small numbers, as a person's visits do.
+    """
+    numbers = [np.asarray(each.column) for each in columns if each.reading.kind == "number"]
+    others = [each.column for each in columns if each.reading.kind in ("time", "category")]
+    if len(numbers) < 2:
         return None
-    if y.ndim == 1:  # to hold back a cluster must not hide a class
+    fine = [x for x in numbers if len(np.unique(x[rows[:_ROWS_TO_COUNT]])) > _FEW_VALUES]
+    clusters = twins_of([*numbers, *others], rows, targets)
+    if clusters is None and 2 < len(fine) < len(numbers) + len(others):
+        clusters = twins_of([*fine], rows, targets)
+        clusters = None if clusters is None or _are_large(clusters) else clusters
+    if clusters is not None and y.ndim == 1:  # to hold back a cluster must not hide a class
         spans = np.bincount(np.unique(y * np.int64(len(y)) + clusters) // len(y))
         return clusters if np.mean(spans[y] >= recipe.FOLDS) > _MOST else None
     return clusters
+
+
+def _are_large(clusters: Array) -> bool:
+    return bool(np.median(np.bincount(clusters)[clusters]) > _SMALL)
+
+
+def are_cells(columns: list[Decided], rows: Array, clusters: Array) -> bool:
+    """Many exact copies are the observations of a few shops or the like, which will come again."""
+    x = sum(
+        np.nan_to_num(np.asarray(each.column)[rows]) / len(columns)
+        for each in columns
+        if each.reading.kind == "number"
+    )
+    return _are_large(clusters) and len(np.unique(x)) <= clusters.max() + 1
 
 
 def twins_of(columns: list[Floats | Text], rows: Array, targets: Floats) -> Array | None:

@@ -41,7 +41,7 @@ class Piece(NamedTuple):
     number: int = 0  # sets its draws apart
 
     @classmethod
-    def joined(cls, parts: Iterable[tuple["Piece", slice]]) -> "Piece":
+    def joined(cls, parts: Iterable[tuple["Piece", slice | Array]]) -> "Piece":
         """From some rows of each. None of them is late."""
         fields = zip(*([each[rows] for each in piece[:5]] for piece, rows in parts), strict=True)
         return cls._make([*(np.asfortranarray(np.concatenate(each)) for each in fields), False, 0])

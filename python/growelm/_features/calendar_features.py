@@ -10,6 +10,7 @@ import numpy as np
 from growelm._base.types import Array, Floats
 from growelm._data.times import DAY
 from growelm._features import mixed, target_encoding
+from growelm._features.ranges import without_strays
 from growelm._features.rounding import coarsened
 from growelm._features.seasons import is_trend_alone
 
@@ -46,13 +47,14 @@ def add_time(
     features: mixed.FeatureList, column: int, x: Floats, n_numeric: int, series: Iterable[Array]
 ) -> None:
     """`x` is seconds on the column's own clock. `series` is as in `is_trend_alone`."""
-    stamps = np.unique(x[~np.isnan(x)])
-    if len(stamps) < 2:
+    if len(ordered := np.sort(x[~np.isnan(x)])) == 0 or ordered[0] == ordered[-1]:
         return mixed.add_numeric(features, column, x, n_numeric)
+    stamps = np.unique(ordered := without_strays(ordered))  # such as a mistyped year
     span, closest = stamps[-1] - stamps[0], np.diff(stamps).min()
 
     # The trend stops at both ends of training: a later time counts as the last one seen.
-    first, last = coarsened(np.sort(x[~np.isnan(x)]))[[0, -1]]
+    # What goes on from there is a term of its own.
+    first, last = coarsened(ordered)[[0, -1]]
     step = (last - first) / (_TREND_SLOTS - 1)
     origin = first - step / 2
     trend = features.add_dial(column, origin, step, _TREND_SLOTS, wraps=False)
@@ -73,7 +75,10 @@ def add_time(
         mixed.add_one_hot(features, dial, weekday, 7)
         features.add_table(dial, weekday, 1.0 * (np.arange(7) >= 5), 1)
     has_season = span >= _NEARLY_A_YEAR and not is_trend_alone(
-        x, features.targets, features.weights, series
+        np.where((x >= stamps[0]) & (x <= stamps[-1]), x, np.nan),
+        features.targets,
+        features.weights,
+        series,
     )
     if has_season and closest < _NEARLY_A_YEAR / 2:
         dial, season = _add_dial(features, column, x, early, _SEASON_STEP, SEASON_SLOTS)

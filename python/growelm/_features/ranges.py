@@ -19,6 +19,7 @@ from growelm._features.rounding import LARGEST, rounded, rounded_within
 UNWATCHED = LARGEST * np.array([-1, -1, -1, 1, 1, 1])
 _FAR, USUAL, SEEN = [0, 5], [1, 4], [2, 3]
 _SHORT_TAIL = 3  # standard deviations, from the mean to the last value
+_MAX_STRAYS, _ROWS_TO_A_STRAY, _WIDE_GAP = 8, 50, 0.2  # the last is a share of the others' range
 _MAX_SPANS = 1000
 _ENOUGH_ROWS = 30  # fewer show only a part of the range
 _MIN_ROWS_FOR_A_MAJORITY = 5
@@ -43,6 +44,17 @@ def of_numbers(moments: ColumnMoments, n_rows: float) -> Floats:
         spans = np.where(tails > 1, tails.max(axis=0) ** 3, 1).clip(1, _MAX_SPANS)
         below, above = rounded(spans, spans / 16)
         return _bounds(low, high, span * max(_ENOUGH_ROWS / n_rows, 1), below, above)
+
+
+def without_strays(ordered: Floats) -> Floats:
+    """A sorted column, less a few values at each end that lie beyond a wide gap."""
+    few = min(_MAX_STRAYS, len(ordered) // _ROWS_TO_A_STRAY)
+    halves = ordered / 2
+    wide = _WIDE_GAP * (halves[-few - 1] - halves[few]) or np.inf
+    low, high = (
+        np.flatnonzero(np.abs(np.diff(each[: few + 1])) > wide) for each in (halves, halves[::-1])
+    )
+    return ordered[low.max(initial=-1) + 1 : len(ordered) - high.max(initial=-1) - 1]
 
 
 def of_times(moments: ColumnMoments) -> Floats:

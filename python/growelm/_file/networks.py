@@ -81,11 +81,11 @@ def restore(fields: Fields) -> Layers:
         background = _restore_rows(fields.section("background"), encoding)
     imputation = None
     if not fields.is_null("imputation"):
-        imputation = _restore_imputation(fields.section("imputation"), encoding)
+        imputation = _restore_imputation(fields.section("imputation"), encoding, len(intercept))
     return Layers(encoding, terms, intercept, dtype, link, background, imputation)
 
 
-def _restore_imputation(fields: Fields, encoding: Encoding) -> Imputation:
+def _restore_imputation(fields: Fields, encoding: Encoding, n_outputs: int) -> Imputation:
     columns = fields.array("columns", None, dtype="uint64").astype(np.intp)
     are_watched = bool(encoding.readings) and encoding.bounds is not None
     are_read = len(columns) > 0 and encoding.featured_columns().issuperset(columns.tolist())
@@ -94,7 +94,8 @@ def _restore_imputation(fields: Fields, encoding: Encoding) -> Imputation:
     wanted = [len(encoding.categories[j] or ()) for j in columns]
     fields.require(sizes.tolist() == wanted, "sizes", "the columns' numbers of categories")
     values = fields.array("values", DRAWS, len(columns))
-    return Imputation(columns, sizes, values, fields.choice("average", AVERAGES))
+    shifts = fields.array("shifts", len(columns), n_outputs)
+    return Imputation(columns, sizes, values, shifts, fields.choice("average", AVERAGES))
 
 
 def restore_limits(fields: Fields, n_outputs: int) -> Floats:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _CODE = {
     "base": (330, 330, 400),
     "outputs": (60, 60, 60),
+    "shifts": (170, 170, 220),
     "codes": (90, 90, 130),
     "logs": (440, 300, 380),
 }
@@ -77,12 +78,24 @@ void {{name}}_predict(const {{real}} *x, {{real}} *out) {
 % endif
     }
   }
+% if has.shifts
+  for (i = 0; i < {{n_outputs}}; ++i) { /* a quantile of the mixture lies further out */
+    for (j = 0; j < {{n_imputed}}; ++j)
+      if ({{name}}_is_new(j, x)) out[i] += {{new_shift}};
+  % if floor
+    if (out[i] < {{floor}}) out[i] = {{floor}};
+  % endif
+  % if ceiling
+    if (out[i] > {{ceiling}}) out[i] = {{ceiling}};
+  % endif
+  }
+% endif
 }
 """
 
 
 def fragment(program: "Program", imputation: Imputation) -> Fragment:
-    c, (columns, sizes, values, average) = (
+    c, (columns, sizes, values, shifts, average) = (
         program.fragment(_CODE, _BLOCK, _HELPERS),
         vars(imputation).values(),
     )
@@ -93,6 +106,8 @@ def fragment(program: "Program", imputation: Imputation) -> Fragment:
     )
     c.index(f"k * {len(columns)} + j", new_value=values.ravel())
     c.fields |= {"n_imputed": len(columns), "draws": DRAWS, "log_draws": c.literal(log(DRAWS))}
+    c.has["shifts"] = shifts.any()
+    c.index(f"j * {shifts.shape[1]} + i", new_shift=shifts.ravel())
     if c.has["logs"]:
         c.fields |= program.curves("halving", "logarithm")
     return c

@@ -161,6 +161,8 @@ class Program:
         for part, (exact, rounded) in zip(("floor", "ceiling"), limits, strict=True):
             c.has[part] = np.isfinite(exact).any()
             c.index("i", **{part: rounded} if c.has[part] else {})
+            if outer:
+                outer.fields[part] = c.fields.get(part)
         c.has["other_floor"] = c.has["floor"] and link.bounds(m)[0].tolist() != [0]
         c.has["rising"] = len(link.rising) > 1
         if c.has["rising"]:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
-from growelm._base.chance import SMALL_CHANCE
 from growelm._base.types import Array, Floats, Record
 from growelm._data.texts import TextRows
 from growelm._features.mixed import MAX_ONE_HOT
@@ -21,8 +20,14 @@ from growelm._features.mixed import MAX_ONE_HOT
 if TYPE_CHECKING:
     from growelm._model.layers import Layers
 
-DRAWS = 16
+DRAWS, RARE_GAPS = 16, 0.02  # the latter is a share of the training rows
 AVERAGES = "values", "sigmoid", "softmax"
+
+
+def _without_gaps(rows: Floats) -> Floats:
+    """Each takes its column's middle value."""
+    middles = np.sort(rows, axis=0)[(rows == rows).sum(axis=0) // 2, np.arange(rows.shape[1])]
+    return np.where(np.isnan(rows), middles, rows)
 
 
 def draws_from(background: Floats) -> Floats:
@@ -30,7 +35,10 @@ def draws_from(background: Floats) -> Floats:
 
     They are dealt out by the ranks of the first rows, which keeps about the columns' correlations.
     """
-    rows, draws = np.resize(background, (max(len(background), DRAWS), background.shape[1])), []
+    rows, draws = (
+        np.resize(_without_gaps(background), (max(len(background), DRAWS), background.shape[1])),
+        [],
+    )
     for part in np.array_split(np.sort(rows, axis=0), DRAWS):
         halves = np.nan_to_num(part) / 2
         nearest = np.abs(halves - (halves / len(part)).sum(axis=0)).argmin(axis=0)
@@ -49,19 +57,12 @@ class Imputation(Record):
     columns: Array  # of X
     sizes: Array  # for each: how many categories it has, or 0 for numbers and times
     values: Floats  # (DRAWS, columns)
+    shifts: Floats  # (columns, m): a new cell adds these to the average, as a quantile needs
     average: str  # one of AVERAGES
 
     @classmethod
-    def of(cls, network: "Layers", average: str) -> "Imputation | None":
-        """A column needs none if training showed such cells, or if its words stand in for them."""
-        encoding, background = network.encoding, network.typical_rows
-        columns = [
-            j
-            for j, each in enumerate(encoding.readings or ())
-            if each.missing == 0 and each.unknown < SMALL_CHANCE and not each.words
-        ]
-        if not (columns := sorted(encoding.featured_columns().intersection(columns))):
-            return None
+    def of(cls, network: "Layers", columns: list[int], average: str) -> "Imputation":
+        encoding, background = network.encoding, _without_gaps(network.typical_rows)
         sizes = np.array([len(encoding.categories[j] or ()) for j in columns], np.intp)
         values = draws_from(background[:, columns])
         for k in np.flatnonzero(sizes > MAX_ONE_HOT):  # their codes have no order, so take one
@@ -73,7 +74,13 @@ class Imputation(Record):
             outputs = network.unlinked.run("predict", rows.reshape(-1, rows.shape[2]), 1)
             effects = outputs.reshape(len(codes), -1)[:, :: outputs.shape[1]].sum(axis=1)
             values[:, k] = codes[np.argmax(draws_from(effects[:, None]) == effects, axis=1)]
-        return cls(np.array(columns, np.intp), sizes, values, average)
+        return cls(
+            np.array(columns, np.intp),
+            sizes,
+            values,
+            np.zeros((len(columns), len(network.intercept))),
+            average,
+        )
 
     def are_new(self, numbers: Any) -> Array:
         """(N, columns)."""

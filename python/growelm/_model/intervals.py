@@ -79,7 +79,7 @@ class Intervals(Record):
     def _on_new_ground(self, network: Layers, numbers: Any) -> Floats:
         """(2, N, m): factors on the usual errors, and the deviations of further ones."""
         found = np.ones((2, len(numbers), len(network.intercept)))
-        for part in batches(len(numbers), 4 * network.encoding.n_filled):
+        for part in batches(len(numbers), 4 * (network.encoding.n_filled + 4 * found.shape[2])):
             x = with_columns(without_texts(numbers[part]), network.encoding.filled)
             x = np.asarray(x, np.float64)
             found[0, part] = self.drift.at(x) if self.drift else 1

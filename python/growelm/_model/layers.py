@@ -91,7 +91,7 @@ class Layers:
         if isinstance(numbers, TensorRows) and self.is_plain:
             result = self._run_on_device(what, numbers, notices)
         else:
-            average = self._mean_prediction if what == "predict" else mean_of
+            average = self._mean_prediction if what == "predict" else _mean
             result = self._run(getattr(self.compiled, what), numbers, n_threads, notices, average)
         return like(numbers, convert(on_host(result)) if convert else result)
 
@@ -110,7 +110,7 @@ class Layers:
         numbers: Rows,
         n_threads: int | None,
         notices: Notices | None,
-        average: Callable[[Iterable[Floats]], Floats] | None = None,
+        average: Callable[[Iterable[Floats], Any], Floats] | None = None,
     ) -> Floats:
         """`average` joins the results for a row's imputations."""
         numbers = np.asarray(numbers) if isinstance(numbers, TensorRows) else numbers
@@ -130,13 +130,20 @@ class Layers:
         for part in batches(len(numbers), numbers.shape[1] + math.prod(results.shape[1:])):
             some = numbers[part] if isinstance(numbers, TextRows) else np.asarray(numbers[part])
             if len(rows := imputation.rows_of(some)):
-                results[part][rows] = average(map(answer, imputation.completed(some[rows])))
+                results[part][rows] = average(
+                    map(answer, imputation.completed(own := some[rows])), own
+                )
                 found.append(part.start + rows)
         return found
 
-    def _mean_prediction(self, predictions: Iterable[Floats]) -> Floats:
+    def _mean_prediction(self, predictions: Iterable[Floats], numbers: Any) -> Floats:
         assert self.imputation
-        return self.imputation.averaged(predictions).clip(*self.link.bounds(len(self.intercept)))
+        mean = self.imputation.averaged(predictions)
+        for is_new, shift in zip(
+            self.imputation.are_new(numbers).T, self.imputation.shifts, strict=True
+        ):
+            mean[is_new] += shift
+        return mean.clip(*self.link.bounds(len(self.intercept)))
 
     def explain(
         self, numbers: Array, n_threads: int | None = None, notices: Notices | None = None
@@ -151,7 +158,7 @@ class Layers:
             return values, base
 
         values, base = shares(numbers, notices)
-        are_imputed = self._impute(values, numbers, lambda rows: shares(rows)[0], mean_of)
+        are_imputed = self._impute(values, numbers, lambda rows: shares(rows)[0], _mean)
         is_bent = self.link.limits is not None or self.link.rising
         if self.dtype == "float32" or is_bent or are_imputed:
             totals = self.run("predict", numbers, n_threads)
@@ -230,6 +237,10 @@ class Layers:
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy state only, so that any SIMD build can read it.
         return Layers, tuple(getattr(self, each.name) for each in fields(self))
+
+
+def _mean(results: Iterable[Floats], numbers: Any) -> Floats:
+    return mean_of(results)
 
 
 def plain_terms(activation: str, parameters: Floats, coef: Floats) -> list[Term]:

@@ -17,7 +17,8 @@ class Network:
 
     X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
     classifier these are the decision scores. Under the link "log", `predict` is exp of that sum.
-    Then `limits` are applied, and several quantiles are sorted so that they never cross.
+    Then `limits` are applied, and several quantiles are sorted so that they never cross. A row with
+    a gap or a category that training never had gets an average of such answers.
     `encode`, `weights` and `biases` describe the features and the smooth nodes.
 
     Attributes
@@ -78,7 +79,8 @@ class Network:
     def hidden(self, X: Any) -> Any:
         """The features if they are linked to the outputs, then the smooth nodes, then the boxes.
 
-        Weights for categories, words or a sparse X add one last column for each output: their sum.
+        Weights for categories, words or a sparse X add a column for each output: their sum. So do
+        deep trees, before them, and a trend, after them.
         """
         return self._run("hidden", X)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from growelm._base.types import Array, Floats, Record
-from growelm._model.imputation import DRAWS, draws_from
+from growelm._model.imputation import DRAWS, RARE_GAPS, draws_from, mean_of
 from growelm._model.layers import Layers
 
 _REACH = 2  # times the distance beyond the range
@@ -42,7 +42,7 @@ def deviations_on_new_ground(
     readings, used = encoding.readings or (), encoding.used_columns()
     was_full, is_coded = np.zeros((2, encoding.n_columns), bool)
     for j in used if readings else ():
-        was_full[j] = readings[j].missing == 0 and not readings[j].is_text
+        was_full[j] = (readings[j].missing or 0) < RARE_GAPS and not readings[j].is_text
         is_coded[j] = not readings[j].is_text and bool(readings[j].categories)
         is_coded[j] &= readings[j].unknown < _MOSTLY
     is_new = (np.isnan(x) & was_full) | ((x < 0) & is_coded)
@@ -58,12 +58,17 @@ def deviations_on_new_ground(
     span = np.where(high > low, high / 2 - low / 2, np.inf)
     shares = np.abs(beyond) / span * (_REACH / 2)
     inwards = np.sign(beyond) * np.minimum(shares, 1) * (high - low)
-    own, total = network.run("predict", x, 1), np.zeros((len(rows), deviations.shape[1]))
     draws = draws_from(network.typical_rows)
     if network.imputation:
         draws[:, network.imputation.columns] = network.imputation.values
+    found = np.empty((DRAWS, len(rows), deviations.shape[1]))
     for k, typical in enumerate(draws):
         moved = np.where(beyond != 0, 2 * (edges - inwards * (k + 0.5) / DRAWS), x)
-        total = np.hypot(total, network.run("predict", np.where(is_new, typical, moved), 1) - own)
-    deviations[rows] = total / np.sqrt(DRAWS) * np.maximum(shares.max(axis=1), 1)[:, None]
+        found[k] = network.run("predict", np.where(is_new, typical, moved), 1)
+    # Beyond the range, changes count from its end, and the model's own continuation is in doubt.
+    middle, doubt, is_far = mean_of(found), np.zeros(found.shape[1:]), beyond.any(axis=1)
+    middle[is_far] = network.run("predict", np.where(beyond != 0, 2 * edges, x)[is_far], 1)
+    doubt[is_far] = np.abs(network.run("predict", x[is_far], 1) - middle[is_far])
+    change = np.hypot.reduce(np.abs(found - middle)) / np.sqrt(DRAWS)
+    deviations[rows] = change * np.maximum(shares.max(axis=1), 1)[:, None] + doubt
     return deviations

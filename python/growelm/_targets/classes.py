@@ -14,7 +14,7 @@ from growelm._data.sources import Chunk, ColumnMoments
 
 ClassWeight = dict[Any, float] | str | None
 ClassTotals = tuple[Array, Floats]  # the sorted labels; for each, its rows' weight and number
-_MIN_ROWS = 5  # fewer make a stray label, such as a slip of the pen
+_FEW_ROWS = 8
 
 
 def check_labels(y: Any) -> Array:
@@ -112,13 +112,10 @@ def class_factors(
     """What each class's rows are weighted by."""
     if class_weight == "balanced":
         weights, counts = totals.T
-        is_real = counts >= _MIN_ROWS
-        # A stray label would outweigh all its neighbours. Its rows count as the rarest class's do.
-        is_real = is_real if is_real.sum() > 1 else weights > 0
-        present = np.where(is_real, weights, weights[is_real].min(initial=np.inf))
-        return np.asarray(
-            (weights > 0) * weights[is_real].sum() / (max(is_real.sum(), 1) * present)
-        )
+        # A stray label would outweigh all its neighbours, so a class of few rows gets a part share.
+        shares = np.minimum(counts / _FEW_ROWS, 1) ** 2
+        shares = (weights > 0) * (shares if np.sum(shares == 1) > 1 else 1)
+        return np.asarray(weights.sum() * shares / (shares.sum() * weights + (weights == 0)))
     if not isinstance(class_weight, dict):
         return None
     # As in scikit-learn, spare keys are harmless only if every class has its own.

@@ -1,12 +1,15 @@
 """From the sum of a network's terms to its predictions: the link, limits, and quantiles' order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from growelm._base.types import Floats, Record
+from growelm._base.types import Array, Floats, Record
 
 _MIN_SHARE_AT_A_LIMIT, _MIN_ROWS_AT_A_LIMIT = 0.01, 10
+_FEW_VALUES, _PILE = 12, 1.5  # unless y is a rating, an end has so many times the next value's rows
+_ROUNDING = 1e-12  # of y's usual size: less counts as zero
 _WHOLES, _NEAR = (100.0, 1.0), 0.98  # of percentages and of shares
 
 
@@ -55,15 +58,27 @@ class Link(Record):
         return self.is_log, floor, ceiling, self.rising
 
 
-def limits_of(y: Floats) -> Floats:
+def limits_of(y: Floats, are_early: Sequence[Array] = ()) -> Floats:
     """(2, m): the floors and ceilings that y plainly has, and otherwise infinity.
 
-    One is a least or greatest y that many rows share. Another is zero, if y keeps to one side of
-    it. So are 1 and 100, if y lies between zero and them and many rows come close.
+    One is a least or greatest y at which rows pile up. Another is zero, if y keeps to one side of
+    it. So are 1 and 100, if y lies between zero and them and many rows come close. What the early
+    rows by some clock do not show is only as far as a trend has come.
     """
+    y = np.where(np.abs(y) > _ROUNDING * np.quantile(np.abs(y), 0.99, axis=0), y, 0)
     low, high = y.min(axis=0), y.max(axis=0)
     many = max(_MIN_ROWS_AT_A_LIMIT, _MIN_SHARE_AT_A_LIMIT * len(y))
     limits = np.array([np.where(low >= 0, 0, -np.inf), np.where(high <= 0, 0, np.inf)])
+
+    def are_lasting(is_near: Array) -> Array:
+        early = [is_near[each].any(axis=0) for each in are_early]
+        return np.asarray(np.all([is_near.sum(axis=0) >= many, *early], axis=0))
+
     for whole in _WHOLES:
-        limits[1, (low >= 0) & (high <= whole) & ((y > _NEAR * whole).sum(axis=0) >= many)] = whole
-    return np.where([(y == end).sum(axis=0) >= many for end in (low, high)], [low, high], limits)
+        limits[1, (low >= 0) & (high <= whole) & are_lasting(y > _NEAR * whole)] = whole
+    for j, (values, counts) in enumerate(np.unique(each, return_counts=True) for each in y.T):
+        for end, step in (0, 1), (-1, -1):
+            is_pile = len(values) <= _FEW_VALUES or counts[end] >= _PILE * counts[end + step]
+            if is_pile and are_lasting(y[:, j, None] == values[end]):
+                limits[end, j] = values[end]
+    return limits

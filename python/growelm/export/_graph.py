@@ -72,19 +72,25 @@ class Graph:
 def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
     if imputation := network.imputation:
-        places, completed = _completed(graph, imputation, network.encoding.n_columns)
+        places, is_new, completed = _completed(graph, imputation, network.encoding.n_columns)
         graph.rows = graph("Concat", "X", completed, axis=0)
     scores = _predictions(graph, network)
     if imputation:
         count, m = graph("Gather", graph("Shape", "X"), [0]), len(network.intercept)
         draws = graph("Reshape", graph("Slice", scores, count, [2**62]), [DRAWS, -1, m])
-        means = _limited(graph, _averaged(graph, draws, imputation.average), network)
+        means = _averaged(graph, draws, imputation.average)
+        if imputation.shifts.any():
+            counted = graph(
+                "Cast", graph("Gather", is_new, imputation.columns, axis=1), to=graph.real_type
+            )
+            means = graph("Add", means, graph("MatMul", counted, imputation.shifts))
+        means = _limited(graph, means, network)
         scores = graph("ScatterND", graph("Slice", scores, [0], count), places, means)
     graph("Identity", scores, output="scores")
 
 
-def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[str, str]:
-    """The places of the rows with new cells, and those rows for each draw in turn."""
+def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[str, str, str]:
+    """The places of the rows with new cells; a mask of those cells; the rows for each draw."""
     is_imputed = np.isin(np.arange(n_columns), imputation.columns)
     sizes, values = np.zeros(n_columns), np.zeros((DRAWS, 1, n_columns))
     sizes[imputation.columns], values[:, 0, imputation.columns] = (
@@ -97,7 +103,7 @@ def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[st
     counts = graph("ReduceSum", graph("Cast", is_new, to=graph.index_type), [1], keepdims=0)
     places = graph("Transpose", graph("NonZero", counts))
     is_new, rows = (graph("Gather", each, graph("Reshape", places, [-1])) for each in (is_new, "X"))
-    return places, graph("Reshape", graph("Where", is_new, values, rows), [-1, n_columns])
+    return places, is_new, graph("Reshape", graph("Where", is_new, values, rows), [-1, n_columns])
 
 
 def _averaged(graph: Graph, draws: str, average: str) -> str:
