@@ -43,7 +43,7 @@ def twins_among(columns: list[Decided], rows: Array, y: Array, targets: Floats) 
         clusters = twins_of([*fine], rows, targets)
         clusters = None if clusters is None or _are_large(clusters) else clusters
     if clusters is not None and y.ndim == 1:  # to hold back a cluster must not hide a class
-        spans = np.bincount(np.unique(y * np.int64(len(y)) + clusters) // len(y))
+        spans = np.bincount(np.unique(y.astype(np.int64) * len(y) + clusters) // len(y))
         return clusters if np.mean(spans[y] >= recipe.FOLDS) > _MOST else None
     return clusters
 

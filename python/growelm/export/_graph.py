@@ -71,25 +71,30 @@ class Graph:
 
 def add_network(graph: Graph, network: Layers) -> None:
     """Computes "scores", which is `network.predict(X)`."""
-    if imputation := network.imputation:
-        places, is_new, completed = _completed(graph, imputation, network.encoding.n_columns)
-        graph.rows = graph("Concat", "X", completed, axis=0)
+    if not (imputation := network.imputation):
+        graph("Identity", _predictions(graph, network), output="scores")
+        return
+    # One more row, of gaps, spares the runtimes empty tensors, which some get wrong.
+    X = graph("Concat", "X", np.full((1, network.encoding.n_columns), np.nan), axis=0)
+    places, is_new, completed = _completed(graph, X, imputation, network.encoding.n_columns)
+    graph.rows = graph("Concat", X, completed, axis=0)
     scores = _predictions(graph, network)
-    if imputation:
-        count, m = graph("Gather", graph("Shape", "X"), [0]), len(network.intercept)
-        draws = graph("Reshape", graph("Slice", scores, count, [2**62]), [DRAWS, -1, m])
-        means = _averaged(graph, draws, imputation.average)
-        if imputation.shifts.any():
-            counted = graph(
-                "Cast", graph("Gather", is_new, imputation.columns, axis=1), to=graph.real_type
-            )
-            means = graph("Add", means, graph("MatMul", counted, imputation.shifts))
-        means = _limited(graph, means, network)
-        scores = graph("ScatterND", graph("Slice", scores, [0], count), places, means)
-    graph("Identity", scores, output="scores")
+    count, m = graph("Gather", graph("Shape", X), [0]), len(network.intercept)
+    draws = graph("Reshape", graph("Slice", scores, count, [2**62]), [DRAWS, -1, m])
+    means = _averaged(graph, draws, imputation.average)
+    if imputation.shifts.any():
+        counted = graph(
+            "Cast", graph("Gather", is_new, imputation.columns, axis=1), to=graph.real_type
+        )
+        means = graph("Add", means, graph("MatMul", counted, imputation.shifts))
+    plain = graph("Slice", scores, [0], count)
+    scores = graph("ScatterND", plain, places, _limited(graph, means, network))
+    graph("Slice", scores, [0], [-1], output="scores")
 
 
-def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[str, str, str]:
+def _completed(
+    graph: Graph, X: str, imputation: Imputation, n_columns: int
+) -> tuple[str, str, str]:
     """The places of the rows with new cells; a mask of those cells; the rows for each draw."""
     is_imputed = np.isin(np.arange(n_columns), imputation.columns)
     sizes, values = np.zeros(n_columns), np.zeros((DRAWS, 1, n_columns))
@@ -97,12 +102,12 @@ def _completed(graph: Graph, imputation: Imputation, n_columns: int) -> tuple[st
         imputation.sizes,
         imputation.values,
     )
-    is_outside = graph("Or", graph("Less", "X", 0.0), graph("GreaterOrEqual", "X", sizes))
-    is_gap = graph("And", graph("Not", graph("Equal", "X", "X")), is_imputed)
+    is_outside = graph("Or", graph("Less", X, 0.0), graph("GreaterOrEqual", X, sizes))
+    is_gap = graph("And", graph("Not", graph("Equal", X, X)), is_imputed)
     is_new = graph("Or", is_gap, graph("And", is_outside, sizes > 0))
     counts = graph("ReduceSum", graph("Cast", is_new, to=graph.index_type), [1], keepdims=0)
     places = graph("Transpose", graph("NonZero", counts))
-    is_new, rows = (graph("Gather", each, graph("Reshape", places, [-1])) for each in (is_new, "X"))
+    is_new, rows = (graph("Gather", each, graph("Reshape", places, [-1])) for each in (is_new, X))
     return places, is_new, graph("Reshape", graph("Where", is_new, values, rows), [-1, n_columns])
 
 
