@@ -7,7 +7,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.pages import DOCS, publish, versions
-from benchmarks.race import errors, grid, others
+from benchmarks.race import errors, grid, others, to_accuracy
 
 
 def machine():
@@ -21,6 +21,7 @@ PARTS = {
     "rows": lambda options: grid.ten_times_the_rows(),
     "screening": lambda options: errors.screening(options.rounds),
     "rounding": lambda options: errors.rounding(options.data),
+    "reach": lambda options: to_accuracy.to_accuracy(options.data),
     "others": lambda options: others.others(options.rounds),
 }
 
@@ -29,11 +30,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", nargs="+", choices=[*PARTS, "figure"])
-    parser.add_argument("--data", help="a folder with the papers' tables, for int16's test error")
+    parser.add_argument("--data", help="a folder with the papers' tables")
     parser.add_argument("--write", action="store_true", help="renew docs/benchmarks.md")
     options = parser.parse_args()
     chosen = options.only or [
-        *(part for part in PARTS if options.data or part != "rounding"),
+        *(part for part in PARTS if options.data or part not in ("rounding", "reach")),
         "figure",
     ]
     warnings.simplefilter("ignore")

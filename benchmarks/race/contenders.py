@@ -9,6 +9,7 @@ from benchmarks import peers
 from benchmarks.timing import synthetic_table
 
 SHAPES = (3500, 8, 300), (20000, 32, 512), (20000, 32, 2000), (20000, 500, 512)
+SMALL_SHAPES = (1200, 19, 100), (3200, 36, 150)  # those of two of the papers' tables
 HPELM_BATCHES = (250, 500, 1000, 4000)
 
 

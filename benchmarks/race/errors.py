@@ -9,7 +9,15 @@ from scipy.stats import gmean
 
 from benchmarks.pages import markdown_table
 from benchmarks.papers.data import load
-from benchmarks.race.contenders import SHAPES, defaults, hpelm_fits, label, rmse_on_new_rows
+from benchmarks.race.contenders import (
+    SHAPES,
+    SMALL_SHAPES,
+    defaults,
+    hpelm_fits,
+    label,
+    rmse_on_new_rows,
+    rounds_for,
+)
 from benchmarks.timing import interleaved, synthetic_table
 
 SIZES = 32, 64, 128, 256, 512, 1024, 2048
@@ -27,7 +35,7 @@ def screening(seeds):
     def row(shape):
         X, y = synthetic_table(*shape[:2])
         found = {"auto": [], None: []}
-        for seed in range(seeds if shape[2] < 1000 else max(seeds // 3, 1)):
+        for seed in range(rounds_for(shape, seeds)):
             for how, runs in found.items():
                 start = time.perf_counter()
                 model = defaults(shape[2], screening=how, random_state=seed).fit(X, y)
@@ -35,7 +43,7 @@ def screening(seeds):
         ratios = gmean(found["auto"]) / gmean(found[None])
         return label(shape), len(found[None]), *(f"{ratio:.3f}" for ratio in ratios)
 
-    shapes = (7000, 8, 300), (7000, 16, 100), *SHAPES[1:]
+    shapes = *SMALL_SHAPES, SHAPES[0], (7000, 8, 300), *SHAPES[1:]
     return markdown_table(("N × d, L", "seeds", "time", "test RMSE"), map(row, shapes))
 
 

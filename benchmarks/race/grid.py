@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.pages import markdown_table
-from benchmarks.race.contenders import SHAPES, defaults, hpelm_fits, label, like_peers, rounds_for
+from benchmarks.race.contenders import (
+    SHAPES,
+    SMALL_SHAPES,
+    defaults,
+    hpelm_fits,
+    label,
+    like_peers,
+    rounds_for,
+)
 from benchmarks.timing import best, interleaved, synthetic_table
 
 DTYPES = "float64", "float32", "int16"
@@ -37,7 +45,7 @@ def _column(shape, rounds):
         return f"**{t[name] / hpelm:.2f}** ({share:.0%}{handed_over})"
 
     return {
-        "one hpelm fit, ms": f"{1e3 * hpelm:.0f}",
+        "one hpelm fit, ms": f"{1e3 * hpelm:.4g}",
         "k = 1, float64": cell("float64"),
         "k = 1, float32": cell("float32", "float32"),
         "k = 1, int16": cell("int16", "float32"),
@@ -48,9 +56,9 @@ def _column(shape, rounds):
 
 
 def grid(rounds):
-    columns = [_column(shape, rounds) for shape in SHAPES]
+    columns = [_column(shape, rounds) for shape in SMALL_SHAPES + SHAPES]
     return markdown_table(
-        ("N × d, L", *map(label, SHAPES)),
+        ("N × d, L", *map(label, SMALL_SHAPES + SHAPES)),
         ((name, *(column[name] for column in columns)) for name in columns[0]),
     )
 

@@ -25,6 +25,7 @@ def test_regression(mapped, solver, k):
     X, Y = ref.regression(1000, outputs=2)
     w = ref.row_weights(1000)
     settings = {"max_nodes": 8 if k > 3 else 60, "n_candidates": k, "random_state": 0}
+    settings["screening"] = None  # as under a named solver
     on_disk = mapped(X), mapped(Y, "Y"), mapped(w, "w")
     model = ELMRegressor(solver=solver, **settings).fit(*on_disk)
     assert_same_model(model, ELMRegressor(**settings).fit(X, Y, w), X)

@@ -13,6 +13,7 @@ from growelm._data.sources import Chunk, LocalSource
 from growelm._data.tensors import TensorRows
 from growelm._features.encoding import Encoding
 from growelm._fit.sketch import sketches
+from growelm._model.on_device import working_type
 from growelm._model.problem import Problem
 from growelm._targets import Classes
 
@@ -82,6 +83,56 @@ def test_the_sketches_are_those_of_the_core(placed, columns):
         assert_array_equal(ours.hashes, theirs.hashes)
         assert_array_equal(ours.rows.X, theirs.rows.X)
         assert_close(ours.rows.weights, theirs.rows.weights)
+
+
+def count_operations(call):
+    """Each outermost one is a kernel launch on a GPU, or a view."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        call()
+    return sum(event.cpu_parent is None for event in profile.events())
+
+
+def test_the_launches_grow_with_neither_the_columns_nor_the_stages():
+    def of_a_sketch(columns):
+        rows = TensorRows(torch.as_tensor(np.random.default_rng(0).normal(size=(500, columns))))
+        problem = Problem(
+            Encoding.as_given(columns), Classes(np.arange(2)), np.zeros(1), np.ones(1)
+        )
+        source = LocalSource(Chunk(rows, np.zeros(500, np.uint8), None), 1)
+        return count_operations(lambda: sketches(source, problem, 300))
+
+    def of_a_fit(nodes):
+        model = ELMClassifier(nodes, n_candidates=1, alpha=1, target_error=0, random_state=0)
+        return count_operations(lambda: model.fit(torch.as_tensor(X), np.arange(700) % 3))
+
+    assert 0 < of_a_sketch(500) == of_a_sketch(5) < 300
+    assert of_a_fit(100) - of_a_fit(10) < 14 * 90
+
+
+def test_a_second_prediction_uploads_nothing(placed, monkeypatch):
+    model, rows = ELMRegressor(10, random_state=0).fit(X, Y), placed(X)
+    monkeypatch.setattr(TensorRows, "count_outside", lambda self, low, high: 0 * low)
+    first = model.predict(rows)
+    monkeypatch.delattr(TensorRows, "placed")
+    assert torch.equal(model.predict(rows), first)
+
+
+def test_the_flag_for_tf32_is_read(placed):
+    rows = TensorRows(placed(X))
+    assert working_type(rows, "float32") == torch.float32
+    torch.set_float32_matmul_precision("high")
+    try:
+        assert working_type(rows, "float32") == torch.float64
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_set_output_gives_a_frame(placed, kind):
+    model = ELMTransformer(4, random_state=0).fit(X)
+    wanted, found = model.transform(X), model.set_output(transform=kind).transform(placed(X))
+    assert list(found.columns) == list(model.get_feature_names_out())
+    assert_close(found.to_numpy(), wanted)
 
 
 def test_only_a_sample_of_the_rows_leaves_the_device(placed, monkeypatch):

@@ -40,7 +40,9 @@ def test_so_is_the_target_error(alpha):
 def test_an_output_that_varies_only_by_rounding_counts_for_nothing():
     constant = (X[:, 1] + 0.1) - X[:, 1]
     alone, both = (
-        ELMRegressor(20, sampler="uniform", random_state=0).fit(X, y).predict(X)[:, 0]
+        ELMRegressor(20, sampler="uniform", screening=None, random_state=0)
+        .fit(X, y)
+        .predict(X)[:, 0]
         for y in (Y[:, :1], np.c_[Y[:, 0], constant])
     )
     np.testing.assert_allclose(both, alone, atol=1e-8)

@@ -24,7 +24,7 @@ Y = np.sin(2 * Z[:, 0]) + Z[:, 1] * Z[:, 2] + Z[:, 3] + NOISE
 
 
 def error(X, y=Y, **parameters):
-    model = ELMRegressor(random_state=0, **parameters).fit(X[:2000], y[:2000])
+    model = ELMRegressor(screening=None, random_state=0, **parameters).fit(X[:2000], y[:2000])
     return ref.rmse(model.predict(X[2000:]), y[2000:])
 
 

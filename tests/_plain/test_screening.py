@@ -120,8 +120,8 @@ def test_constant_features_give_no_nodes():
 EXACT = {
     "a named solver": ({"solver": "cholesky"}, X, Y, None),
     "no ridge": ({"alpha": 0}, X, Y, None),
-    "few rows": ({}, X[:4000], Y[:4000], None),
-    "few distinct rows": ({}, X[:3000].repeat(2, axis=0), Y[:3000].repeat(2, axis=0), None),
+    "few rows": ({}, X[:900], Y[:900], None),
+    "few distinct rows": ({}, X[:900].repeat(6, axis=0), Y[:900].repeat(6, axis=0), None),
     "a few heavy rows": ({}, X, Y, np.where(np.arange(6000) < 30, 1e3, 1)),
     "large features": ({"scale_inputs": False}, np.r_[X[1:], [[1e20] * 8]], Y, None),
 }

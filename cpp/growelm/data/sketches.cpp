@@ -12,10 +12,10 @@ namespace {
 constexpr Index kSummaryRows = kTileRows<double>;
 using TileColumn = Eigen::Array<double, Eigen::Dynamic, 1, Eigen::ColMajor, kSummaryRows>;
 
-// python/growelm/_fit/device_sketch.py computes the same hashes on a device.
+// A row's hash comes from a sum over its cells. So it can skip a sparse row's zeros, and takes few
+// steps on a device, where python/growelm/_fit/device_sketch.py computes the same.
 constexpr std::uint64_t kGolden = 0x9e3779b97f4a7c15;
-// Up to so many features are hashed in a chain. More are summed, which can skip a row's zeros.
-constexpr Index kMaxChained = 512;
+constexpr Index kMinSparseWidth = 512;
 
 // The grid is 2⁻²⁴, set off so that round numbers do not lie on its lines.
 std::uint64_t cell_of(double value) {
@@ -25,14 +25,16 @@ std::uint64_t cell_of(double value) {
   return bits;
 }
 
-void fold_into_hashes(const double* values, Index count, std::uint64_t* hashes) {
-  // In two loops, since only the first has vector instructions on every processor.
-  for (Index i = 0; i < count; ++i) hashes[i] += cell_of(values[i]);
-  for (Index i = 0; i < count; ++i) hashes[i] = scramble(hashes[i]);
-}
-
 std::uint64_t term_of(Index j, double feature) {
   return scramble(cell_of(feature) + static_cast<std::uint64_t>(j) * kGolden);
+}
+
+void add_terms(Index j, const double* values, Index count, std::uint64_t* hashes) {
+  // In two loops, since only the first has vector instructions on every processor.
+  std::uint64_t cells[kSummaryRows];
+  for (Index i = 0; i < count; ++i)
+    cells[i] = cell_of(values[i]) + static_cast<std::uint64_t>(j) * kGolden;
+  for (Index i = 0; i < count; ++i) hashes[i] += scramble(cells[i]);
 }
 
 TileColumn squares_of_rows(const ConstBlock<double>& features) {
@@ -47,8 +49,8 @@ class RowHasher {
   RowHasher(const Rows& rows, int n_workers)
       : rows_(rows),
         width_(rows.encoding.size()),
-        sparse_(rows.x.is_sparse() && width_ > kMaxChained ? SparseEncoding::of(rows.encoding)
-                                                           : std::nullopt),
+        sparse_(rows.x.is_sparse() && width_ > kMinSparseWidth ? SparseEncoding::of(rows.encoding)
+                                                               : std::nullopt),
         features_(make_buffers<double>(n_workers, std::min(kSummaryRows, rows.size()),
                                        sparse_ ? 0 : width_)) {
     for (Index j = 0; sparse_ && j < width_; ++j) of_rest_ += term_of(j, sparse_->rest[j]);
@@ -67,19 +69,16 @@ class RowHasher {
         rows_.y.read(0, first, count, values);
       else
         rows_.targets.read(rows_.y, j, first, count, values);
-      fold_into_hashes(values, count, hashes);
+      add_terms(width_ + j, values, count, hashes);
     }
+    for (Index i = 0; i < count; ++i) hashes[i] = scramble(hashes[i]);
   }
 
  private:
   void hash_dense(Block<double> features, Index first, const double* weights, std::uint64_t* hashes,
                   TileColumn* squares) const {
     rows_.encoding.apply<double>(rows_.x, first, features, weights);
-    for (Index j = 0; j < width_; ++j)
-      if (width_ <= kMaxChained)
-        fold_into_hashes(&features(0, j), features.rows(), hashes);
-      else
-        for (Index i = 0; i < features.rows(); ++i) hashes[i] += term_of(j, features(i, j));
+    for (Index j = 0; j < width_; ++j) add_terms(j, &features(0, j), features.rows(), hashes);
     if (squares) *squares = squares_of_rows(features);
   }
 

@@ -51,8 +51,8 @@ PlainFit carry_out(const Plan& plan, double ridge, const FitOptions& options,
   Factor& factor = solver->factor();
   std::optional<Screen> screen;
   if (plan.passes.screens)
-    screen.emplace(ScreenSetup{options.candidates, L, survey.far, *sampler, *passes, nodes, factor,
-                               draws_used, workers});
+    screen.emplace(ScreenSetup{options.candidates, L, survey.distinct_rows, survey.far, *sampler,
+                               *passes, nodes, factor, draws_used, workers});
   Stop stop = grow(start.earlier_rows ? FitOptions{} : options, plan.growth, *sampler, *solver,
                    draws_used, screen ? &*screen : nullptr);
   screen.reset();

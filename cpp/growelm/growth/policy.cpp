@@ -19,7 +19,7 @@ constexpr double kNodesAlwaysAllowed = 256;
 // Screening and int16 compute nodes in float32, which features of this size still allow.
 constexpr double kLargestFeatureSize = 32;
 // With fewer distinct rows, a sample saves little.
-constexpr Index kMinRowsToScreen = 5000;
+constexpr Index kMinRowsToScreen = 1000;
 // With more, the copies of the candidates' weights that screening holds take too much memory.
 constexpr Index kMaxFeaturesToScreen = 4096;
 // Of the total weight. Under a smaller ridge, a winner could be dependent on all rows.
@@ -37,7 +37,7 @@ bool can_screen(const FitOptions& options, const RowSource& source, const Survey
       !(survey.feature_size <= kLargestFeatureSize) ||
       growing_ridge(options, source.total_weight) < kMinRidgeToScreen * source.total_weight)
     return false;
-  const Vector weights = survey.far.weights_for_table(Screen::sample_size(1));
+  const Vector weights = survey.far.weights_for_table(Screen::sample_size(1, survey.distinct_rows));
   const double effective_rows = square(weights.sum()) / weights.squaredNorm();
   return std::abs(weights.sum() / source.total_weight - 1) < 0.2 &&
          effective_rows > 0.25 * static_cast<double>(weights.size());
@@ -82,7 +82,9 @@ Index far_sample_size(const FitOptions& options, const Layout& layout, Index row
                           options.ridge != 0 && rows >= kMinRowsToScreen * 4 / 5 &&
                           layout.features <= kMaxFeaturesToScreen;
   // One more, whose hash tells the others' chances.
-  return may_screen ? Screen::sample_size(layout.links + std::min(options.max_nodes, rows)) + 1 : 0;
+  return may_screen
+             ? Screen::sample_size(layout.links + std::min(options.max_nodes, rows), HUGE_VAL) + 1
+             : 0;
 }
 
 std::optional<Rounding> plan_rounding(const FitOptions& options, const RowSource& source,

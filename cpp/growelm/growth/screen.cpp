@@ -9,9 +9,10 @@
 namespace growelm::GROWELM_SIMD {
 namespace {
 
-constexpr Index kMinInRound = 8, kFirstStageEnd = 256;
-// The sample has so many more rows than the nodes at its stage's end.
-constexpr Index kSpareRows = 1024;
+constexpr Index kMinInRound = 8, kFirstStageEnd = 128;
+// The sample has more rows than the nodes at its stage's end: a share of the table, within these.
+// They are the degrees of freedom of its estimate of cᵀc.
+constexpr double kMinSpareRows = 384, kMaxSpareRows = 1024, kShareOfSpareRows = 0.1;
 // Of the total weight. It keeps the sample's factor positive, and cᵀc above float32's rounding of
 // h.
 constexpr double kMinSampleRidge = 1e-10;
@@ -21,7 +22,7 @@ constexpr double kMaxNoiseShare = 0.01;
 // An estimate errs in proportion to the round's E, which the first nodes can shrink tenfold each.
 Index round_end(Index start) {
   const Index min_round = std::clamp<Index>(start / 4, 1, kMinInRound);
-  return start + std::clamp(start / 8, min_round, Screen::kMaxInRound);
+  return start + std::clamp(start / 10, min_round, Screen::kMaxInRound);
 }
 
 Index round_start(Index nodes) {
@@ -35,6 +36,11 @@ Index stage_end(Index nodes) {
   Index end = kFirstStageEnd;
   while (end <= round_start(nodes)) end *= 2;
   return end;
+}
+
+Index spare_rows(double distinct_rows) {
+  return static_cast<Index>(
+      std::clamp(kShareOfSpareRows * distinct_rows, kMinSpareRows, kMaxSpareRows));
 }
 
 Rows with_weights(Rows rows, const Vector& weights) {
@@ -168,7 +174,7 @@ class Screen::SampleNetwork final : ForwardingPasses {
 struct Screen::Stage {
   Stage(const ScreenSetup& setup, Overlaps& overlaps, Index end)
       : end(end),
-        weights(setup.sample.weights_for_table(kSpareRows + end)),
+        weights(setup.sample.weights_for_table(spare_rows(setup.distinct_rows) + end)),
         rows(with_weights(setup.sample.rows, weights)),
         source(
             local_source(rows, setup.nodes.activation, setup.factor.total_weight, setup.workers)) {
@@ -193,7 +199,9 @@ struct Screen::Stage {
   std::optional<SampleNetwork> in_floats, in_integers;
 };
 
-Index Screen::sample_size(Index nodes) { return kSpareRows + stage_end(nodes - 1); }
+Index Screen::sample_size(Index nodes, double distinct_rows) {
+  return spare_rows(distinct_rows) + stage_end(nodes - 1);
+}
 
 Screen::Screen(const ScreenSetup& setup)
     : setup_(setup), overlaps_(std::make_unique<Overlaps>(setup_)) {

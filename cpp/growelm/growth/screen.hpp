@@ -15,6 +15,7 @@ namespace growelm::GROWELM_SIMD {
 
 struct ScreenSetup {
   Index candidates, max_nodes;
+  double distinct_rows;
   const FarSample& sample;
   Sampler& sampler;
   Passes& passes;  // over all rows
@@ -29,7 +30,7 @@ class Screen {
   static constexpr Index kMaxInRound = 96;
 
   // The rows of the sample with which a network of this size chooses its last node.
-  static Index sample_size(Index nodes);
+  static Index sample_size(Index nodes, double distinct_rows);
 
   explicit Screen(const ScreenSetup& setup);
   ~Screen();

@@ -78,7 +78,23 @@ class OverlapWorkspace {
   // Candidates widened at once: they stay in the first-level cache.
   static constexpr Index kWidened = 6;
 
+  static double widened_dot(const float* narrow, const double* wide, Index count) {
+    constexpr Index kSums = 32;  // side by side, so that no addition waits for the last
+    double sums[kSums] = {};
+    Index i = 0;
+    for (; i + kSums <= count; i += kSums)
+      for (Index k = 0; k < kSums; ++k) sums[k] += narrow[i + k] * wide[i + k];
+    for (; i < count; ++i) sums[0] += narrow[i] * wide[i];
+    return Eigen::Map<const Eigen::Array<double, kSums, 1>>(sums).sum();
+  }
+
+  // Sums in float32 would depend on the chunks by enough to change a choice.
   void add_widened(const ConstBlock<float>& values, Block<double> out) {
+    if (out.cols() == 1) {
+      for (Index j = 0; j < values.cols(); ++j)
+        out(j, 0) += widened_dot(&values.coeffRef(0, j), residual_.data(), values.rows());
+      return;
+    }
     for (Index j = 0; j < values.cols(); j += kWidened) {
       auto wide = wide_values_.topLeftCorner(values.rows(), std::min(kWidened, values.cols() - j));
       wide = values.middleCols(j, wide.cols()).cast<double>();

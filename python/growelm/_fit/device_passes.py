@@ -44,7 +44,7 @@ class DeviceRows:
         self._positive = self.X.placed(positive[:, None], np.float64)
 
     def features(self, rows: slice) -> Any:
-        return self._if_counted(self._inputs.features(rows), rows)
+        return self._if_counted(self._inputs.features(self.X.tensor[rows]), rows)
 
     def targets(self, rows: slice) -> Any:
         y, kind = self.y[rows].T.double(), self.problem.targets
@@ -97,16 +97,18 @@ class DevicePasses:
         return whole[:size, :size], whole[:size, size:], np.square(whole[size:, size:]).sum(axis=0)
 
     def errors(self, nodes: Nodes, weights: Floats, steps: Floats, /) -> Parts:
-        m, B, Z = self._problem.targets.n_outputs, self._X.placed(weights.T), self._X.placed(steps)
+        import torch
+
+        m, B = self._problem.targets.n_outputs, self._X.placed(weights.T)
+        Z = self._X.placed(steps.reshape(len(steps), m))
         sums = B.new_zeros(len(steps) + 1)
-        for tile in self._tiles(nodes, len(B)):
+        for tile in self._tiles(nodes, len(B) + 2 * m * len(sums)):
             Y, T = B @ tile.basis[: len(weights)].double(), tile.targets[:m].double()
-            w = tile.root.double().square()
-            for stage in range(len(steps) + 1):
-                if stage > 0:
-                    Y[:m] += Z[stage - 1, :, None] * Y[m + stage - 1]
-                is_wrong = self._are_wrong(Y[:m], T)
-                sums[stage] += ((Y[:m] - T).square() if is_wrong is None else w * is_wrong).sum()
+            staged = torch.cat([Y[None, :m], Z[:, :, None] * Y[m:, None]]).cumsum_(0)
+            if (is_wrong := self._are_wrong(staged, T)) is None:
+                sums += (staged - T).square_().sum((1, 2))
+            else:
+                sums += is_wrong.double() @ tile.root.double().square()
         return (on_host(sums),)
 
     def overlaps(self, nodes: Nodes, weights: Floats, lifted: Floats, /) -> Parts:
@@ -122,12 +124,12 @@ class DevicePasses:
         return (on_host(sums),)
 
     def _are_wrong(self, Y: Any, T: Any) -> Any:
-        """For each row, as Targets::error in the core. None for values."""
+        """For each stage and row, as Targets::error in the core. None for values."""
         if isinstance(self._problem.targets, Values):
             return None
-        if isinstance(self._problem.targets, Labels) or len(Y) == 1:
-            return ((Y > 0) != (T > 0)).any(0)
-        return T.gather(0, Y.argmax(0, keepdim=True))[0] <= 0
+        if isinstance(self._problem.targets, Labels) or len(T) == 1:
+            return ((Y > 0) != (T > 0)).any(1)
+        return T.gather(0, Y.argmax(1)) <= 0
 
     def _tiles(self, nodes: Nodes, more_columns: int = 0) -> Iterator[_Tile]:
         activation, parameters, shifts, precision = nodes
@@ -137,7 +139,7 @@ class DevicePasses:
         less = self._X.placed(shifts[:, None]).to(dtype)
         width = self._problem.targets.n_outputs + len(shifts) + more_columns
         largest = self._X.placed(np.zeros(len(self._problem.encoding.features)))
-        for rows in self._X.tiles(width, _MAX_ROWS):
+        for rows in self._X.tiles(width, _MAX_ROWS if less.element_size() < 8 else len(self._X)):
             T, features = self._rows.targets(rows), self._rows.features(rows)
             largest = largest.maximum(features.abs().amax(1))
             columns = less.new_empty((len(T) + ones + len(shifts), T.shape[1]))

@@ -16,7 +16,6 @@ from growelm._model.problem import Problem
 from growelm._targets import Classes
 
 _GOLDEN, _SIGN = 0x9E3779B97F4A7C15 - 2**64, -(2**63)
-_MAX_CHAINED = 512
 
 
 def sketches_of_tiles(
@@ -26,15 +25,12 @@ def sketches_of_tiles(
     import torch
 
     table, width = DeviceRows(chunk, problem), len(problem.encoding.features)
-    for rows in chunk.X.tiles(2 * width + table.y.shape[1]):
+    for rows in chunk.X.tiles(2 * (width + table.y.shape[1])):
         features = table.features(rows)
         y = table.y[rows].T if isinstance(problem.targets, Classes) else table.targets(rows)
-        cells, hashes = _cells(features), torch.full_like(y[0], _GOLDEN, dtype=torch.int64)
-        if width > _MAX_CHAINED:
-            places = torch.arange(width, device=cells.device)[:, None]
-            hashes, cells = hashes + _scrambled(cells + places * _GOLDEN).sum(0), cells[:0]
-        for column in (*cells, *_cells(y)):
-            hashes = _scrambled(hashes + column)
+        cells = _cells(torch.cat([features, y]))
+        places = torch.arange(len(cells), device=cells.device)[:, None]
+        hashes = _scrambled(_scrambled(cells + places * _GOLDEN).sum(0) + _GOLDEN)
         priority = (4.2137 + features.square().sum(0) * (4 / width)).clamp(max=2**20).long()
         weights = torch.ones_like(y[0]) if table.weights is None else table.weights[rows]
         yield [

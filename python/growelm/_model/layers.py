@@ -25,6 +25,7 @@ from growelm._model.on_device import run_network
 from growelm._model.synthetic_rows import synthetic_rows
 from growelm._model.terms import Linear, Nodes, Term
 from growelm._model.terms.term import frozen
+from growelm._targets import Values
 from growelm._targets.link import Link
 
 What = Literal["predict", "hidden", "encode"]
@@ -93,7 +94,9 @@ class Layers:
         else:
             average = self._mean_prediction if what == "predict" else _mean
             result = self._run(getattr(self.compiled, what), numbers, n_threads, notices, average)
-        return like(numbers, convert(on_host(result)) if convert else result)
+        if convert and not isinstance(getattr(convert, "__self__", None), Values):
+            result = on_host(result)  # values are only reshaped, which a tensor can be too
+        return like(numbers, convert(result) if convert else result)
 
     def _run_on_device(self, what: What, X: TensorRows, notices: Notices | None) -> Any:
         result, is_unusable = run_network(what, X, self)

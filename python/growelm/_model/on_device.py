@@ -4,6 +4,7 @@ A tile lies transposed, with a column for each row, so that a run of nodes is co
 """
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from growelm._data.tensors import TensorRows
 from growelm._features.encoding import CENTER, KIND, OFFSET, Encoding, Kind
 
 _ACTIVATIONS = {"sigmoid": "sigmoid_", "tanh": "tanh_", "relu": "relu_", "sine": "sin_"}
+# The networks on their devices. They are kept apart, so that predicting changes no pickle.
+_COPIES = WeakKeyDictionary[Any, dict[Any, Any]]()
 
 
 def working_type(X: TensorRows, precision: str) -> Any:
@@ -20,8 +23,13 @@ def working_type(X: TensorRows, precision: str) -> Any:
 
     if precision != "float32":
         return torch.float64
-    fine = X.placed(np.full((256, 256), 1 + 2**-20), np.float32)
-    is_kept = (fine @ X.placed(np.eye(256), np.float32) == fine).all()
+    kind = X.tensor.device.type
+    flags = getattr(
+        torch.backends.cuda if kind == "cuda" else torch.backends.mkldnn, "matmul", None
+    )
+    # A trial product could miss it, since cuBLAS picks TF32 by shape. Old releases have one flag.
+    mode = getattr(flags, "fp32_precision", None) or torch.get_float32_matmul_precision()
+    is_kept = mode in ("none", "ieee", "highest") and not torch.is_autocast_enabled(kind)
     return torch.float32 if is_kept else torch.float64
 
 
@@ -34,7 +42,6 @@ class DeviceInputs:
     """The encoding must be plain."""
 
     def __init__(self, encoding: Encoding, X: TensorRows) -> None:
-        self._X = X
         self._center, self._width, self._offset, self._gain = X.placed(
             encoding.features[:, CENTER:].T[:, :, None]
         )
@@ -42,9 +49,9 @@ class DeviceInputs:
         self._bent = X.placed(np.flatnonzero(encoding.features[:, KIND] == Kind.ASINH))
         self._is_shifted = bool((encoding.features[:, OFFSET:] != [0, 1]).any())
 
-    def features(self, rows: slice) -> Any:
-        """(features, rows) in float64."""
-        x = (self._X.tensor[rows, self._filled].T.double() - self._center).div_(self._width)
+    def features(self, tile: Any) -> Any:
+        """(features, rows) in float64, of some rows of X."""
+        x = (tile[:, self._filled].T.double() - self._center).div_(self._width)
         if len(self._bent):
             x[self._bent] = x[self._bent].asinh()
         return x.sub_(self._offset).mul_(self._gain) if self._is_shifted else x
@@ -79,15 +86,17 @@ def run_network(what: str, X: TensorRows, network: Any) -> tuple[Any, Any]:
 
     encoding, coef, intercept = network.encoding, network.coef, network.intercept
     activation, nodes = network.nodes.activation, network.nodes.parameters
-    inputs, dtype = DeviceInputs(encoding, X), working_type(X, network.dtype)
-    lifted_t = X.placed(lifted_nodes(activation, nodes).T).to(dtype)
-    weights, offset, n_links = X.placed(coef), X.placed(intercept), len(coef) - nodes.shape[1]
+    copies, dtype = _COPIES.setdefault(network, {}), working_type(X, network.dtype)
+    if (key := (X.tensor.device, dtype)) not in copies:
+        lifted_t = X.placed(lifted_nodes(activation, nodes).T).to(dtype)
+        copies[key] = DeviceInputs(encoding, X), lifted_t, X.placed(coef), X.placed(intercept)
+    (inputs, lifted_t, weights, offset), n_links = copies[key], len(coef) - nodes.shape[1]
     width = {"encode": len(nodes) - 1, "hidden": len(coef), "predict": len(intercept)}[what]
     result = weights.new_empty((len(X), width))
     is_unusable = weights.new_empty(len(X), dtype=torch.bool)
     largest = largest_feature(network.dtype)
     for rows in X.tiles(len(coef) + width):
-        found = features = inputs.features(rows)
+        found = features = inputs.features(X.tensor[rows])
         if what != "encode":
             found = node_values(activation, lifted_t, features).double()
             found = torch.cat([features, found]) if n_links else found

@@ -4,10 +4,12 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from growelm._data.containers import Rows
 from growelm._data.sources import Source
+from growelm._data.tensors import on_host
 from growelm._features.encoding import Encoding
 from growelm._fit.estimator import Coding, fitted_of, with_parameters
 from growelm._model.layers import Layers, plain_terms
@@ -41,7 +43,11 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
 
     def transform(self, X: Any) -> Any:
         """The nodes' values, (N, `n_nodes_`)."""
-        return self._answer(X, None, "hidden")
+        hidden = self._answer(X, None, "hidden")
+        kind = getattr(self, "_sklearn_output_config", {}).get("transform")
+        return (
+            hidden if (kind or get_config()["transform_output"]) == "default" else on_host(hidden)
+        )
 
     def inverse_transform(self, X: Any) -> Any:
         """From what `transform` gives to the reconstruction of its rows, (N, d)."""
