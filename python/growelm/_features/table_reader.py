@@ -138,7 +138,10 @@ class TableReader:
         filled = range(self.n_columns) if self.filled is None else self.filled.tolist()
         columns: Iterable[tuple[int, Array]]
         if isinstance(numbers := without_texts(numbers), np.ndarray):
-            columns = enumerate(numbers[:, j] for j in filled)
+            low, high = self.bounds[:, ranges.USUAL].T
+            ends = (end.reduce(numbers)[filled] for end in (np.fmin, np.fmax))
+            are_out = np.flatnonzero((next(ends) < low) | (next(ends) > high)).tolist()
+            columns = ((j, numbers[:, filled[j]]) for j in are_out)
         else:
             numbers = with_columns(numbers, self.filled)
             far = ranges.far_columns(numbers.count_outside, self.bounds, len(numbers))

@@ -64,7 +64,9 @@ def renewed(
 ) -> Floats:
     """After a batch, of which this is a sample, that holds this share of a stream's weight."""
     rng = np.random.default_rng(np.float64(weight_so_far).view(np.uint64))
-    is_new = rng.random(len(background)) < share
+    # A small share comes seldom and in a lump, since new rows cost the same however few are taken.
+    lump = max(share, _MIN_ROWS / MAX_ROWS)
+    is_new = (rng.random(len(background)) < lump) & (rng.random() < share / lump)
     if not is_new.any():
         return background
     if len(np.unique(systematic_sample(batch.weights, len(background)))) >= _MIN_ROWS:
