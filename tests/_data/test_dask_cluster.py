@@ -99,7 +99,7 @@ def test_the_workers_grow_an_automatic_model_and_one_may_close(client, monkeypat
 
     workers = set(client.nthreads())
     client.register_plugin(CloseAfterANetwork())
-    for step in "growelm._auto.base.prepare_table", "growelm._auto.plan.grow_networks":
+    for step in "growelm._auto.planning.prepare_table", "growelm._auto.plan.grow_networks":
         monkeypatch.setattr(step, None)  # in this process
     model.fit(table[list(frame)], table.y)
     assert len(workers - set(client.nthreads())) == 1

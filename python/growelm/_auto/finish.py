@@ -71,6 +71,17 @@ def deepening(plan: Plan, grown: list[Grown | None]) -> LongDeepening | ShortDee
     return (LongDeepening if plan.boosts_on_all and grown[-1] else ShortDeepening)(plan, grown)
 
 
+def fitted_here(prepared: Prepared, run: Run) -> Fitted:
+    growth, plans = run.share(prepared.share_of_networks), prepared.plans
+    grown = (_grown(plan, growth.share(1 / (len(plans) - done))) for done, plan in enumerate(plans))
+    return finished(prepared, grown, run)
+
+
+def _grown(plan: Plan, run: Run) -> tuple[list[Grown | None], Depth]:
+    grown = plan.grow(range(len(plan.budgets)), run.share(plan.share_of_networks))
+    return grown, deepening(plan, grown).here(run)
+
+
 def finished(
     prepared: Prepared, grown: Iterable[tuple[list[Grown | None], Depth]], run: Run
 ) -> Fitted:
