@@ -59,11 +59,34 @@ class AutoELM(Predictor):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """If this raises or is interrupted, the estimator stays as it was.
+        """Encode the columns, grow the networks with early stopping, and average them.
 
-        Rows with the same label in `groups` are never on both sides of a fold. `X_val` and `y_val`
-        take the place of folds: they validate every network, and none trains on them. If they are
-        of later dates, they test the finished model.
+        To meet `time_limit`, the fit may sample the rows (keeping rare classes), drop the numeric
+        columns least related to y (see `columns_`), or grow fewer networks. A very short limit
+        gives a model with no nodes. Failures, threads and memory are handled as in
+        `ELMRegressor.fit`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            A pandas, Polars, PyArrow or Dask table, an array, a list of dicts or a sparse matrix.
+            Missing values are allowed, but infinities are not.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Target values, class labels, or a matrix of 0 and 1 for multi-label classification.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. An integer weight has the effect of repeating the row.
+        groups : array-like of shape (n_samples,), default=None
+            Group labels. No group is split between a network's training and validation rows.
+        X_val : array-like of shape (n_val, n_features), default=None
+            Validation rows for all networks, in place of `cv`. They are never trained on. If most
+            are dated after X, they only evaluate the finished model.
+        y_val : array-like of shape (n_val,) or (n_val, n_outputs), default=None
+            The targets of `X_val`.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         with self._turn():
             started = time.perf_counter()

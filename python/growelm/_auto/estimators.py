@@ -16,60 +16,6 @@ from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
 from growelm._targets.classes import ClassWeight
 
-_PARAMETERS = """
-    X may be a pandas, Polars, PyArrow or Dask frame with text, categorical, boolean and time
-    columns, and with missing values. It may also be a SciPy sparse matrix.
-
-    Parameters
-    ----------
-    n_networks : int, default=None
-        How many networks are averaged, each with its own validation rows. None takes six, or fewer
-        if `max_nodes` would leave each less than 64 nodes.
-    max_nodes : int, default=None
-        A cap on the nodes of all networks together.
-    time_limit : float, default=None
-        Seconds after which `fit` returns the best model so far. Of a table that is too long for
-        the time, a random sample is used.
-    random_state : int, RandomState or None, default=None
-    n_threads : int, default=None
-        None follows OMP_NUM_THREADS, threadpoolctl and the CPUs allowed; -1 takes all CPUs.
-    verbose : bool, default=False
-        Show a progress bar.
-    column_kinds : dict, default=None
-        From a column's name or position to "number", "category", "text", "time" or "ignore". The
-        other columns' kinds are inferred.
-    cv : scikit-learn splitter, int or list of splits, default=None
-        Each split gives one network its training and its validation rows. Splits that run forward
-        in time only test the model, which then learns from all rows.
-    max_bytes : int, default=None
-        Gives the best model whose `export.to_c(..., dtype="int16")` fits in this much flash on a
-        Cortex-M4 at -Os. The average is distilled into one small network with rounded weights, so
-        `predict` is what the firmware computes.
-    monotonic_cst : dict or list, default=None
-        For each column, by name or position: 1 if the prediction may only rise with it, -1 if it
-        may only fall, and 0 for no constraint. It holds for all rows, in the exports too. It is
-        for numbers and times, and for values or the second of two classes.
-"""
-
-_ATTRIBUTES = """
-    Attributes
-    ----------
-    network_ : Network
-        The average, as one hidden layer, with the encoding of the columns.
-    n_nodes_ : int
-    columns_ : sequence of (name, kind, missing, n_categories, unused)
-        How each column was read. It prints as a table. A model of a sparse X has none.
-    stop_reason_ : {"validation", "max_nodes", "time_limit", "size_limit"}
-    validation_error_ : float
-        The single networks' error on their validation rows: RMSE, or the share misclassified.
-        Their average usually does better. With X_val, and in most tables of over 60,000 rows, it is
-        the average's own.
-    validation_loss_ : float
-        Likewise their loss: RMSE, mean absolute error, mean deviance, mean pinball loss or
-        log loss.
-    feature_importances_ : array of shape (d,)
-"""
-
 
 def _bounds(
     coverage: float, fitted: Fitted, numbers: Array, n_threads: int | None, notices: Notices
@@ -82,19 +28,84 @@ def _bounds(
 
 @with_parameters
 class AutoELMRegressor(Regressor, AutoELM):
-    __doc__ = f"""Regression for any table, with no tuning.
-    {_PARAMETERS}    loss : str, default="squared_error"
-        "squared_error" predicts the mean, and chooses a log link if y is an amount whose causes
-        multiply. "absolute_error" predicts the median, and "quantile" any level. Three more predict
-        the mean under a log link: "poisson" for counts, "gamma" for amounts above zero, and
-        "tweedie" for amounts with zeros. For totals over an exposure, give y = total / exposure and
-        sample_weight=exposure.
-    quantile : float or list of floats, default=None
-        For loss="quantile", the level: between 0 and 1. With a list, `predict` gives a column for
-        each level, and they never cross.
+    """Regression on a table of numbers, categories, text, dates and missing values, with no tuning.
+
+    It encodes the columns, grows several networks with early stopping on validation rows, adds
+    boosted trees where they help, and averages the results. The model does not depend on
+    `n_threads`. In a notebook, a fitted model shows its columns and its validation loss.
+
+    Parameters
+    ----------
+    n_networks : int, default=None
+        The number of networks averaged; 1 is the fastest. None uses one for each fold of `cv`, or
+        else six, or fewer if `max_nodes` would leave each under 64 nodes.
+    max_nodes : int, default=None
+        A cap on the sigmoid nodes, rule nodes (boxes) and tree splits of all networks together. One
+        network has at most 1024 sigmoid nodes without it, and 4096 with it.
+    time_limit : float, default=None
+        Seconds after which `fit` returns the best model so far. Reading X can overrun the limit.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+    n_threads : int, default=None
+        None follows `OMP_NUM_THREADS`, threadpoolctl's OpenMP limit and the CPUs allowed at the
+        time of each call. -1 uses all of those CPUs.
+    verbose : bool, default=False
+        Show a progress bar with the nodes tried and the error so far. It does not change the model.
+    column_kinds : dict, default=None
+        Maps a column's name or position to "number", "category", "text", "time" or "ignore". The
+        kinds of the other columns are inferred.
+    cv : int, cross-validation splitter or iterable of splits, default=None
+        Each split, of up to 1000, gives one network its training and validation rows. Splits that
+        run forward in time only evaluate the model, which then learns from all rows.
+    max_bytes : int, default=None
+        The flash memory of a Cortex-M4 in which `export.to_c(model, dtype="int16")` must fit. The
+        model is distilled and quantised to fit, so `predict` matches the firmware.
+    monotonic_cst : dict or array-like of shape (n_features,), default=None
+        For numeric and time columns, 1 makes the prediction non-decreasing, -1 non-increasing, and
+        0 leaves it free. In binary classification it applies to the probability of `classes_[1]`.
+    loss : str, default="squared_error"
+        "squared_error" predicts the mean, with a log link if that suits a non-negative y.
+        "absolute_error" predicts the median, and "quantile" any quantile. "poisson" (counts),
+        "gamma" (positive amounts) and "tweedie" (amounts with zeros) predict the mean with a log
+        link. With an exposure, fit `y = total / exposure` with `sample_weight=exposure`.
+    quantile : float or list of float, default=None
+        Only for `loss="quantile"`: a level in (0, 1), or up to 100 levels, which never cross.
     power : float, default=None
-        For loss="tweedie": between 1 (Poisson) and 2 (gamma). None means 1.5.
-    {_ATTRIBUTES}"""
+        Only for `loss="tweedie"`: between 1 (Poisson) and 2 (gamma). None means 1.5.
+
+    Attributes
+    ----------
+    network_ : Network
+        The fitted network, with its weights and the preprocessing of X.
+    n_nodes_ : int
+        The size of the model, counted as for `max_nodes`. Direct links do not count.
+    columns_ : tuple of named tuples
+        How each column was read, indexed by name or position; absent for a sparse X. An entry has
+        `name`, `kind`, `missing` (a fraction of the rows), `n_categories` and `unused` (the reason,
+        or None). Its attribute `words` says whether the model uses the words in the column.
+    stop_reason_ : {"validation", "max_nodes", "time_limit", "size_limit", "rank"}
+        "validation" is early stopping. "size_limit" is a built-in cap on sigmoid nodes, on trees
+        or, with `max_bytes`, on boxes. "rank" means that no linearly independent node was left.
+    validation_error_ : float
+        The RMSE of the single networks on their validation rows; their average usually does better.
+        If they share those rows, as with `X_val` and in most tables of over 60,000 rows, it is the
+        RMSE of the average. If `cv` runs forward in time, it is the RMSE on later rows.
+    validation_loss_ : float
+        The `loss` on the same rows: RMSE, mean absolute error, mean deviance or mean pinball loss.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> from growelm import AutoELMRegressor
+    >>> X = [{"area": 30 + i, "city": ["Oslo", "Rome"][i % 2]} for i in range(100)]
+    >>> y = [row["area"] * (9 if row["city"] == "Oslo" else 5) for row in X]
+    >>> model = AutoELMRegressor(n_networks=1, random_state=0).fit(X, y)
+    >>> model.columns_["city"].kind, model.predict({"area": 75, "city": "Rome"}).shape
+    ('category', (1,))
+    """
 
     _: KW_ONLY
     column_kinds: dict[Any, str] | None = None
@@ -106,12 +117,31 @@ class AutoELMRegressor(Regressor, AutoELM):
     power: float | None = None
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
-        """Conformal bounds that hold y with at least about this chance, on average over rows.
+        """Compute a conformal prediction interval for each row.
 
-        In that average, rows count by their weights, as in `fit`.
-        Each row has its own width, and the two sides may differ. Returns (N, 2) for one output, and
-        (N, m, 2) for several. The bounds are infinite if fewer than coverage / (1 - coverage) rows
-        were held back.
+        Each row has its own width, and an interval need not be symmetric. The bounds are infinite
+        if there were fewer than coverage / (1 − coverage) validation rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as in `predict`. A Dask collection gives a lazy Dask array.
+        coverage : float, default=0.9
+            The probability that an interval contains y. It holds on average over new rows that
+            resemble the training rows, weighted as in `fit`, and not for each single row.
+
+        Returns
+        -------
+        bounds : ndarray of shape (n_samples, 2) or (n_samples, n_outputs, 2)
+            The lower and upper bounds.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from growelm import AutoELMRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> AutoELMRegressor(1, random_state=0).fit(X, y).predict_interval(X[:5]).shape
+        (5, 2)
         """
         checks.check_share(coverage, "coverage")
         return self._for_rows(X, partial(_bounds, coverage))
@@ -124,10 +154,61 @@ class AutoELMRegressor(Regressor, AutoELM):
 
 @with_parameters
 class AutoELMClassifier(Classifier, AutoELM):
-    __doc__ = f"""Classification for any table, with no tuning.
-    {_PARAMETERS}    class_weight : dict or "balanced", default=None
-        A multi-label y, which is a matrix of 0 and 1, takes none.
-    {_ATTRIBUTES}    classes_ : array
+    """Classification on a table of numbers, categories, text, dates and missing values.
+
+    It is the counterpart of `AutoELMRegressor` for binary, multiclass and multi-label targets, and
+    has the same fitted attributes, apart from those below.
+
+    Parameters
+    ----------
+    n_networks : int, default=None
+        The number of networks averaged; 1 is the fastest. None uses one for each fold of `cv`, or
+        else six, or fewer if `max_nodes` would leave each under 64 nodes.
+    max_nodes : int, default=None
+        A cap on the sigmoid nodes, rule nodes (boxes) and tree splits of all networks together. One
+        network has at most 1024 sigmoid nodes without it, and 4096 with it.
+    time_limit : float, default=None
+        Seconds after which `fit` returns the best model so far. Reading X can overrun the limit.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+    n_threads : int, default=None
+        None follows `OMP_NUM_THREADS`, threadpoolctl's OpenMP limit and the CPUs allowed at the
+        time of each call. -1 uses all of those CPUs.
+    verbose : bool, default=False
+        Show a progress bar with the nodes tried and the error so far. It does not change the model.
+    class_weight : dict or "balanced", default=None
+        Weights of the classes, for a y that is not multi-label. "balanced" gives each class the
+        same total, but only (n / 8)² of it to a class of n < 8 rows, if two classes have 8 or more.
+    column_kinds : dict, default=None
+        Maps a column's name or position to "number", "category", "text", "time" or "ignore". The
+        kinds of the other columns are inferred.
+    cv : int, cross-validation splitter or iterable of splits, default=None
+        Each split, of up to 1000, gives one network its training and validation rows. Splits that
+        run forward in time only evaluate the model, which then learns from all rows.
+    max_bytes : int, default=None
+        The flash memory of a Cortex-M4 in which `export.to_c(model, dtype="int16")` must fit. The
+        model is distilled and quantised to fit, so `predict` matches the firmware.
+    monotonic_cst : dict or array-like of shape (n_features,), default=None
+        For numeric and time columns, 1 makes the prediction non-decreasing, -1 non-increasing, and
+        0 leaves it free. In binary classification it applies to the probability of `classes_[1]`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels, or the column numbers of a multi-label y.
+    validation_error_ : float
+        The misclassification rate on the validation rows.
+    validation_loss_ : float
+        The log loss on the validation rows. It is NaN for a model loaded from a file of format 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from growelm import AutoELMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = AutoELMClassifier(n_networks=1, random_state=0).fit(X, y)
+    >>> model.predict(X[:2]).tolist(), model.decision_function(X).shape
+    ([0, 0], (150, 3))
     """
 
     _: KW_ONLY

@@ -10,7 +10,14 @@ __version__ = "0.1.0"
 
 
 def show_config() -> None:
-    """Print the versions, the SIMD build in use and the default number of threads."""
+    """Print the versions, the SIMD instruction set in use and the default number of threads.
+
+    Examples
+    --------
+    >>> import growelm
+    >>> growelm.show_config()  # doctest: +ELLIPSIS
+    growelm: ...
+    """
     facts = {
         "growelm": __version__,
         "SIMD build": f"{BUILD} ({core.VECTOR_BITS}-bit vectors{', VNNI' * core.HAS_VNNI})",

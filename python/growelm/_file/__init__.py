@@ -14,11 +14,28 @@ from growelm._model.fitted import Growth
 
 
 def save(model: Any, path: str | os.PathLike[str], *, keep_rows: bool = False) -> None:
-    """Write a fitted estimator, or a `Network`, as one file of JSON and arrays.
+    """Write a fitted model to one file of JSON and arrays, which later releases can read.
 
-    The file takes its name only once it is on disk and has been read back. Until then, and if
-    anything fails, whatever was at `path` stays. A young stream, which still holds its training
-    rows, is refused unless `keep_rows` is True. No other file holds a row.
+    The file is read back before it replaces `path`, so a failure leaves any existing file intact.
+
+    Parameters
+    ----------
+    model : estimator or Network
+        A fitted growelm model.
+    path : str or path-like
+        The file to write.
+    keep_rows : bool, default=False
+        A model started by `partial_fit` holds its first training rows until its nodes are fixed.
+        Saving it raises `ValueError` unless this is True. No other model stores training rows.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor, load, save
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> save(ELMRegressor(20, random_state=0).fit(X, y), "model.elm")
+    >>> load("model.elm").n_nodes_
+    20
     """
     check_flag(keep_rows, "keep_rows")
     fitted = fitted_of(model)
@@ -50,9 +67,22 @@ def save(model: Any, path: str | os.PathLike[str], *, keep_rows: bool = False) -
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote. Nothing in the file is executed.
+    """Read a model that `save` wrote; see `save` for an example. No code in the file is run.
 
-    A file that is damaged, inconsistent, too large or of a newer format raises `ValueError`.
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    model : estimator or Network
+        A fitted model of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, inconsistent, too large or of a newer format.
     """
     try:
         return _read(Path(path))

@@ -31,14 +31,48 @@ from growelm._targets.values import check_values
 
 class Predictor(Estimator):
     def predict(self, X: Any) -> Any:
-        """The prediction for each row."""
+        """Predict the target value, the class or the labels of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`. A dict by column name is one row, and is much
+            faster than a DataFrame. A tensor gives a tensor, and a Dask collection gives a lazy
+            Dask array.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions. A list of quantiles gives one column for each. Class labels that are
+            strings come as a NumPy array even if X is a tensor.
+        """
         return self._answer(X, lambda head: head.targets.predictions)
 
     def explain(self, X: Any) -> Explanation:
-        """How far each column moves each row's outputs from their mean. The shares add up exactly.
+        """Split each row's output into a base value and an additive contribution of each column.
 
-        The outputs are the predictions, or their logarithms under the Poisson, gamma and Tweedie
-        losses, or a classifier's decision scores.
+        The output is the prediction, its logarithm under the Poisson, gamma and Tweedie losses, or
+        a classifier's decision score. The contributions resemble SHAP values, but are not exact
+        Shapley values.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        explanation : Explanation
+            A record of `values` (n_samples, n_features, n_outputs), `base_values` (n_outputs,) and
+            `feature_names`. The outputs equal `base_values + values.sum(axis=1)`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from growelm import ELMRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> ELMRegressor(20, random_state=0).fit(X, y).explain(X[:5]).values.shape
+        (5, 10, 1)
         """
         check_threads(self.n_threads)
         with Notices() as notices:
@@ -47,7 +81,11 @@ class Predictor(Estimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each column's share of the variance of what `explain` gives on the training rows."""
+        """Each column's share of the variance of the `explain` values, of shape (n_features,).
+
+        The shares sum to 1, unless the model is constant. They are estimated on a sample of the
+        training rows, or on synthetic rows that resemble them.
+        """
         return fitted_of(self).importances()
 
     def _to_score(self, X: Any, y: Any, weights: Any) -> tuple[Any, Any, Any]:
@@ -66,7 +104,22 @@ class Regressor(RegressorMixin):
     _check_y = staticmethod(check_values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn. Of several quantiles, the middle one is scored."""
+        """Compute the coefficient of determination, R². Of several quantiles, the middle is used.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights of the rows.
+
+        Returns
+        -------
+        score : float
+            R², averaged over the outputs. The best possible value is 1.
+        """
         y, predicted, weights = self._to_score(X, y, sample_weight)
         if rising := fitted_of(self).layers.link.rising:
             predicted = predicted[:, rising[len(rising) // 2]]
@@ -87,17 +140,57 @@ class Classifier(ClassifierMixin):
     _check_y = staticmethod(check_classes_or_labels)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are classified rightly."""
+        """Compute the accuracy. A multi-label row is correct only if all of its labels are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights of the rows.
+
+        Returns
+        -------
+        score : float
+            The weighted fraction of rows that are classified correctly.
+        """
         y, predicted, weights = self._to_score(X, y, sample_weight)
         y = check_classes_or_labels(y) if predicted.ndim == 2 else y
         return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def decision_function(self, X: Any) -> Any:
-        """The network's outputs: (N,) for two classes, and else a column a class or label."""
+        """Compute the decision scores, which are the outputs of the network.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as in `predict`.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Two classes share one score, which is positive for `classes_[1]`.
+        """
         return self._answer(X, lambda head: decision)
 
     def predict_proba(self, X: Any) -> Any:
-        """A softmax of the outputs, or a sigmoid for each label, fitted to rows left out."""
+        """Estimate the probability of each class, or of each label.
+
+        They are a softmax of the decision scores, or a sigmoid for each label, calibrated on
+        validation rows or on leave-one-out predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as in `predict`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The columns are in the order of `classes_`.
+        """
         return self._answer(X, lambda head: head.probabilities)
 
     def __sklearn_tags__(self) -> Tags:

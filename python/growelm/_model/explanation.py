@@ -10,18 +10,19 @@ from growelm._base.types import Floats
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """`base_values + values.sum(axis=1)` is the prediction, or a classifier's decision score.
+    """The additive contributions of the columns to each output, as returned by `explain`.
 
-    Under the Poisson, gamma and Tweedie losses, it is the prediction's logarithm.
+    `base_values + values.sum(axis=1)` is the prediction, its logarithm under the Poisson, gamma and
+    Tweedie losses, or a classifier's decision score.
 
     Attributes
     ----------
-    values : array of shape (N, d, m)
+    values : ndarray of shape (n_samples, n_features, n_outputs)
         How far each column of X moves each output from its base value.
-    base_values : array of shape (m,)
-        About the mean output on the training rows.
+    base_values : ndarray of shape (n_outputs,)
+        Approximately the mean output on the training rows.
     feature_names : list of str
-        The columns' names, or "x0", "x1", ... if they have none.
+        The column names, or "x0", "x1", ... if X had none.
     """
 
     values: Floats

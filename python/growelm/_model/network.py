@@ -13,28 +13,39 @@ from growelm._model.terms.term import frozen
 
 
 class Network:
-    """An immutable one-hidden-layer network, from an estimator's `network_` or from `load`.
+    """An immutable fitted network, obtained from an estimator's `network_` or from `load`.
 
-    X is always raw, and `predict(X) == hidden(X) @ coef + intercept`, in y's units. For a
-    classifier these are the decision scores. Under the link "log", `predict` is exp of that sum.
-    Then `limits` are applied, and several quantiles are sorted so that they never cross. A row with
-    a gap or a category that training never had gets an average of such answers.
-    `encode`, `weights` and `biases` describe the features and the smooth nodes.
+    It holds everything that prediction needs, including the preprocessing, so its methods take raw
+    rows. It skips scikit-learn's input checks, so one row as a float array or a dict takes
+    microseconds. A DataFrame takes about 0.1 ms for each column.
 
     Attributes
     ----------
-    weights : array of shape (encoded features, smooth nodes)
-        For "gaussian" nodes, their centres.
-    biases : array of shape (smooth nodes,)
-        For "gaussian" nodes, the b of exp(-b * ||x - w||**2).
-    coef : array of shape (columns of `hidden`, m)
-    intercept : array of shape (m,)
+    biases : ndarray of shape (n_smooth_nodes,)
+        The biases of the nodes that use `activation`; for "gaussian", the b in exp(−b·‖x − w‖²).
+    coef : ndarray of shape (n_hidden, n_outputs)
+        The output weights, with one row for each column of `hidden(X)`.
+    intercept : ndarray of shape (n_outputs,)
+        The intercept of each output.
     activation : str
+        The name of the activation function.
     link : {"identity", "log"}
-    limits : array of shape (2, m)
-        The floor and the ceiling of each prediction, or infinity.
+        The link function.
+    limits : ndarray of shape (2, n_outputs)
+        The lower and upper limits to which each output is clipped. They may be infinite.
     dtype : str
-        The precision of the hidden layer. Results are float64 either way.
+        The precision of the hidden layer. Results are always float64.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> network = ELMRegressor(20, random_state=0).fit(X, y).network_
+    >>> network.encode(X).shape, network.weights.shape, network.hidden(X).shape
+    ((442, 10), (10, 20), (442, 20))
+    >>> network.predict(X).shape, network.predict_codes(network.codes(X)).shape
+    ((442, 1), (442, 1))
     """
 
     biases: Floats
@@ -52,12 +63,26 @@ class Network:
 
     @property
     def weights(self) -> Floats:
+        """The input weights, or "gaussian" centres, of shape (n_encoded, n_smooth_nodes)."""
         return self._layers.nodes.weights
 
     def predict(self, X: Any) -> Any:
-        """The outputs, (N, m). X may also be a dict by column name, or a list of such.
+        """Compute the predictions in the units of y, or a classifier's decision scores.
 
-        A few rows in a float array, or one as a dict, take microseconds.
+        They are `hidden(X) @ coef + intercept`, exponentiated if `link` is "log", and clipped to
+        `limits`. Several quantiles are sorted so that they never cross. A row with a missing value
+        or a category that training did not prepare for gets an average over typical values.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Raw rows. A dict by column name, or a list of dicts, is accepted too, and its other keys
+            are ignored. A tensor gives a tensor.
+
+        Returns
+        -------
+        outputs : ndarray of shape (n_samples, n_outputs)
+            The result is two-dimensional even for one output.
         """
         outputs = self._predict_few(X)
         if outputs is None and type(X) is dict:
@@ -65,41 +90,93 @@ class Network:
         return self._run("predict", X) if outputs is None else outputs
 
     def predict_codes(self, codes: Any) -> Any:
-        """`predict` for what `codes(X)` gives, as exported code takes it."""
+        """Predict from numeric codes, as exported C and ONNX models do.
+
+        Parameters
+        ----------
+        codes : array-like of shape (n_samples, n_features)
+            The result of `codes(X)`. `predict` would mistake it for raw values, and warns if it
+            notices.
+
+        Returns
+        -------
+        outputs : ndarray of shape (n_samples, n_outputs)
+            The outputs, as from `predict`.
+        """
         numbers = self._layers.encoding.reader.checked_codes(codes)
         with Notices() as notices:
             return self._layers.answer("predict", numbers, None, notices)
 
     def explain(self, X: Any) -> Explanation:
-        """How far each column moves each row's outputs from their mean, as the estimator says."""
+        """Split each row's outputs into additive contributions, as `ELMRegressor.explain` does.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Raw rows, as in `predict`.
+
+        Returns
+        -------
+        explanation : Explanation
+            A record of `values` (n_samples, n_features, n_outputs), `base_values` (n_outputs,) and
+            `feature_names`. The outputs equal `base_values + values.sum(axis=1)`.
+        """
         with Notices() as notices:
             numbers = self._layers.encoding.reader.numbers(X, notices)
             return self._layers.explain(numbers, None, notices)
 
     def hidden(self, X: Any) -> Any:
-        """The features if they are linked to the outputs, then the smooth nodes, then the boxes.
+        """Compute the hidden layer, which is the input of the linear output layer.
 
-        Weights for categories, words or a sparse X add a column for each output: their sum. So do
-        deep trees, before them, and a trend, after them.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Raw rows, as in `predict`.
+
+        Returns
+        -------
+        hidden : ndarray of shape (n_samples, n_hidden)
+            In order, as far as the model has them: the encoded features (direct links), the smooth
+            nodes, and the rule nodes (boxes), which are 0 or 1. Then come one column per output for
+            each of the deep trees, the weights of categories, words or a sparse X, and the trend.
         """
         return self._run("hidden", X)
 
     def encode(self, X: Any) -> Any:
-        """The scaled and encoded features, (N, encoded features)."""
+        """Compute the scaled and encoded features that the hidden nodes read.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Raw rows, as in `predict`.
+
+        Returns
+        -------
+        features : ndarray of shape (n_samples, n_encoded)
+            A column of X may have several features, or none if it is unused or was all zero.
+        """
         return self._run("encode", X)
 
     def codes(self, X: Any) -> Floats:
-        """X as the numbers that exported code takes, (N, d).
+        """Convert raw rows to the numbers that exported C and ONNX models take.
 
-        A text cell becomes its index in `categories`: -1 if it is not there, NaN if missing. A
-        time becomes seconds since 1970 on the clock of its column's zone.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Raw rows, as in `predict`.
+
+        Returns
+        -------
+        codes : ndarray of shape (n_samples, n_features)
+            A category becomes its index in `categories`, or -1 if it is unknown. A time becomes
+            seconds since 1970 in its column's local time. A missing value becomes NaN.
         """
         with Notices() as notices:
             return np.array(self._layers.encoding.reader.numbers(X, notices), np.float64, order="C")
 
     @property
     def categories(self) -> tuple[tuple[str, ...] | None, ...]:
-        """For each input column, the categories that the network knows; None for other kinds."""
+        """The known categories of each column of X, or None for a column of another kind."""
         return self._layers.encoding.categories
 
     def _run(self, what: What, X: Any) -> Any:

@@ -29,61 +29,6 @@ from growelm._plain.stream import add_batch, check_activation
 from growelm._targets import Targets
 from growelm._targets.classes import check_class_weight
 
-PARAMETERS = """
-    Parameters
-    ----------
-    max_nodes : int, default=100
-        The most hidden nodes; the intercept is not one.
-    n_candidates : int, default=10
-        Each step adds the best of this many random nodes, at most a million.
-    target_error : float, default=None
-        Stop at this training error: RMSE in y's units, or the share of rows misclassified.
-    step : int, default=1
-        Nodes added between checks of `target_error`.
-    solver : {"auto", "greville", "schur", "qr", "cholesky"}, default="auto"
-        "auto" takes the fastest that stays accurate. With exact gains, each gives the same nodes.
-    alpha : float or "auto", default="auto"
-        Ridge on the output weights, as in `Ridge`. "auto" is chosen from the data after growth.
-    activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"
-    sampler : {"auto", "uniform", "data"}, default="auto"
-        Blind draws scaled to the number of features; U[-1, 1]; or draws guided by the rows.
-    scale_inputs : "auto" or bool, default="auto"
-        True standardises every column. "auto" standardises ordinary ones, draws in long tails and
-        wild cells, and keeps mostly-zero columns quiet.
-    fit_intercept : bool, default=True
-        The intercept is never penalised.
-    dtype : {"float64", "float32", "int16"}, default="float64"
-        The precision of the hidden layer. "int16" rounds it only while fitting, and gives the same
-        bits on any number of threads or chunks.
-    warm_start : bool, default=False
-        Keep the scaling and the nodes of the last fit, solve on the new X, and grow on.
-    random_state : int, RandomState or None, default=None
-    n_threads : int, default=None
-        None follows OMP_NUM_THREADS, threadpoolctl and the CPUs allowed; -1 takes all CPUs.
-    verbose : bool, default=False
-        Show a progress bar.
-    forgetting : float, default=1.0
-        Each `partial_fit` first multiplies the weight of all earlier rows by this.
-    screening : "auto" or None, default="auto"
-        "auto" may rank a step's candidates by estimated gains, which is several times as fast. None
-        ranks them by exact gains. The output weights are exact least squares either way.
-"""
-
-ATTRIBUTES = """
-    Attributes
-    ----------
-    network_ : Network
-    n_nodes_ : int
-    stop_reason_ : {"max_nodes", "target_error", "rank"}
-    solver_ : str
-        The solver that finished the last `fit` or `partial_fit`.
-    dtype_ : str
-        The precision that it finished in: a wider one than `dtype`, if that lost digits.
-    alpha_ : float
-    train_error_path_ : array of shape (n_nodes_,)
-        Entry i is the training RMSE with i + 1 nodes, under the ridge used while growing.
-"""
-
 
 def _with_targets(targets_for: Callable[[Rows, Any], Rows], X: Rows, y: Any, weights: Any) -> Chunk:
     check_consistent_length(X, y := targets_for(X, y))
@@ -131,10 +76,32 @@ class PlainELM(Estimator):
     forgetting: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow a network.
+        """Grow the hidden layer and solve for the output weights.
 
-        X may be an array, a frame, a memory map, a sparse matrix, a PyTorch tensor
-        or a Dask collection. If this raises or is interrupted, the estimator stays as it was.
+        If `fit` fails or is interrupted, the estimator is unchanged. Fits of one estimator from
+        several threads run one after another, and `predict` meanwhile uses either the old model or
+        the new one. `verbose` writes to standard error or, with ipywidgets, to a notebook widget;
+        its bar moves once per block of nodes, which is up to 1024 with `n_candidates=1`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers, as an array, DataFrame, memory map, sparse matrix, PyTorch tensor or
+            Dask collection.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Target values, class labels, or a matrix of 0 and 1 for multi-label classification.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. An integer weight has the effect of repeating the row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Raises
+        ------
+        MemoryError
+            If the fit needs more memory than the machine or its container (cgroup v1 or v2) has.
         """
         with self._turn():
             settings = self._check_parameters()
@@ -161,9 +128,27 @@ class PlainELM(Estimator):
         return self
 
     def truncate(self, n_nodes: int) -> Self:
-        """A new fitted model: the first `n_nodes` nodes, with their least-squares weights.
+        """Return a smaller model made of the first hidden nodes, without needing the data again.
 
-        It keeps `alpha_`, and needs no data.
+        Parameters
+        ----------
+        n_nodes : int
+            The number of nodes to keep, from 0 to `n_nodes_`.
+
+        Returns
+        -------
+        model : object
+            A new fitted estimator. Its output weights are solved for that size, with the same
+            `alpha_`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from growelm import ELMRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = ELMRegressor(20, random_state=0).fit(X, y)
+        >>> len(list(model.staged_predict(X))), model.truncate(5).n_nodes_
+        (20, 5)
         """
         fitted = fitted_of(self)
         checks.check_count(n_nodes, "n_nodes", 0, fitted.layers.n_nodes)

@@ -11,20 +11,27 @@ from growelm._data.sources import Source
 from growelm._fit.estimator import Coding, fitted_with_numbers, with_parameters
 from growelm._fit.predictors import Classifier, Predictor, Regressor
 from growelm._model.stages import staged_outputs
-from growelm._plain.base import ATTRIBUTES, PARAMETERS, PlainELM
+from growelm._plain.base import PlainELM
 from growelm._targets import Classes, Labels, Targets
 from growelm._targets.classes import ClassWeight, check_labels
-
-_PARAMETERS = f"""{PARAMETERS}    direct_links : bool, default=False
-        Also feed the scaled features to the output layer, as in an RVFL network. They are no nodes.
-"""
-_ATTRIBUTES = f"""{ATTRIBUTES}    feature_importances_ : array of shape (d,)
-"""
 
 
 class PlainPredictor(PlainELM, Predictor):
     def staged_predict(self, X: Any) -> Iterator[Any]:
-        """Yield the prediction of `truncate(n)` for n = 1, 2, ..., `n_nodes_`."""
+        """Yield the predictions of `truncate(n)` for n = 1, 2, ..., `n_nodes_`.
+
+        All stages together cost about n_samples·`n_nodes_`² operations.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to predict.
+
+        Yields
+        ------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions with one more node. A tensor X gives tensors.
+        """
         fitted, numbers = fitted_with_numbers(self, X)
         stages = staged_outputs(fitted, numbers, self.n_threads)
         return (like(numbers, fitted.head.targets.predictions(stage)) for stage in stages)
@@ -32,32 +39,196 @@ class PlainPredictor(PlainELM, Predictor):
 
 @with_parameters
 class ELMRegressor(Regressor, PlainPredictor):
-    __doc__ = f"""Regression, for one output or many, by a network that grows a node at a time.
-    {_PARAMETERS}{_ATTRIBUTES}"""
+    """Extreme learning machine (ELM) for regression on numeric data, with one output or many.
+
+    The hidden layer grows one random node at a time, and the output weights are the exact ridge
+    solution. For text, dates, missing values or an automatic size, use `AutoELMRegressor`.
+
+    Parameters
+    ----------
+    max_nodes : int, default=100
+        The maximum number of hidden nodes, not counting the intercept.
+    n_candidates : int, default=10
+        Each new node is the best of this many random ones (up to a million). 1 is the classic ELM.
+    target_error : float, default=None
+        Stop at this training RMSE, in the target's units, or at this weighted misclassification
+        rate.
+    step : int, default=1
+        `target_error` is checked at multiples of this many nodes, and at the end.
+    solver : {"auto", "cholesky", "qr", "greville", "schur"}, default="auto"
+        How the least-squares solution is updated. "auto" uses the fastest that stays accurate.
+    alpha : float or "auto", default="auto"
+        The L2 penalty on the output weights, as in `Ridge`. "auto" chooses it after growth, by
+        generalised cross-validation.
+    activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"
+        The activation function. "gaussian" is the radial basis function exp(−b·‖x − w‖²).
+    sampler : {"auto", "uniform", "data"}, default="auto"
+        How nodes are drawn: scaled to the number of features, from U[−1, 1], or guided by the data.
+    scale_inputs : "auto" or bool, default="auto"
+        True standardises every column, and False none. "auto" standardises too, but compresses long
+        tails and outliers, and avoids inflating columns that are mostly zero.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept. It is never penalised.
+    dtype : {"float64", "float32", "int16"}, default="float64"
+        The precision of the hidden layer; "int16" applies only while fitting. Results are float64.
+    warm_start : bool, default=False
+        If True, `fit` keeps the scaling, nodes and seed, solves on the new data, and adds nodes.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+    n_threads : int, default=None
+        None follows `OMP_NUM_THREADS`, threadpoolctl's OpenMP limit and the CPUs allowed at the
+        time of each call. -1 uses all of those CPUs.
+    verbose : bool, default=False
+        Show a progress bar with the nodes tried and the error so far. It does not change the model.
+    forgetting : float, default=1.0
+        Each `partial_fit` first multiplies the weight of all earlier rows by this factor, in (0,
+        1].
+    screening : "auto" or None, default="auto"
+        "auto" may rank candidates by a fast estimate of their error reduction; None computes it
+        exactly. The output weights are exact least squares either way.
+    direct_links : bool, default=False
+        Also connect the scaled features to the output layer, as in an RVFL network.
+
+    Attributes
+    ----------
+    network_ : Network
+        The fitted network, with its weights and the preprocessing of X.
+    n_nodes_ : int
+        The number of hidden nodes, which may be zero. Direct links do not count.
+    stop_reason_ : {"max_nodes", "target_error", "rank"}
+        Why growth stopped. "rank" means that 100 draws in a row were linearly dependent, or, with
+        `alpha="auto"` and over 256 nodes, that there are as many nodes as distinct rows.
+    solver_ : str
+        The solver that finished the last fit. It is "qr" if the requested one lost accuracy.
+    dtype_ : str
+        The precision of that solver. It is wider than `dtype` if `dtype` would have cost accuracy.
+    alpha_ : float
+        The L2 penalty used. With `alpha=0` it is tiny but positive if nodes from an earlier fit are
+        linearly dependent on the new rows.
+    train_error_path_ : ndarray of shape (n_nodes_,)
+        Entry i is the training RMSE with i + 1 nodes, under the penalty used during growth.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ELMRegressor(max_nodes=20, random_state=0).fit(X, y)
+    >>> model.predict(X).shape, model.score(X, y) > 0.4, model.feature_importances_.shape
+    ((442,), True, (10,))
+    """
 
     _: KW_ONLY
     screening: str | None = "auto"
     direct_links: bool = False
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ELMRegressor":
-        """Add a batch: the output weights become those of one solve on all rows so far.
+        """Learn from one more batch, so that the output weights are those of all rows so far.
 
-        An earlier `fit` fixes the scaling and the nodes. Without one, both are provisional until
-        max(200, 2 * max_nodes) rows have come. A bad batch leaves the model as it was.
+        An earlier `fit` fixes the scaling and the nodes. Without one, they may change until
+        max(200, 2·`max_nodes`) rows have arrived. If the call fails, the model is unchanged.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            A batch of numeric rows, as in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Its target values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. An integer weight has the effect of repeating the row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from growelm import ELMRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = ELMRegressor(20, random_state=0).partial_fit(X[:300], y[:300])
+        >>> model.partial_fit(X[300:], y[300:]).n_nodes_
+        20
         """
         return self._partial_fit(X, y, sample_weight, None)
 
 
 @with_parameters
 class ELMClassifier(Classifier, PlainPredictor):
-    __doc__ = f"""Classification by least squares on ±1 codes, with a network that grows.
+    """Extreme learning machine (ELM) for binary, multiclass or multi-label classification.
 
-    Two classes use one output, positive for `classes_[1]`; more use one each. So do labels, if y
-    is a matrix of 0 and 1. If a class or label is rare and `alpha` is "auto", each output then gets
-    a scale and a bias that make it a logit.
-    {_PARAMETERS}    class_weight : dict or "balanced", default=None
-        `partial_fit` refuses "balanced", and a matrix of labels takes none.
-    {_ATTRIBUTES}    classes_ : array
+    It is an `ELMRegressor` fitted to targets of ±1, with one output for two classes, and otherwise
+    one for each class or label. If a class is rare and `alpha="auto"`, the outputs are then turned
+    into logits by Platt scaling. For text, dates or missing values, use `AutoELMClassifier`.
+
+    It also has the fitted attributes of `ELMRegressor`, with `train_error_path_` on the ±1 targets.
+
+    Parameters
+    ----------
+    max_nodes : int, default=100
+        The maximum number of hidden nodes, not counting the intercept.
+    n_candidates : int, default=10
+        Each new node is the best of this many random ones (up to a million). 1 is the classic ELM.
+    target_error : float, default=None
+        Stop at this training RMSE, in the target's units, or at this weighted misclassification
+        rate.
+    step : int, default=1
+        `target_error` is checked at multiples of this many nodes, and at the end.
+    solver : {"auto", "cholesky", "qr", "greville", "schur"}, default="auto"
+        How the least-squares solution is updated. "auto" uses the fastest that stays accurate.
+    alpha : float or "auto", default="auto"
+        The L2 penalty on the output weights, as in `Ridge`. "auto" chooses it after growth, by
+        generalised cross-validation.
+    activation : {"sigmoid", "tanh", "relu", "sine", "gaussian"}, default="sigmoid"
+        The activation function. "gaussian" is the radial basis function exp(−b·‖x − w‖²).
+    sampler : {"auto", "uniform", "data"}, default="auto"
+        How nodes are drawn: scaled to the number of features, from U[−1, 1], or guided by the data.
+    scale_inputs : "auto" or bool, default="auto"
+        True standardises every column, and False none. "auto" standardises too, but compresses long
+        tails and outliers, and avoids inflating columns that are mostly zero.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept. It is never penalised.
+    dtype : {"float64", "float32", "int16"}, default="float64"
+        The precision of the hidden layer; "int16" applies only while fitting. Results are float64.
+    warm_start : bool, default=False
+        If True, `fit` keeps the scaling, nodes and seed, solves on the new data, and adds nodes.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+    n_threads : int, default=None
+        None follows `OMP_NUM_THREADS`, threadpoolctl's OpenMP limit and the CPUs allowed at the
+        time of each call. -1 uses all of those CPUs.
+    verbose : bool, default=False
+        Show a progress bar with the nodes tried and the error so far. It does not change the model.
+    forgetting : float, default=1.0
+        Each `partial_fit` first multiplies the weight of all earlier rows by this factor, in (0,
+        1].
+    class_weight : dict or "balanced", default=None
+        Weights of the classes, for a y that is not multi-label. "balanced" gives each class the
+        same total, but only (n / 8)² of it to a class of n < 8 rows, if two classes have 8 or more.
+    screening : "auto" or None, default="auto"
+        "auto" may rank candidates by a fast estimate of their error reduction; None computes it
+        exactly. The output weights are exact least squares either way.
+    direct_links : bool, default=False
+        Also connect the scaled features to the output layer, as in an RVFL network.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels, or the column numbers of a multi-label y.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from growelm import ELMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ELMClassifier(max_nodes=20, random_state=0).fit(X, y)
+    >>> model.predict(X[:2]).tolist(), model.predict_proba(X).shape, model.score(X, y) > 0.9
+    ([0, 0], (150, 3), True)
     """
 
     _: KW_ONLY
@@ -68,11 +239,25 @@ class ELMClassifier(Classifier, PlainPredictor):
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> "ELMClassifier":
-        """Add a batch: the output weights become those of one solve on all rows so far.
+        """Learn from one more batch, as `ELMRegressor.partial_fit` does.
 
-        An earlier `fit` fixes the scaling and the nodes. Without one, both are provisional until
-        max(200, 2 * max_nodes) rows have come. A class may first appear in any batch; `classes`
-        only announces some early. A bad batch leaves the model as it was.
+        `class_weight="balanced"` is not supported here; pass a dict.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            A batch of numeric rows, as in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            Its class labels, or a matrix of 0 and 1.
+        classes : array-like of shape (n_classes,), default=None
+            Classes to include before they occur. A new class may appear in any batch without it.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights. An integer weight has the effect of repeating the row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         if self.class_weight == "balanced":
             raise ValueError(

@@ -24,7 +24,27 @@ _UP, _DOWN, _OTHERS = "C3", "C0", "0.6"
 
 
 def plot_importances(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """Draw `feature_importances_` as bars. Past 15 columns, the least important share one."""
+    """Plot `feature_importances_` as bars. Beyond 15 columns, the least important share one bar.
+
+    Parameters
+    ----------
+    model : estimator or Network
+        A fitted growelm model.
+    ax : matplotlib Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor, plot_importances
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ax = plot_importances(ELMRegressor(20, random_state=0).fit(X, y))
+    """
     fitted = fitted_of(model)
     labels, shares, shown = _largest(_short_names(fitted), fitted.importances())
     ax = _axes_with_rows(ax, labels)
@@ -38,10 +58,30 @@ def plot_importances(model: Any, ax: "Axes | None" = None) -> "Axes":
 def plot_explanation(
     model: Any, row: Any, ax: "Axes | None" = None, *, output: int | None = None
 ) -> "Axes":
-    """Draw how one row's columns lead from the base value to its output, the largest step first.
+    """Plot the `explain` values of one row as a waterfall, from the base value to the output.
 
-    `row` is a table of one row, a Series, a dict or a flat array. `output` picks one of several
-    outputs: by default a classifier's highest score, and a regressor's first.
+    Parameters
+    ----------
+    model : estimator or Network
+        A fitted growelm model.
+    row : array-like of shape (n_features,) or (1, n_features)
+        One row, as a table, a Series, a dict or an array.
+    ax : matplotlib Axes, default=None
+        The axes to draw on. None makes a new figure.
+    output : int, default=None
+        The output to show. None is a classifier's highest score, or a regressor's first output.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor, plot_explanation
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ax = plot_explanation(ELMRegressor(20, random_state=0).fit(X, y), X[0])
     """
     fitted = fitted_of(model)
     numbers = _one_row(fitted.layers.encoding, row)

@@ -28,13 +28,35 @@ _TRAINING, _TEST, _VALIDATION, _KEPT = "C0", "C1", "C2", "0.3"
 def plot_growth(
     model: Any, X_test: Any = None, y_test: Any = None, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw the training and test error against the nodes, and mark the size kept.
+    """Plot the error against the number of hidden nodes, and mark the size that was kept.
 
-    For a plain estimator both curves are the RMSE of `truncate(n)`. A classifier's is on the ±1
-    codes, and the share of test rows misclassified gets an axis of its own. For an automatic
-    estimator, each network has a training and a validation curve, and the test error is that of
-    their average. A classifier's are of the loss that stopped it.
-    For an `ELMTransformer`, give `X_test` alone.
+    For `ELMRegressor`, `ELMClassifier` and `ELMTransformer`, the curves are the RMSE of
+    `truncate(n)`. A classifier's is on the ±1 targets, with the test misclassification rate on a
+    second axis. An automatic estimator has a training and a validation curve for each network
+    (RMSE, or a classifier's loss), and a level line for the test error of the final model.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted growelm estimator.
+    X_test : array-like of shape (n_samples, n_features), default=None
+        Rows on which to compute the test error.
+    y_test : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        Their targets. An `ELMTransformer` needs none.
+    ax : matplotlib Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor, plot_growth
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> ax = plot_growth(ELMRegressor(20, random_state=0).fit(X[:300], y[:300]), X[300:], y[300:])
     """
     fitted = fitted_of(model)
     if fitted.history is None:

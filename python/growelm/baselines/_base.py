@@ -18,25 +18,6 @@ from growelm._targets import Classes, Targets, Values
 from growelm._targets.classes import check_labels, decision
 from growelm._targets.values import check_values
 
-SHARED_DOC = """
-    Parameters
-    ----------
-    n_nodes : int, default=100
-        The number of random nodes drawn.
-    scale_inputs : bool, default=True
-        Standardise the features.
-    fit_intercept : bool, default=True
-    random_state : int, RandomState or None, default=None
-
-    Attributes
-    ----------
-    n_nodes_ : int
-        The number of nodes kept.
-    nodes_ : array of shape (n_features_in_ + 1, n_nodes_)
-        A column [w; b] for each node, on the scaled features.
-    coef_ : array of shape (n_nodes_, outputs)
-    intercept_ : array of shape (outputs,)"""
-
 
 def least_squares(H: Floats, T: Floats, fit_intercept: bool) -> tuple[Floats, Floats]:
     """B = H†T by the SVD, and the intercept."""
@@ -71,7 +52,20 @@ class Baseline(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """If this raises or is interrupted, the estimator stays as it was."""
+        """Draw the nodes and fit the output weights. If this fails, the estimator is unchanged.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers, in a dense table.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Target values, or one class label for each row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         before = dict(vars(self))
         try:
             checks.check_count(self.n_nodes, "n_nodes")
@@ -98,11 +92,34 @@ class Baseline(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the target value or the class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions.
+        """
         outputs = self._outputs(X)
         return self._targets.predictions(outputs)
 
     def hidden(self, X: Any) -> Floats:
-        """The outputs of the nodes kept, (N, n_nodes_), for raw X."""
+        """Compute the activations of the hidden nodes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        hidden : ndarray of shape (n_samples, n_nodes_)
+            One column for each node that was kept.
+        """
         check_is_fitted(self)
         X = validate_data(self, unmasked(X), dtype=np.float64, reset=False)
         return self._activate((X - self._mean) / self._scale)
@@ -127,7 +144,22 @@ class Baseline(BaseEstimator):
 
 class Regressor(RegressorMixin, Baseline):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²."""
+        """Compute the coefficient of determination, R².
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights of the rows.
+
+        Returns
+        -------
+        score : float
+            R², averaged over the outputs. The best possible value is 1.
+        """
         X, y, sample_weight = together(X=X, y=y, sample_weight=sample_weight)
         return float(super().score(X, check_values(y), sample_weight))
 
@@ -144,11 +176,37 @@ class Regressor(RegressorMixin, Baseline):
 
 class Classifier(ClassifierMixin, Baseline):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
+        """Compute the accuracy.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights of the rows.
+
+        Returns
+        -------
+        score : float
+            The weighted fraction of rows that are classified correctly.
+        """
         return float(super().score(*together(X=X, y=y, sample_weight=sample_weight)))
 
     def decision_function(self, X: Any) -> Floats:
-        """The outputs, fitted to ±1 codes: (N,) for two classes, and (N, classes) for more."""
+        """Compute the decision scores, which were fitted to targets of ±1.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            Two classes share one score, which is positive for `classes_[1]`.
+        """
         return decision(self._outputs(X))
 
     def _code_targets(self, y: Any) -> Floats:

@@ -3,11 +3,7 @@
 import numpy as np
 
 from growelm._base.types import Floats
-from growelm.baselines._base import SHARED_DOC, Baseline, Classifier, Regressor
-
-_DOC = f"""{SHARED_DOC}
-    train_error_path_ : array of shape (n_nodes_,)
-        Entry i is the training RMSE with i + 1 nodes."""
+from growelm.baselines._base import Baseline, Classifier, Regressor
 
 
 class _IELM(Baseline):
@@ -24,8 +20,53 @@ class _IELM(Baseline):
 
 
 class IELMRegressor(Regressor, _IELM):
-    __doc__ = f"Regression by sigmoid nodes, each fitted alone to the residual so far.\n{_DOC}"
+    """Incremental ELM (I-ELM): each sigmoid node is fitted alone to the residuals, then frozen.
+
+    It also has the fitted attributes of `BatchELMRegressor`.
+
+    Parameters
+    ----------
+    n_nodes : int, default=100
+        The number of random hidden nodes drawn.
+    scale_inputs : bool, default=True
+        Whether to standardise the columns.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+
+    Attributes
+    ----------
+    train_error_path_ : ndarray of shape (n_nodes_,)
+        Entry i is the training RMSE with i + 1 nodes.
+
+    Examples
+    --------
+    >>> from growelm.baselines import IELMRegressor
+    >>> model = IELMRegressor(10, random_state=0).fit([[0], [1], [2], [3]], [0, 1, 4, 9])
+    >>> model.predict([[1.5]]).shape
+    (1,)
+    """
 
 
 class IELMClassifier(Classifier, _IELM):
-    __doc__ = f"Classification by sigmoid nodes, each fitted alone to the residual so far.\n{_DOC}"
+    """Classification by `IELMRegressor` on targets of ±1, with its attributes and `classes_`.
+
+    Parameters
+    ----------
+    n_nodes : int, default=100
+        The number of random hidden nodes drawn.
+    scale_inputs : bool, default=True
+        Whether to standardise the columns.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+
+    Examples
+    --------
+    >>> from growelm.baselines import IELMClassifier
+    >>> model = IELMClassifier(10, random_state=0).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> model.decision_function([[1.5]]).shape
+    (1,)
+    """

@@ -4,21 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from growelm._base.types import Floats
-from growelm.baselines._base import SHARED_DOC, Baseline, Classifier, Regressor, least_squares
+from growelm.baselines._base import Baseline, Classifier, Regressor, least_squares
 from growelm.baselines._selection import leave_one_out_path, rank_columns, standardised
 
 _DISTANCE_SAMPLE = 300  # rows
-_DOC = f"""
-    A node is exp(−b·‖x − w‖²). Its centre w is a training row, and its width 1/√b is drawn between
-    the 20th and 80th percentiles of the distances between rows.
-    {SHARED_DOC}
-    candidates_ : array of shape (n_features_in_ + 1, n_nodes)
-        All the nodes drawn.
-    ranking_ : array
-        Indices of candidates, best first, without those that add nothing to the earlier ones.
-    loo_error_path_ : array of shape (len(ranking_) + 1,)
-        Entry i is the leave-one-out RMSE with the first i ranked nodes; `n_nodes_` is its argmin.
-"""
 
 
 class _OPELM(Baseline):
@@ -43,8 +32,59 @@ class _OPELM(Baseline):
 
 
 class OPELMRegressor(Regressor, _OPELM):
-    __doc__ = f"Regression by Gaussian nodes, ranked and then cut by leave-one-out error.\n{_DOC}"
+    """Optimally pruned ELM (OP-ELM): Gaussian nodes, ranked and pruned by leave-one-out error.
+
+    A node is exp(−b·‖x − w‖²). Its centre w is a training row, and its width 1/√b is drawn between
+    the 20th and 80th percentiles of the distances between rows. It also has the fitted attributes
+    of `BatchELMRegressor`, where `nodes_` holds w and b.
+
+    Parameters
+    ----------
+    n_nodes : int, default=100
+        The number of random hidden nodes drawn.
+    scale_inputs : bool, default=True
+        Whether to standardise the columns.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+
+    Attributes
+    ----------
+    candidates_ : ndarray of shape (n_features + 1, n_nodes)
+        All the nodes drawn.
+    ranking_ : ndarray of shape (n_ranked,)
+        Indices of the candidates, best first, without those that add nothing to the earlier ones.
+    loo_error_path_ : ndarray of shape (n_ranked + 1,)
+        Entry i is the leave-one-out RMSE with the first i ranked nodes. `n_nodes_` is its argmin.
+
+    Examples
+    --------
+    >>> from growelm.baselines import OPELMRegressor
+    >>> model = OPELMRegressor(10, random_state=0).fit([[0], [1], [2], [3]], [0, 1, 4, 9])
+    >>> model.predict([[1.5]]).shape
+    (1,)
+    """
 
 
 class OPELMClassifier(Classifier, _OPELM):
-    __doc__ = f"Classification by Gaussian nodes, ranked and cut by the error on ±1 codes.\n{_DOC}"
+    """Classification by `OPELMRegressor` on targets of ±1, with its attributes and `classes_`.
+
+    Parameters
+    ----------
+    n_nodes : int, default=100
+        The number of random hidden nodes drawn.
+    scale_inputs : bool, default=True
+        Whether to standardise the columns.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    random_state : int or RandomState, default=None
+        Seeds the random draws. Pass an integer for a reproducible fit.
+
+    Examples
+    --------
+    >>> from growelm.baselines import OPELMClassifier
+    >>> model = OPELMClassifier(10, random_state=0).fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+    >>> model.decision_function([[1.5]]).shape
+    (1,)
+    """

@@ -24,27 +24,41 @@ _SYNTHETIC_ROWS = 1200
 
 
 def to_c(model: Any, name: str = "model", *, dtype: str = "float64", X: Any = None) -> str:
-    """C99 source that defines `void NAME_predict(const double *x, double *out)`.
+    """Export a model as C99 source that defines `void NAME_predict(const double *x, double *out)`.
 
-    It maps one raw row to `network_.predict` of it, and uses no heap. A text column takes its
-    category code, and a time its seconds (see `Network.codes`). The opening comment lists the
-    inputs, the codes and the classes, and what the code takes of a Cortex-M4.
+    The function computes `network_.predict` for one unscaled row, and does not use the heap.
+    Categories and times are passed as numbers; see `Network.codes`. The opening comment lists the
+    inputs, the category codes, the classes, and the flash and stack needed on a Cortex-M4.
 
     Parameters
     ----------
-    model : a fitted estimator or a Network
+    model : estimator or Network
+        A fitted growelm regressor, classifier or network that does not use a "text" column.
     name : str, default="model"
+        The function's prefix: a C identifier of up to 50 characters that starts with a letter.
     dtype : {"float64", "float32", "int16"}, default="float64"
-        The latter two take and give floats in place of doubles. "int16" holds 16- or 8-bit weights,
-        sums in integers, and needs no maths library.
-    X : array or frame, default=None
-        Typical rows, which guide the rounding and on which its error is measured. Without them,
-        rows are made up from the model's input scaling.
+        With "float32" and "int16", the function takes and returns `float`. "int16" stores 16-bit or
+        8-bit weights, sums in integers, and needs no maths library.
+    X : array-like of shape (n_samples, n_features), default=None
+        Typical rows, used to guide the rounding and to measure its error. None uses synthetic rows.
+
+    Returns
+    -------
+    source : str
+        The contents of one C file.
 
     Warns
     -----
     PrecisionWarning
-        If "float32" is expected to miss by more than 1e-3 of an output's range, or "int16" by 4e-3.
+        If the expected error exceeds 0.1% of an output's range for "float32", or 0.4% for "int16".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from growelm import ELMRegressor, export
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> "void risk_predict(" in export.to_c(ELMRegressor(20, random_state=0).fit(X, y), "risk")
+    True
     """
     fitted = exportable(model)
     network = fitted.layers

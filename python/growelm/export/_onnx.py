@@ -20,25 +20,39 @@ if TYPE_CHECKING:
 
 
 def to_onnx(model: Any, X: Any = None, *, dtype: str = "float32") -> "ModelProto":
-    """An ONNX model with one input "X", of shape (N, d), which takes raw rows.
+    """Export a model to ONNX, with its preprocessing. This needs the `onnx` extra.
 
-    Its outputs are "label" and "probabilities" for a classifier, and otherwise "prediction", shaped
-    as `predict` gives it. A text column takes its category code, and a time its seconds (see
-    `Network.codes`).
+    The one input, "X", holds unscaled rows of shape (n_samples, n_features). Categories and times
+    are passed as numbers; see `Network.codes`.
 
     Parameters
     ----------
-    model : a fitted estimator or a Network
-    X : array or frame, default=None
-        Typical rows, on which to measure the rounding error. Without them it is measured on rows
-        made up from the model's input scaling.
+    model : estimator or Network
+        A fitted growelm regressor, classifier or network that does not use a "text" column.
+    X : array-like of shape (n_samples, n_features), default=None
+        Typical rows on which to measure the rounding error. None uses synthetic rows.
     dtype : {"float32", "float64"}, default="float32"
         The precision of the input, the arithmetic and the outputs.
+
+    Returns
+    -------
+    exported : onnx.ModelProto
+        Its outputs are "label" and "probabilities" for a classifier, and otherwise "prediction",
+        with the shape that `predict` returns.
 
     Warns
     -----
     PrecisionWarning
-        If float32 is expected to miss by more than 1e-3 of an output's range.
+        If the expected error of "float32" exceeds 0.1% of an output's range.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from growelm import ELMClassifier, export
+    >>> X, y = load_iris(return_X_y=True)
+    >>> exported = export.to_onnx(ELMClassifier(10, random_state=0).fit(X, y))
+    >>> [output.name for output in exported.graph.output]
+    ['label', 'probabilities']
     """
     require("onnx", "onnx")
     from onnx import TensorProto, helper

@@ -25,7 +25,7 @@ Exported = Callable[[Array], Array]  # from rows in float32 to the network's out
 
 
 class PrecisionWarning(UserWarning):
-    """An exported model is expected to differ visibly from `predict`."""
+    """Warns that rounding may make an exported model differ noticeably from `predict`."""
 
 
 def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, dtype: str) -> None:
