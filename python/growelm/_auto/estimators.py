@@ -2,13 +2,13 @@
 
 from dataclasses import KW_ONLY
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 from sklearn.utils import Tags
 
 from growelm._auto.base import AutoELM
 from growelm._base import checks
-from growelm._base.types import Array, Floats
+from growelm._base.types import Array, DaskCollection, Floats
 from growelm._data.notices import Notices
 from growelm._fit.estimator import with_parameters
 from growelm._fit.predictors import Classifier, Regressor
@@ -116,7 +116,11 @@ class AutoELMRegressor(Regressor, AutoELM):
     quantile: Any = None
     power: float | None = None
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+    @overload
+    def predict_interval(self, X: DaskCollection, coverage: float = 0.9) -> Any: ...
+    @overload
+    def predict_interval(self, X: object, coverage: float = 0.9) -> Floats: ...
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats | Any:
         """Compute a conformal prediction interval for each row.
 
         Each row has its own width, and an interval need not be symmetric. The bounds are infinite

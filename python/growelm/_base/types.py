@@ -1,6 +1,6 @@
 """Type aliases, and the base of the immutable records."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,15 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Seed = int | np.random.RandomState | None
+
+
+# Protocols, because a name from a library that is not installed would match every argument.
+class Tensor(Protocol):
+    def is_contiguous(self) -> bool: ...
+
+
+class DaskCollection(Protocol):
+    def __dask_graph__(self) -> Any: ...
 
 
 class Record:

@@ -54,6 +54,9 @@ def with_parameters(cls: type[Model]) -> type[Model]:
 
 
 class Estimator(BaseEstimator):
+    network_: Network
+    n_nodes_: int
+    stop_reason_: str
     _fitted: Fitted
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -2,7 +2,7 @@
 
 import copy
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from growelm._base.checks import check_threads
-from growelm._base.types import Floats
+from growelm._base.types import Array, DaskCollection, Floats, Tensor
 from growelm._data import dask
 from growelm._data.arrays import numeric_array
 from growelm._data.containers import as_array
@@ -30,7 +30,11 @@ from growelm._targets.values import check_values
 
 
 class Predictor(Estimator):
-    def predict(self, X: Any) -> Any:
+    @overload
+    def predict(self, X: Tensor | DaskCollection) -> Any: ...
+    @overload
+    def predict(self, X: object) -> Array: ...
+    def predict(self, X: Any) -> Array | Any:
         """Predict the target value, the class or the labels of each row.
 
         Parameters
@@ -160,7 +164,11 @@ class Classifier(ClassifierMixin):
         y = check_classes_or_labels(y) if predicted.ndim == 2 else y
         return float(accuracy_score(y, predicted, sample_weight=weights))
 
-    def decision_function(self, X: Any) -> Any:
+    @overload
+    def decision_function(self, X: Tensor | DaskCollection) -> Any: ...
+    @overload
+    def decision_function(self, X: object) -> Floats: ...
+    def decision_function(self, X: Any) -> Floats | Any:
         """Compute the decision scores, which are the outputs of the network.
 
         Parameters
@@ -175,7 +183,11 @@ class Classifier(ClassifierMixin):
         """
         return self._answer(X, lambda head: decision)
 
-    def predict_proba(self, X: Any) -> Any:
+    @overload
+    def predict_proba(self, X: Tensor | DaskCollection) -> Any: ...
+    @overload
+    def predict_proba(self, X: object) -> Floats: ...
+    def predict_proba(self, X: Any) -> Floats | Any:
         """Estimate the probability of each class, or of each label.
 
         They are a softmax of the decision scores, or a sigmoid for each label, calibrated on

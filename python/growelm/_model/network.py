@@ -1,11 +1,11 @@
 """A finished network: all that prediction needs."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, overload
 
 import numpy as np
 
-from growelm._base.types import Floats
+from growelm._base.types import Floats, Tensor
 from growelm._data.notices import Notices
 from growelm._model.explanation import Explanation
 from growelm._model.layers import Layers, What
@@ -66,7 +66,11 @@ class Network:
         """The input weights, or "gaussian" centres, of shape (n_encoded, n_smooth_nodes)."""
         return self._layers.nodes.weights
 
-    def predict(self, X: Any) -> Any:
+    @overload
+    def predict(self, X: Tensor) -> Any: ...
+    @overload
+    def predict(self, X: object) -> Floats: ...
+    def predict(self, X: Any) -> Floats | Any:
         """Compute the predictions in the units of y, or a classifier's decision scores.
 
         They are `hidden(X) @ coef + intercept`, exponentiated if `link` is "log", and clipped to
@@ -89,7 +93,11 @@ class Network:
             outputs = self._layers.compiled.predict_few(self._layers.encoding.reader.row_numbers(X))
         return self._run("predict", X) if outputs is None else outputs
 
-    def predict_codes(self, codes: Any) -> Any:
+    @overload
+    def predict_codes(self, codes: Tensor) -> Any: ...
+    @overload
+    def predict_codes(self, codes: object) -> Floats: ...
+    def predict_codes(self, codes: Any) -> Floats | Any:
         """Predict from numeric codes, as exported C and ONNX models do.
 
         Parameters
@@ -125,7 +133,11 @@ class Network:
             numbers = self._layers.encoding.reader.numbers(X, notices)
             return self._layers.explain(numbers, None, notices)
 
-    def hidden(self, X: Any) -> Any:
+    @overload
+    def hidden(self, X: Tensor) -> Any: ...
+    @overload
+    def hidden(self, X: object) -> Floats: ...
+    def hidden(self, X: Any) -> Floats | Any:
         """Compute the hidden layer, which is the input of the linear output layer.
 
         Parameters
@@ -142,7 +154,11 @@ class Network:
         """
         return self._run("hidden", X)
 
-    def encode(self, X: Any) -> Any:
+    @overload
+    def encode(self, X: Tensor) -> Any: ...
+    @overload
+    def encode(self, X: object) -> Floats: ...
+    def encode(self, X: Any) -> Floats | Any:
         """Compute the scaled and encoded features that the hidden nodes read.
 
         Parameters

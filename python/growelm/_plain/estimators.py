@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
+from growelm._base.types import Array, Tensor
 from growelm._data.containers import as_array, like
 from growelm._data.sources import Source
 from growelm._fit.estimator import Coding, fitted_with_numbers, with_parameters
@@ -17,7 +18,11 @@ from growelm._targets.classes import ClassWeight, check_labels
 
 
 class PlainPredictor(PlainELM, Predictor):
-    def staged_predict(self, X: Any) -> Iterator[Any]:
+    @overload
+    def staged_predict(self, X: Tensor) -> Iterator[Any]: ...
+    @overload
+    def staged_predict(self, X: object) -> Iterator[Array]: ...
+    def staged_predict(self, X: Any) -> Iterator[Array | Any]:
         """Yield the predictions of `truncate(n)` for n = 1, 2, ..., `n_nodes_`.
 
         All stages together cost about n_samples·`n_nodes_`² operations.

@@ -1,12 +1,13 @@
 """`ELMTransformer`."""
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from growelm._base.types import DaskCollection, Floats, Tensor
 from growelm._data.containers import Rows
 from growelm._data.sources import Source
 from growelm._data.tensors import on_host
@@ -121,7 +122,11 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         """
         return self._partial_fit(X, None, sample_weight, None)
 
-    def transform(self, X: Any) -> Any:
+    @overload
+    def transform(self, X: Tensor | DaskCollection) -> Any: ...
+    @overload
+    def transform(self, X: object) -> Floats: ...
+    def transform(self, X: Any) -> Floats | Any:
         """Compute the activations of the hidden nodes.
 
         Parameters
@@ -141,7 +146,11 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
             hidden if (kind or get_config()["transform_output"]) == "default" else on_host(hidden)
         )
 
-    def inverse_transform(self, X: Any) -> Any:
+    @overload
+    def inverse_transform(self, X: Tensor) -> Any: ...
+    @overload
+    def inverse_transform(self, X: object) -> Floats: ...
+    def inverse_transform(self, X: Any) -> Floats | Any:
         """Reconstruct rows from the activations of the hidden nodes.
 
         Parameters
