@@ -40,15 +40,14 @@ class Predictor(Estimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Rows with the columns seen in `fit`. A dict by column name is one row, and is much
-            faster than a DataFrame. A tensor gives a tensor, and a Dask collection gives a lazy
-            Dask array.
+            Rows with the columns seen in `fit`. If those had names, one row may be a dict, which is
+            much faster than a DataFrame. A Dask collection gives a lazy Dask array.
 
         Returns
         -------
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The predictions. A list of quantiles gives one column for each. Class labels that are
-            strings come as a NumPy array even if X is a tensor.
+            The predictions. A list of quantiles gives one column for each. `ELMRegressor` and
+            `ELMClassifier` return a tensor for a tensor, unless the class labels are not numbers.
         """
         return self._answer(X, lambda head: head.targets.predictions)
 

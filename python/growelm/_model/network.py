@@ -81,7 +81,7 @@ class Network:
         ----------
         X : array-like of shape (n_samples, n_features)
             Raw rows. A dict by column name, or a list of dicts, is accepted too, and its other keys
-            are ignored. A tensor gives a tensor.
+            are ignored. The network of a plain estimator returns a tensor for a tensor.
 
         Returns
         -------
