@@ -1,12 +1,12 @@
 """How a column is read: decided once in `fit`, and kept with the network."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from growelm._data.cells import Held
 
 KINDS = "number", "category", "text", "time", "ignore"
+HEADINGS: tuple[str, ...] = "name", "kind", "missing", "categories", "words", "unused"
 # A name in the IANA database; or, where none was given, the offsets from UTC that were seen.
 Zone = str | tuple[int, ...] | None
 
@@ -59,12 +59,12 @@ class Columns(tuple[Column, ...]):
         return super().__getitem__(key)
 
     def __repr__(self) -> str:
-        rows = [("name", "kind", "missing", "categories", "words", "unused"), *map(_printed, self)]
+        rows = [HEADINGS, *map(printed, self)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _printed(column: Column) -> Iterable[str]:
+def printed(column: Column) -> tuple[str, ...]:
     name, kind, missing, n_categories, unused = column
     share = "" if missing is None else f"{missing:.1%}"
     name = str(name).encode(errors="backslashreplace").decode()  # a lone surrogate cannot print

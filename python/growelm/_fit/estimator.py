@@ -21,6 +21,7 @@ from growelm._data.notices import Notices, warn
 from growelm._data.sources import Chunk, Source
 from growelm._features.column_readers import refuse_infinities
 from growelm._features.encoding import Encoding
+from growelm._fit.notebook import NotebookDisplay
 from growelm._model.fitted import Fitted
 from growelm._model.head import ValueHead
 from growelm._model.layers import What
@@ -53,7 +54,7 @@ def with_parameters(cls: type[Model]) -> type[Model]:
     return cls
 
 
-class Estimator(BaseEstimator):
+class Estimator(NotebookDisplay):
     network_: Network
     n_nodes_: int
     stop_reason_: str
