@@ -1,1 +1,1 @@
-"""Benchmarks. Run each as `python -m benchmarks.NAME`; docs/benchmarks.md lists them."""
+"""Benchmarks. Run each as `python -m benchmarks.NAME`; the docs name each beside its table."""

@@ -213,7 +213,7 @@ def report(results: pd.DataFrame) -> dict[str, str]:
         values = tables[name].dropna()
         ends = (f"{values[table]:.2f} ({table})" for table in (values.idxmin(), values.idxmax()))
         rows.append([meaning, len(values), f"{gmean(values):.3f}", *ends])
-    header = "figure", "tables", "geometric mean", "least", "most"
+    header = "figure", "tables", "geometric mean", "min", "max"
     return {"answers": markdown_table(header, rows)}
 
 
@@ -232,8 +232,7 @@ def main():
         ]
         prices = pricing.report(options.data, options.splits)
         forecasts = series.report(options.data, options.splits)
-    publish("answers.md", report(pd.DataFrame(results)) | prices, write=options.write)
-    publish("new-rows.md", forecasts, write=options.write)
+    publish("accuracy.md", report(pd.DataFrame(results)) | prices | forecasts, write=options.write)
 
 
 if __name__ == "__main__":

@@ -141,10 +141,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=3_000_000, help="of the memory map")
     parser.add_argument("--rounds", type=int, default=3, help="of the race with other libraries")
-    parser.add_argument("--write", action="store_true", help="renew docs/large-data.md")
+    parser.add_argument("--write", action="store_true", help="renew docs/benchmarks.md")
     options = parser.parse_args()
     measured = "\n\n".join(report(options.rows, options.rounds))
-    publish("large-data.md", {"measured": measured}, write=options.write)
+    publish("benchmarks.md", {"measured": measured}, write=options.write)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from benchmarks.pages import markdown_table, publish
 from benchmarks.timing import best, interleaved, synthetic_table
 
 SPARSE_SHAPE, STORED, SPARSE_NODES = (100_000, 50_000), 20, 500
-HEADER = "figure", "measured", "target"
+HEADER = "figure", "measured"
 
 
 def plain(nodes, **settings):
@@ -57,9 +57,9 @@ def sparse_input(options):
     for batch in 2000, 10_000, 25_000, len(y):
         contenders[f"peer {batch}"] = lambda b=batch: peers.scikit_elm(SPARSE_NODES, b).fit(X, y)
     seconds = interleaved(contenders, options.rounds)
-    yield "speed / scikit-elm's", speed_up(seconds["float64"], best(seconds, "peer")), "≥ 2"
-    yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer")), ""
-    yield "MiB added", f"{in_new_process(memory_of_sparse_fit):.0f}", "< 1024"
+    yield "speed / scikit-elm's", speed_up(seconds["float64"], best(seconds, "peer"))
+    yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer"))
+    yield "MiB added", f"{in_new_process(memory_of_sparse_fit):.0f}"
 
 
 def direct_links(options):
@@ -76,8 +76,8 @@ def direct_links(options):
         peer = GFDLRegressor((512,), activation="sigmoid", seed=0, reg_alpha=ridge)
         contenders[f"peer {name}"] = partial(peer.fit, X, y)
     seconds = interleaved(contenders, options.rounds)
-    yield "speed / gfdl's", speed_up(seconds["float64"], best(seconds, "peer")), "≥ 2"
-    yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer")), ""
+    yield "speed / gfdl's", speed_up(seconds["float64"], best(seconds, "peer"))
+    yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer"))
 
 
 def torch_batch_solve(X, y, nodes):
@@ -101,7 +101,7 @@ def gpu(options):
     contenders = {"ours": partial(model.fit, X, y), "peer": partial(torch_batch_solve, X, y, 2048)}
     seconds = interleaved(contenders, options.rounds)
     found = f"{speed_up(seconds['ours'], seconds['peer'])}, finished in {model.dtype_}"
-    yield "speed / one PyTorch batch solve", found, "≥ 1"
+    yield "speed / one PyTorch batch solve", found
 
 
 PARTS = {"sparse": sparse_input, "links": direct_links, "gpu": gpu}
@@ -113,13 +113,13 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--device-rows", type=int, default=5_000_000)
-    parser.add_argument("--write", action="store_true", help="renew docs/other-libraries.md")
+    parser.add_argument("--write", action="store_true", help="renew docs/benchmarks.md")
     options = parser.parse_args()
     for name in options.parts:
         with threadpool_limits(None if name == "gpu" else 1):
             table = markdown_table(HEADER, PARTS[name](options))
         write = options.write and name != "gpu"
-        publish("other-libraries.md", {name: f"{processor()}\n\n{table}"}, write=write)
+        publish("benchmarks.md", {name: f"{processor()}\n\n{table}"}, write=write)
 
 
 if __name__ == "__main__":

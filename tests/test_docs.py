@@ -7,7 +7,7 @@ import matplotlib
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def code_in(page):
@@ -36,4 +36,11 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []
+
+
+def test_the_manual_shows_every_example():
+    page = (ROOT / "docs" / "examples.md").read_text("utf-8")
+    names = [path.name for path in (ROOT / "examples").glob("*.py")]
+    assert [name for name in names if f"\n[{name}](../examples/{name})\n" not in page] == []

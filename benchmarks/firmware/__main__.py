@@ -127,7 +127,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--write", action="store_true", help="update docs/firmware.md and its plot")
+    parser.add_argument("--write", action="store_true", help="update docs/accuracy.md and its plot")
     options = parser.parse_args()
     if not cortex_m4.IS_INSTALLED:
         raise SystemExit(f"This needs Debian's {cortex_m4.PACKAGES}.")
@@ -140,7 +140,7 @@ def main() -> None:
                 print(name, *(f"{key}: {value:.4g}," for key, value in figures[name].items()))
     if not figures:
         raise SystemExit(f"There is no such table under {options.data}.")
-    publish("firmware.md", {"measured": summary(pd.DataFrame(figures).T)}, write=options.write)
+    publish("accuracy.md", {"measured": summary(pd.DataFrame(figures).T)}, write=options.write)
     Path("build").mkdir(exist_ok=True)
     draw(points, (DOCS / "images" if options.write else Path("build")) / "firmware.png")
 

@@ -37,8 +37,8 @@ def measured():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="update docs/firmware.md")
+    parser.add_argument("--write", action="store_true", help="update docs/accuracy.md")
     options = parser.parse_args()
     if not arduino_uno.IS_INSTALLED:
         raise SystemExit(f"This needs Debian's {arduino_uno.PACKAGES}.")
-    publish("firmware.md", {"uno": markdown_table(HEADER, measured())}, write=options.write)
+    publish("accuracy.md", {"uno": markdown_table(HEADER, measured())}, write=options.write)
