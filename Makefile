@@ -15,7 +15,7 @@ SOURCES := CMakeLists.txt $(shell find cpp python -name __pycache__ -prune -o -p
 # These two pin OpenBLAS's kernels, which would handicap the libraries that growelm is timed against.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m
 
-.PHONY: demo test test-all test-slow test-aarch64 lint native clean
+.PHONY: demo test test-all test-slow test-aarch64 lint docs native clean
 .PHONY: bench race large-data million long-tables others accuracy answers firmware papers
 .NOTPARALLEL:
 
@@ -40,6 +40,10 @@ lint: .venv/group-lint
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $$(git ls-files '*.cpp' '*.hpp' '*.c')
+
+# The reference is read from the source, so this compiles nothing.
+docs: .venv/group-docs
+	$(BIN)/mkdocs build --strict
 
 bench: build/installed .venv/group-bench
 	$(BIN)/pytest benchmarks $(ARGS)
