@@ -48,11 +48,14 @@ plugins:
             allow_inspection: false # read the source, so that the core need not be compiled
             docstring_style: numpy
             docstring_section_style: list
+            extensions: [docs/site_hooks.py]
             heading_level: 3
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
+            show_overloads: false
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -3,10 +3,20 @@
 import re
 from pathlib import Path
 
+import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
 LINK_TO_AN_EXAMPLE = re.compile(r"^\[\S+\]\(\.\./(examples/\S+\.py)\)$", re.MULTILINE)
+
+
+class EstimatorsAreDataclasses(griffe.Extension):
+    """Griffe does not follow `dataclass_transform`, and would find no constructor in them."""
+
+    def on_class_instance(self, *, cls, **_):
+        for decorator in cls.decorators:
+            if decorator.callable_path.endswith(".with_parameters"):
+                decorator.value = griffe.ExprName("dataclass", griffe.ExprName("dataclasses"))
 
 
 def on_files(files, config):
