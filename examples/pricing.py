@@ -37,5 +37,6 @@ figure, axes = plt.subplots(1, 4, figsize=(11, 2.8), sharey=True, layout="constr
 PartialDependenceDisplay.from_estimator(
     model, X[:300], list(X), categorical_features=["area"], percentiles=(0, 1), ax=axes
 )
+plt.setp(axes, ylabel="")
 axes[0].set_ylabel("premium for a year")
 plt.savefig("pricing.png", dpi=110)
