@@ -91,16 +91,16 @@ def summary(table: pd.DataFrame) -> str:
             each("ratio", lambda x: f"{gmean(x.clip(2 / 3, 1.5)):.3f}"),
         ),
         ("the same: median", each("ratio", lambda x: f"{x.median():.3f}")),
-        ("fit time with / without: median", each("time", lambda x: f"{x.median():.1f}")),
+        ("fit time with / without `max_bytes`: median", each("time", lambda x: f"{x.median():.1f}")),
         ("the same: worst", each("time", lambda x: f"{x.max():.1f}")),
         ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}")),
-        ("the same with no budget", f"{table['whole gap'].max():.2%}"),
+        ("the same without `max_bytes`", f"{table['whole gap'].max():.2%}"),
     ]
     if "segment" in table.index:
         error, instructions = table.loc["segment", ["error 4096", "instructions 4096"]]
         rows.append(("segment at 4096: accuracy", f"{1 - error:.3f}"))
         rows.append(("the same: instructions in the slowest row", f"{instructions:,.0f}"))
-    return markdown_table(("figure", "at 4096; at 16384"), rows)
+    return markdown_table(("figure", "at 4096; at 16384 bytes"), rows)
 
 
 def draw(points: dict[str, list], path: Path) -> None:
