@@ -91,10 +91,10 @@ def summary(table: pd.DataFrame) -> str:
             each("ratio", lambda x: f"{gmean(x.clip(2 / 3, 1.5)):.3f}"),
         ),
         ("the same: median", each("ratio", lambda x: f"{x.median():.3f}")),
-        ("fit time with / without `max_bytes`: median", each("time", lambda x: f"{x.median():.1f}")),
+        ("fit time with / without the limit: median", each("time", lambda x: f"{x.median():.1f}")),
         ("the same: worst", each("time", lambda x: f"{x.max():.1f}")),
         ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}")),
-        ("the same without `max_bytes`", f"{table['whole gap'].max():.2%}"),
+        ("the same without the limit", f"{table['whole gap'].max():.2%}"),
     ]
     if "segment" in table.index:
         error, instructions = table.loc["segment", ["error 4096", "instructions 4096"]]
