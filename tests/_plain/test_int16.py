@@ -106,7 +106,7 @@ HARD = {
     "no noise": ({}, *ref.sine_wave(), None),
     "no noise or ridge": ({"alpha": 0}, *ref.sine_wave(), None),
     "one output without noise": (
-        {"nodes": 30, "alpha": 1e-6},
+        {"nodes": 30, "alpha": 1e-6, "screening": None},  # so that both choose the same nodes
         X[:, :2],
         np.c_[Y, 1e-3 * X[:, 0]],
         None,
@@ -165,5 +165,19 @@ def test_an_automatic_ridge_does_not_excuse_the_rounding_that_made_it_large(acti
     rounded, exact = (
         np.std(model.set_params(dtype=dtype).fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:])
         for dtype in ("int16", "float64")
+    )
+    assert rounded < 1.01 * exact
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_does_not_hide_the_weak_directions_that_a_small_ridge_would_use(seed):
+    """Under a named solver, int16 scales the columns as usual, and then computes in floats."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(3000, 3))
+    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.normal(0, 0.1, 3000)
+    model = ELMRegressor(n_candidates=1, activation="gaussian", dtype="int16", random_state=0)
+    rounded, exact = (
+        np.std(model.set_params(solver=how).fit(X[:1000], y[:1000]).predict(X[1000:]) - y[1000:])
+        for how in ("auto", "qr")
     )
     assert rounded < 1.01 * exact

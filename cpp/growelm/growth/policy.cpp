@@ -109,9 +109,10 @@ bool rounding_was_harmless(const FitOptions& options, const Factor& grown,
   constexpr double kMuchLarger = 10, kMaxShare = 0.005, kMaxShareBesideRidge = 0.04;
   const Index L = grown.nodes();
   const auto pivots = grown.R.diagonal().segment(grown.layout.intercept, L).array();
-  if (options.ridge.value_or(0) < kMuchLarger * noise &&
-      2 * (pivots.square() < 4 * noise).count() > L)
-    return false;
+  const Index hidden = (pivots.square() < 4 * noise).count();
+  if (options.ridge.value_or(0) < kMuchLarger * noise && 2 * hidden > L) return false;
+  // A ridge that ends so near the noise says that the rows want the directions that it hid.
+  if (!options.ridge && ridge < 2 * kMuchLarger * noise && hidden > 0) return false;
   Matrix<double> while_growing(grown.size, weights.cols());
   grown.solve(while_growing);
   const double share = ridge < kMuchLarger * noise ? kMaxShare : kMaxShareBesideRidge;
