@@ -15,6 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from telling import small, through_csv
 
 from growelm import ELMRegressor
+from growelm._data.cells import Cells
+from growelm._data.frames import open_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ROWS = 60
@@ -150,3 +152,21 @@ def test_a_file_with_semicolons_is_told():
     X = through_csv("size;price\n" + "".join(f"{i};{i * 7}\n" for i in range(30)))
     with pytest.warns(UserWarning, match="'size;price' is read as text.*sep="):
         small().fit(X, np.arange(30))
+
+
+@pytest.mark.parametrize("storage", ["pyarrow", "python"])
+def test_the_quick_way_through_a_pandas_frame_gives_the_same_cells(storage):
+    texts = ["b", None, "a\0x", "", "a\0y", "b", "é"]
+    columns = {
+        "text": pd.array(texts, pd.StringDtype(storage)),
+        "empty": pd.array([None] * 7, pd.StringDtype(storage)),
+        "whole": np.arange(7, dtype=np.uint8),
+        "nullable": pd.array([1, None, 2, 2, 5, None, 1], "Int64"),
+        "flag": np.arange(7) > 2,
+        "real": np.r_[np.nan, 1:7].astype(np.float32),
+    }
+    table = open_table(pd.DataFrame(columns)[::-1], numeric=False)
+    for j, column in enumerate(columns.values()):
+        expected = Cells.of_objects(np.asarray(column, object).tolist()[::-1])
+        assert table.cells(j).held == expected.held
+        np.testing.assert_equal(tuple(table.cells(j).text()), tuple(expected.text()))

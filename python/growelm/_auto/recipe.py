@@ -1,4 +1,4 @@
-"""The constants of the automatic recipe. Those of growth are in cpp/growelm/base/recipe.hpp."""
+"""The constants of the automatic recipe. Those of growth stand beside their terms in the core."""
 
 FOLDS, MAX_NETWORKS = 6, 1000
 MAX_NODES, MAX_NODES_IF_ASKED = 1024, 4096  # in one network

@@ -4,7 +4,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -138,7 +138,22 @@ def _of_frame(frame: Any) -> Table:
         enums = polars.col(polars.Enum).cast(polars.String).cast(polars.Categorical)
         frame = nw.from_native(native.with_columns(enums))
     labels = frame.columns
-    return Table(frame.shape, _names(labels), partial(_of_series, frame, labels), frame=frame)
+    read: Callable[[int], Cells] = partial(_of_series, frame, labels)
+    if is_instance(native, "pandas", "DataFrame"):
+        read = partial(_of_pandas, cache(lambda: [each.array for _, each in native.items()]), read)
+    return Table(frame.shape, _names(labels), read, frame=frame)
+
+
+def _of_pandas(arrays: Callable[[], Any], otherwise: Callable[[int], Cells], column: int) -> Cells:
+    """The two usual dtypes. By way of narwhals, they would take most of a prediction's time."""
+    array = arrays()[column]
+    if isinstance(dtype := array.dtype, sys.modules["pandas"].StringDtype):
+        if dtype.storage == "pyarrow":
+            index, distinct = array.factorize()
+            return replace(Cells.of_objects(distinct.tolist()), index=index)
+    elif type(array).__name__ == "NumpyExtensionArray" and dtype.kind in "fiub":
+        return Cells.of(np.asarray(array))
+    return otherwise(column)
 
 
 def _of_series(frame: Any, labels: Sequence[Any], column: int) -> Cells:

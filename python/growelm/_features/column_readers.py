@@ -38,7 +38,9 @@ class Reader:
     def tell_if_emptied(self, x: Floats, say: Say) -> None:
         before = self.reading.missing
         was_full = before is not None and before < _FEW_MISSING
-        if was_full and len(x) >= _ROWS_TO_EVALUATE_GAPS and (now := np.isnan(x).mean()) > 0.5:
+        if not was_full or len(x) < _ROWS_TO_EVALUATE_GAPS:
+            return
+        if (now := np.count_nonzero(np.isnan(x)) / len(x)) > 0.5:
             say(
                 f"is missing (None or NaN) in {now:.0%} of the rows, against {before:.0%} in "
                 "training. Check the step that made it, such as a join or a conversion."
