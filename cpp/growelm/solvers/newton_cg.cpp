@@ -46,9 +46,7 @@ NewtonCG::NewtonCG(TrainingSet& set, const Loss& loss, const std::vector<double>
       trial_(Y_),
       gradient_(Y_),
       curvature_(Y_),
-      sample_{{}, {std::min(set.training.count, kMaxDraws), 1 + capacity, Filled::in_parts}},
-      gram_(1 + capacity, 1 + capacity, Filled::in_parts),
-      factor_(1 + capacity, 1 + capacity, Filled::in_parts) {}
+      sample_{{}, {std::min(set.training.count, kMaxDraws), 1 + capacity, Filled::in_parts}} {}
 
 void NewtonCG::add(TrainableTerm& term, double ridge) {
   wide_ = dynamic_cast<DiagonalTerm*>(&term);
@@ -182,6 +180,9 @@ void NewtonCG::factorise(const RowRange& rows) {
     if (drawn_by_.size() == 0 || (shares - drawn_by_).abs().sum() / 2 > kMaxShareDrift)
       draw_sample(shares);
   }
+  if (gram_.cols() < n_dense())  // columns lie an odd number of cache lines apart, as in a Buffer
+    for (Matrix<double>* each : {&gram_, &factor_})
+      each->conservativeResize((ceil_div(n_dense(), 8) | 1) * 8, n_dense());
   for (std::size_t t = 0; t < terms_.size(); ++t)
     if (const Index end = now_.ends[t]; gram_size_ < end) {
       terms_[t]->extend_gram(sample_, gram_.block(0, gram_size_, end, end - gram_size_));

@@ -100,7 +100,7 @@ class NewtonCG {
 
   GramSample sample_;
   Eigen::ArrayXf drawn_by_;       // each training row's share of the sample
-  Buffer<double> gram_, factor_;  // their upper halves
+  Matrix<double> gram_, factor_;  // their upper halves
   Index gram_size_ = 0, factor_size_ = 0;
   double factor_scale_ = 1;  // of the Gram matrix
   std::vector<double> factor_ridges_;
