@@ -54,11 +54,13 @@ def sparse_input(options):
         dtype: lambda dtype=dtype: plain(SPARSE_NODES, dtype=dtype).fit(X, y)
         for dtype in ("float64", "float32")
     }
+    contenders["k = 10"] = lambda: plain(SPARSE_NODES).set_params(n_candidates=10).fit(X, y)
     for batch in 2000, 10_000, 25_000, len(y):
         contenders[f"peer {batch}"] = lambda b=batch: peers.scikit_elm(SPARSE_NODES, b).fit(X, y)
     seconds = interleaved(contenders, options.rounds)
     yield "speed / scikit-elm's", speed_up(seconds["float64"], best(seconds, "peer"))
     yield "the same in float32", speed_up(seconds["float32"], best(seconds, "peer"))
+    yield "time with ten candidates / with one", f"{seconds['k = 10'] / seconds['float64']:.1f}"
     yield "MiB added", f"{in_new_process(memory_of_sparse_fit):.0f}"
 
 

@@ -179,3 +179,44 @@ def test_refusals():
         model.predict(sparse.csr_array(np.where(np.arange(30) == 4, np.inf, X)))
     with pytest.raises(MemoryError, match="direct_links=False"):
         ELMRegressor(direct_links=True).fit(sparse.eye(200_000), np.arange(200_000))
+
+
+def wide_table():
+    """Its candidates' weights pass the cache's size, so screening sweeps the rows several times."""
+    rng = np.random.default_rng(1)
+    X = rng.random((1300, 5000)) * (rng.random((1300, 5000)) < 0.004)
+    return X, np.tanh(X @ rng.normal(size=(5000, 2))), ref.row_weights(1300) * (X[:, 0] == 0)
+
+
+@pytest.mark.parametrize(
+    "activation", ["sigmoid", pytest.param("gaussian", marks=pytest.mark.extended)]
+)
+def test_wide_rows_are_screened_as_dense_ones_are(activation):
+    X, y, weights = wide_table()
+    model = ELMRegressor(4, n_candidates=500, activation=activation, alpha=1e-3, random_state=0)
+    dense = clone(model).fit(X, y, weights)
+    for threads in 1, 3:
+        found = model.set_params(n_threads=threads).fit(sparse.csr_array(X), y, weights)
+        ref.assert_same_model(found, dense, X, 1e-6)
+    ref.assert_is_one_solve(found, X, y, weights)
+    errors = [
+        clone(model).set_params(**changes).fit(sparse.csr_array(X), y, weights).train_error_path_
+        for changes in ({"screening": None}, {"n_candidates": 1})
+    ]
+    # Most of what exact gains win over no choice at all.
+    assert errors[1][-1] - found.train_error_path_[-1] > 0.8 * (errors[1][-1] - errors[0][-1]) > 0
+
+
+def test_wide_nodes_are_drawn_from_the_same_bell():
+    X, y, _ = wide_table()
+    weights = (
+        ELMRegressor(40, n_candidates=1, random_state=0)
+        .fit(sparse.csr_array(X), y)
+        .network_.weights
+    )
+    scores = weights[weights.any(axis=1)]
+    assert len(scores) > 4096
+    scores = scores / scores.std(axis=0)
+    assert abs(scores.mean()) < 0.01
+    assert np.mean(scores**4) == pytest.approx(2.7, abs=0.05)  # of four summed uniforms
+    assert abs(np.mean(scores[1:] * scores[:-1])) < 0.01

@@ -180,14 +180,15 @@ Sketches sketch_rows(const Rows& rows, Index uniform_size, Index far_size, Threa
 Vector FarSample::weights_for_table(Index size) const {
   const double ceiling = size < rows.size() ? static_cast<double>(hashes[size]) * 0x1p-64 : 1;
   Vector weights(std::min(size, rows.size()));
-  Buffer<double> features(kSummaryRows, rows.encoding.size());
+  RowHasher hasher(rows, 1);
   for (Index first = 0; first < weights.size(); first += kSummaryRows) {
     const Index count = std::min(kSummaryRows, weights.size() - first);
     rows.read_weights(first, count, &weights[first]);
-    rows.encoding.apply<double>(rows.x, first, features.topRows(count));
-    const TileColumn squares = squares_of_rows(features.topRows(count));
+    std::uint64_t unused[kSummaryRows];
+    TileColumn squares;
+    hasher.hash(0, first, count, &weights[first], unused, &squares);
     weights.segment(first, count).array() /=
-        (ceiling * priorities(squares, features.cols())).min(1);
+        (ceiling * priorities(squares, rows.encoding.size())).min(1);
   }
   return weights;
 }

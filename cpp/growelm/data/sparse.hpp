@@ -51,6 +51,8 @@ class SparseEncoding {
     }
   }
 
+  Index n_listed() const { return static_cast<Index>(listed_.size()); }
+
   // The features of a row of zeros, but 0 for the listed columns.
   Vector rest;
   double rest_squares = 0;

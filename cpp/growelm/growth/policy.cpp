@@ -20,8 +20,6 @@ constexpr double kNodesAlwaysAllowed = 256;
 constexpr double kLargestFeatureSize = 32;
 // With fewer distinct rows, a sample saves little.
 constexpr Index kMinRowsToScreen = 1000;
-// With more, the copies of the candidates' weights that screening holds take too much memory.
-constexpr Index kMaxFeaturesToScreen = 4096;
 // Of the total weight. Under a smaller ridge, a winner could be dependent on all rows.
 constexpr double kMinRidgeToScreen = 1e-12;
 // Of the total weight. One row some 500 times as heavy as the rest leaves those 7 bits.
@@ -79,8 +77,7 @@ double growing_ridge(const FitOptions& options, double total_weight) {
 // a little above `rows`.
 Index far_sample_size(const FitOptions& options, const Layout& layout, Index rows) {
   const bool may_screen = options.screening && options.solver == "auto" && options.candidates > 1 &&
-                          options.ridge != 0 && rows >= kMinRowsToScreen * 4 / 5 &&
-                          layout.features <= kMaxFeaturesToScreen;
+                          options.ridge != 0 && rows >= kMinRowsToScreen * 4 / 5;
   // One more, whose hash tells the others' chances.
   return may_screen
              ? Screen::sample_size(layout.links + std::min(options.max_nodes, rows), HUGE_VAL) + 1

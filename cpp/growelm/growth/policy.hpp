@@ -33,7 +33,7 @@ struct Survey {
   double feature_size;  // the features' root mean square
 };
 
-// 0 if these options, so many features or so few rows rule screening out.
+// 0 if these options or so few rows rule screening out.
 Index far_sample_size(const FitOptions& options, const Layout& layout, Index rows);
 
 // How to round, if int16 is asked for and can serve. `weight` leaves out that of earlier rows.

@@ -61,7 +61,7 @@ class Screen::Overlaps {
       : setup_(setup),
         ones_(setup.factor.layout.intercept),
         parameters_(setup.nodes.parameters.rows(), 1),
-        lifted_(setup.nodes.lifted().rows(), Passes::kMaxScreened),
+        lifted_(setup.nodes.lifted().rows(), Passes::max_screened(setup.factor.layout.features)),
         weights_(setup.max_nodes + 1, setup.factor.layout.outputs),
         sums_(weights_.rows() + lifted_.cols(), weights_.cols()) {}
 
@@ -77,8 +77,10 @@ class Screen::Overlaps {
     first_ = first;
     count_ = std::min(1 + std::max(steps * k + spare, min_draws), lifted_.cols());
     for (Index j = 0; j < count_; ++j) {
-      setup_.sampler.draw(j == 0 ? leader : first + (j - 1), parameters_.col(0));
-      setup_.nodes.activation.lift_nodes(parameters_, lifted_.col(j));
+      const bool is_radial = setup_.nodes.activation.radial;
+      setup_.sampler.draw(j == 0 ? leader : first + (j - 1),
+                          is_radial ? parameters_.col(0) : lifted_.col(j));
+      if (is_radial) setup_.nodes.activation.lift_nodes(parameters_, lifted_.col(j));
     }
     setup_.factor.solve(B());
     setup_.passes.overlaps(setup_.nodes, kept, B(), lifted_.leftCols(count_),
@@ -224,9 +226,9 @@ bool Screen::tolerates(double noise, Index nodes) const {
 
 Index Screen::choose(Index max_steps) {
   const Index size = setup_.nodes.size, start = round_start(size);
-  for (const auto& stage : stages_)
-    if (stage->end == stage_end(size))
-      chooser_ = tolerates(stage->noise, start) ? &*stage->in_integers : &*stage->in_floats;
+  while (stages_.front()->end < stage_end(size)) stages_.erase(stages_.begin());
+  Stage& stage = *stages_.front();
+  chooser_ = tolerates(stage.noise, start) ? &*stage.in_integers : &*stage.in_floats;
   return chooser_->choose(std::min(max_steps, round_end(start) - size));
 }
 

@@ -29,17 +29,26 @@ class ColumnSum {
     if (count_ == 0) return;
     with_constant<kAtOnce>(count_, [&](auto count) {
       constexpr int n = decltype(count)::value;
-      T* __restrict z = z_;
-      for (Index i = 0; i < size_; ++i) {
-        T sum = z[i];
-        GROWELM_UNROLL for (int k = 0; k < n; ++k) sum += factors_[k] * columns_[k][i];
-        z[i] = sum;
-      }
+      Index i = 0;
+      for (; i + 16 <= size_; i += 16) add_run<n, 16>(i);
+      for (; i + 4 <= size_; i += 4) add_run<n, 4>(i);
+      for (; i < size_; ++i) add_run<n, 1>(i);
     });
     count_ = 0;
   }
 
  private:
+  // In packets by name: a compiler would fear that z overlaps one of so many columns.
+  template <int Count, int Length>
+  EIGEN_ALWAYS_INLINE void add_run(Index first) {
+    Eigen::Map<Eigen::Array<T, Length, 1>> z(z_ + first);
+    Eigen::Array<T, Length, 1> sums = z;
+    GROWELM_UNROLL for (int k = 0; k < Count; ++k) {
+      sums += factors_[k] * Eigen::Array<W, Length, 1>::Map(columns_[k] + first).template cast<T>();
+    }
+    z = sums;
+  }
+
   static constexpr int kAtOnce = 10;
   T* const z_;
   const Index size_;
@@ -62,19 +71,29 @@ void fold_rest_into_biases(const SparseEncoding& encoding, const ConstBlock<W>& 
   sum.finish();
 }
 
+// Calls add(j, value) for each lifted feature in which this row differs from a row of zeros.
+template <class T, class Add>
+bool visit_differences(const SparseEncoding& encoding, const Table& x, Index row, Index lifted_size,
+                       Add add) {
+  const Index features = encoding.rest.size();
+  if (row + 1 < x.rows) encoding.fetch_row(x, row + 1);
+  double squares = 0;
+  const bool unusual = encoding.visit_row<T>(x, row, [&](Index j, double feature) {
+    add(j, feature - encoding.rest[j]);
+    squares += square(feature) - square(encoding.rest[j]);
+  });
+  if (lifted_size > features + 1) add(features + 1, squares);
+  return unusual;
+}
+
 template <class T, class W>
 bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index row,
                         const ConstBlock<W>& lifted_t, const T* z0, T* z) {
-  const Index features = encoding.rest.size();
-  if (row + 1 < x.rows) encoding.fetch_row(x, row + 1);
   std::copy_n(z0, lifted_t.rows(), z);
   ColumnSum<T, W> sum(z, lifted_t.rows());
-  double squares = 0;
-  const bool unusual = encoding.visit_row<T>(x, row, [&](Index j, double feature) {
-    sum.add(lifted_t.col(j).data(), feature - encoding.rest[j]);
-    squares += square(feature) - square(encoding.rest[j]);
-  });
-  if (lifted_t.cols() > features + 1) sum.add(lifted_t.col(features + 1).data(), squares);
+  const bool unusual =
+      visit_differences<T>(encoding, x, row, lifted_t.cols(),
+                           [&](Index j, double value) { sum.add(lifted_t.col(j).data(), value); });
   sum.finish();
   return unusual;
 }
@@ -87,7 +106,21 @@ SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index l
       lifted_size_(lifted_size),
       workspace_(static_cast<double>(round_up(capacity, kLanes<float>)) *
                  static_cast<double>(lifted_size) * sizeof(T)),
-      z0_(capacity, 1) {}
+      z0_(capacity, 1),
+      sizes_(x.rows, -1),
+      places_(first_slot(x.rows), 1),
+      values_(places_.rows(), 1) {}
+
+// Only the worker that has the row's tile writes its slots.
+template <class T>
+Index SparseProduct<T>::encoded_size(Index row) const {
+  if (sizes_[row] >= 0) return sizes_[row];
+  Index slot = first_slot(row);
+  visit_differences<T>(encoding_, x_, row, lifted_size_, [&](Index j, double value) {
+    places_(slot, 0) = static_cast<std::int32_t>(j), values_(slot++, 0) = static_cast<T>(value);
+  });
+  return sizes_[row] = static_cast<std::int32_t>(slot - first_slot(row));
+}
 
 template <class T>
 template <class W>
@@ -127,12 +160,15 @@ void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index 
     const auto lifted_t = stored<W>(first_node + node, count);
     for (Index row = 0; row < z.rows(); row += kRows) {
       const Index rows = std::min(kRows, z.rows() - row);
-      for (Index i = 0; i < rows; ++i)
-        if (root_weights[row + i] == 0)
-          by_row.col(i).head(count).setZero();
-        else
-          sparse_row_product<T, W>(encoding_, x_, first_row + row + i, lifted_t,
-                                   z0_.data() + first_node + node, &by_row(0, i));
+      for (Index i = 0; i < rows; ++i) {
+        by_row.col(i).head(count) = z0_.col(0).segment(first_node + node, count);
+        if (root_weights[row + i] == 0) continue;
+        ColumnSum<T, W> sum(&by_row(0, i), count);
+        const Index first = first_slot(first_row + row + i);
+        for (Index k = first, end = first + encoded_size(first_row + row + i); k < end; ++k)
+          sum.add(lifted_t.col(places_(k, 0)).data(), values_(k, 0));
+        sum.finish();
+      }
       const Index whole = rows == kRows ? count / kLanes<T> * kLanes<T> : 0;
       for (Index j = 0; j < whole; j += kLanes<T>)
         for (Index i = 0; i < kRows; i += kLanes<T>)

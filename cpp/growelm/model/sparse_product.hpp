@@ -34,12 +34,20 @@ class SparseProduct {
   Mapped<W> stored(Index first_node, Index count) const;
   template <class W>
   void write_from(Index first_row, const T* root_weights, Index first_node, Block<T> z) const;
+  Index first_slot(Index row) const {
+    return x_.starts[row] - x_.starts[0] + row * (encoding_.n_listed() + 1);
+  }
+  Index encoded_size(Index row) const;
 
   const SparseEncoding encoding_;
   const Table& x_;
   const Index lifted_size_;
   Storage workspace_;  // filled from its start, so that spare capacity takes no pages
   Buffer<T> z0_;
+  // The rows' differences from `rest`, encoded when they are first read. A size is −1 until then.
+  mutable std::vector<std::int32_t> sizes_;
+  mutable Buffer<std::int32_t> places_;
+  mutable Buffer<T> values_;
   Index pitch_ = 0;
   bool in_floats_ = false;  // if that rounds nothing: it halves the wait for memory
 };

@@ -18,14 +18,17 @@ class LocalPasses final : public Passes {
         outputs_(make_buffers<T>(workers.size(), kTileRows<T>, weights_.cols())),
         column_sums_(
             make_buffers<double>(workers.size(), Rounding::kSquares, rows.layout().targets() + 1)),
-        candidates_(rows, activation, plan.screens * kMaxScreened) {
+        n_screened_(plan.screens * max_screened(rows.encoding.size())),
+        candidates_(rows, activation, n_screened_),
+        residual_(sweeps_again() ? rows.size() : plan.screens * workers.size() * kTileRows<T>,
+                  targets_.outputs()),
+        roots_(residual_.rows(), 1) {
     const Index targets = rows.layout().targets(), columns = 2 * (targets + 1) + plan.nodes;
     for (int worker = 0; worker < workers.size(); ++worker) {
       if (plan.precision == Precision::int16) integers_.emplace_back(kTileRows<float> / 2, columns);
-      if (plan.screens)
-        overlap_workspaces_.emplace_back(candidates_.input_columns(), targets_.outputs());
+      if (plan.screens) overlap_workspaces_.emplace_back(candidates_.input_columns());
       if (worker == 0) continue;
-      shares_.emplace_back(columns + kMaxStages + candidates_.capacity(),
+      shares_.emplace_back(columns + kMaxStages + n_screened_,
                            std::max(plan.pool, weights_.cols()));
       reductions_.emplace_back(plan.nodes + 1, targets);
     }
@@ -109,20 +112,46 @@ class LocalPasses final : public Passes {
 
   void overlaps(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
                 const ConstBlock<double>& lifted, Block<double> out) override {
-    if (lifted.cols() > candidates_.capacity() || overlap_workspaces_.empty())
+    if (lifted.cols() > n_screened_ || overlap_workspaces_.empty())
       throw std::logic_error("These passes have no room for so many candidates.");
     tiles_.read_inputs_always();
-    candidates_.set(lifted);
-    sum_over_outputs(nodes, count, weights, out,
+    const Index size = out.rows() - lifted.cols(), step = candidates_.capacity();
+    const auto add_candidates = [&](int worker, Index row, Index rows, Block<double> sums) {
+      const Index at = place_of(worker, row);
+      overlap_workspaces_[worker].add_candidates(candidates_, row, residual_.middleRows(at, rows),
+                                                 &roots_(at, 0), sums);
+    };
+    Index done = std::min(step, lifted.cols());
+    candidates_.set(lifted.leftCols(done));
+    sum_over_outputs(nodes, count, weights, out.topRows(size + done),
                      [&](int worker, const Tile<T>& tile, Block<T> E, Block<double> sums) {
+                       const Index at = place_of(worker, tile.first_row);
                        E = tile.targets.leftCols(E.cols()) - E;
-                       overlap_workspaces_[worker].template add<T>(candidates_, tile, E, sums);
+                       overlap_workspaces_[worker].template add_basis<T>(
+                           tile, E, residual_.middleRows(at, E.rows()), &roots_(at, 0),
+                           sums.topRows(size));
+                       add_candidates(worker, tile.first_row, E.rows(), sums.bottomRows(done));
                      });
+    for (; done < lifted.cols(); done += step) {
+      auto sums = out.middleRows(size + done, std::min(step, lifted.cols() - done));
+      candidates_.set(lifted.middleCols(done, sums.rows()));
+      clear_shares(sums);
+      workers_.for_tiles(residual_.rows(), kTileRows<T>, [&](int worker, Index row, Index rows) {
+        add_candidates(worker, row, rows, share(worker, sums));
+      });
+      add_shares(sums);
+    }
   }
 
   void keep(Index first, const std::vector<Index>& chosen) override { tiles_.keep(first, chosen); }
 
  private:
+  bool sweeps_again() const { return candidates_.capacity() < n_screened_; }
+  // Of a tile's first row in `residual_`.
+  Index place_of(int worker, Index row) const {
+    return sweeps_again() ? row : worker * kTileRows<T>;
+  }
+
   // Calls visit(worker, tile, Y, sums) with Y = A·weights, and adds the workers' sums to `out`.
   template <class Visit>
   void sum_over_outputs(const Nodes& nodes, Index count, const ConstBlock<double>& weights,
@@ -170,7 +199,10 @@ class LocalPasses final : public Passes {
   std::vector<Buffer<double>> column_sums_;  // a few numbers for each column of [T, 1]
   std::vector<Buffer<IntegerPair>> integers_;
   std::vector<OverlapWorkspace> overlap_workspaces_;
+  const Index n_screened_;
   Candidates candidates_;
+  Buffer<double> residual_;  // of all rows if they are swept again, or else of a tile a worker
+  Buffer<float> roots_;
 };
 
 }  // namespace

@@ -7,13 +7,16 @@
 
 namespace growelm::GROWELM_SIMD {
 
-// The candidates of one pass, in the form that the rows need.
+// The candidates of one sweep over the rows, in the form that the rows need.
 class Candidates {
  public:
   Candidates(const Rows& rows, const Activation& activation, Index capacity)
       : activation_(activation),
-        sparse_(capacity > 0 ? sparse_product<float>(rows, activation, capacity) : nullptr),
-        lifted_(sparse_ ? 0 : activation.lifted_size(rows.encoding.size()), capacity) {}
+        sparse_(capacity > 0
+                    ? sparse_product<float>(rows, activation, std::min(capacity, in_a_sweep(rows)))
+                    : nullptr),
+        lifted_(sparse_ ? 0 : activation.lifted_size(rows.encoding.size()),
+                sparse_ ? std::min(capacity, in_a_sweep(rows)) : capacity) {}
 
   Index capacity() const { return lifted_.cols(); }
   Index input_columns() const { return lifted_.rows(); }
@@ -34,6 +37,14 @@ class Candidates {
   }
 
  private:
+  // Sparse rows read the weights at random, so a sweep takes as many as the last-level cache holds.
+  // Each sweep needs the residual, which is held only if it is narrow.
+  static Index in_a_sweep(const Rows& rows) {
+    constexpr Index kCachedFloats = 2 << 20, kLine = kCacheLine / sizeof(float);
+    if (rows.targets.outputs() > kLine) return kWholeMatrix;
+    return std::max<Index>(kCachedFloats / rows.encoding.size() / kLine, 2) * kLine;
+  }
+
   const Activation& activation_;
   const std::unique_ptr<SparseProduct<float>> sparse_;
   Buffer<float> lifted_;
@@ -43,34 +54,37 @@ class OverlapWorkspace {
  public:
   // Wide inputs are packed for each product, and sparse ones encoded, which only many columns
   // repay.
-  OverlapWorkspace(Index input_columns, Index outputs)
+  explicit OverlapWorkspace(Index input_columns)
       : inputs_(kTileRows<float>, input_columns),
-        roots_(kTileRows<float>, 1),
         values_(kTileRows<float>,
                 input_columns > kPanel || input_columns == 0 ? 10 * kPanel : kPanel),
-        residual_(kTileRows<float>, outputs),
         wide_values_(kTileRows<float>, kWidened) {}
 
-  // out += [A, √w·C]ᵀE, for the tile's weighted residual E.
+  // out += AᵀE, for the tile's weighted residual E. It leaves √w·E in `residual`, and √w in
+  // `roots`.
   template <class T>
-  void add(const Candidates& candidates, const Tile<T>& tile, const ConstBlock<T>& E,
-           Block<double> out) {
-    const Index rows = E.rows(), size = tile.basis.cols(), count = out.rows() - size;
-    auto residual = residual_.topRows(rows);
+  void add_basis(const Tile<T>& tile, const ConstBlock<T>& E, Block<double> residual, float* roots,
+                 Block<double> out) {
+    const Index rows = E.rows();
     residual = E.template cast<double>();
     if constexpr (std::is_same_v<T, float>)
-      add_widened(tile.basis, out.topRows(size));
+      add_widened(tile.basis, residual, out);
     else
-      add_cross<double>(tile.basis, residual, out.topRows(size));
-
+      add_cross<double>(tile.basis, residual, out);
     for (Index j = 0; j < E.cols(); ++j)
       for (Index i = 0; i < rows; ++i) residual(i, j) *= tile.root_weights[i];
     inputs_.topRows(rows) = tile.inputs.template cast<float>();
-    for (Index i = 0; i < rows; ++i) roots_(i, 0) = static_cast<float>(tile.root_weights[i]);
-    for (Index first = 0; first < count; first += values_.cols()) {
-      auto values = values_.topLeftCorner(rows, std::min(values_.cols(), count - first));
-      candidates.evaluate(inputs_.topRows(rows), tile.first_row, roots_.data(), first, values);
-      add_widened(values, out.middleRows(size + first, values.cols()));
+    for (Index i = 0; i < rows; ++i) roots[i] = static_cast<float>(tile.root_weights[i]);
+  }
+
+  // out += Cᵀ·residual. Dense rows must be those of the last `add_basis`.
+  void add_candidates(const Candidates& candidates, Index first_row,
+                      const ConstBlock<double>& residual, const float* roots, Block<double> out) {
+    const Index rows = residual.rows();
+    for (Index first = 0; first < out.rows(); first += values_.cols()) {
+      auto values = values_.topLeftCorner(rows, std::min(values_.cols(), out.rows() - first));
+      candidates.evaluate(inputs_.topRows(rows), first_row, roots, first, values);
+      add_widened(values, residual, out.middleRows(first, values.cols()));
     }
   }
 
@@ -89,21 +103,22 @@ class OverlapWorkspace {
   }
 
   // Sums in float32 would depend on the chunks by enough to change a choice.
-  void add_widened(const ConstBlock<float>& values, Block<double> out) {
+  void add_widened(const ConstBlock<float>& values, const ConstBlock<double>& residual,
+                   Block<double> out) {
     if (out.cols() == 1) {
       for (Index j = 0; j < values.cols(); ++j)
-        out(j, 0) += widened_dot(&values.coeffRef(0, j), residual_.data(), values.rows());
+        out(j, 0) += widened_dot(&values.coeffRef(0, j), residual.data(), values.rows());
       return;
     }
     for (Index j = 0; j < values.cols(); j += kWidened) {
       auto wide = wide_values_.topLeftCorner(values.rows(), std::min(kWidened, values.cols() - j));
       wide = values.middleCols(j, wide.cols()).cast<double>();
-      add_cross<double>(wide, residual_.topRows(wide.rows()), out.middleRows(j, wide.cols()));
+      add_cross<double>(wide, residual, out.middleRows(j, wide.cols()));
     }
   }
 
-  Buffer<float> inputs_, roots_, values_;
-  Buffer<double> residual_, wide_values_;
+  Buffer<float> inputs_, values_;
+  Buffer<double> wide_values_;
 };
 
 }  // namespace growelm::GROWELM_SIMD

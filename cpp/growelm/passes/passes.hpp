@@ -13,7 +13,12 @@ namespace growelm::GROWELM_SIMD {
 // Below, A = √w·[1, H] is the basis with the first `count` nodes, and T is weighted likewise.
 class Passes {
  public:
-  static constexpr Index kMaxStages = 64, kMaxScreened = 1536;
+  static constexpr Index kMaxStages = 64;
+
+  // The most candidates in one call of `overlaps`: fewer if their weights would pass 256 MiB.
+  static Index max_screened(Index features) {
+    return std::clamp<Index>((1 << 25) / (features + 1), 256, 1536);
+  }
 
   virtual ~Passes() = default;
 
