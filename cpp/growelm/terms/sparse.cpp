@@ -103,8 +103,8 @@ class Sparse final : public Term {
             visit(i, column, k, 0.5), visit(i, partner, k, 0.5);  // they share the credit
     Words cell;
     KeyIndex met;
-    for (const auto& [column, reads_text] : cells_)
-      for (Index i = 0; i < tile.count; ++i) {
+    for (const auto& [place, reads_text] : cells_)
+      for (Index i = 0, column = place; i < tile.count; ++i) {  // a lambda cannot capture `place`
         const double code = x.at(tile.first + i, column);
         if (std::isnan(code)) give(i, column, kMissingKey, 1);
         if (code >= 0 && code < 0x1p40) give(i, column, kFirstCodeKey + static_cast<Key>(code), 1);
