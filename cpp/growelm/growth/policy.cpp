@@ -181,7 +181,8 @@ std::vector<Plan> plain_plans(const FitOptions& options, const RowSource& source
 
 void require_memory_for(const Plan& plan, const RowSource& source, const ThreadPool& workers) {
   const auto size = static_cast<double>(plan.passes.nodes);
-  const double width = 2.0 * source.layout.features + 4.0 * source.layout.outputs;
+  const double width =
+      (2.0 + 2 * plan.passes.screens) * source.layout.features + 4.0 * source.layout.outputs;
   require_memory(8 * size * ((5 + 6 * plan.passes.screens + workers.size()) * size + width),
                  source.layout.links > 0
                      ? "With direct_links, the factor alone has (features + max_nodes) squared "

@@ -100,15 +100,15 @@ bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index ro
 
 template <class T>
 SparseProduct<T>::SparseProduct(SparseEncoding encoding, const Table& x, Index lifted_size,
-                                Index capacity)
+                                Index capacity, bool keeps_rows)
     : encoding_(std::move(encoding)),
       x_(x),
       lifted_size_(lifted_size),
       workspace_(static_cast<double>(round_up(capacity, kLanes<float>)) *
                  static_cast<double>(lifted_size) * sizeof(T)),
       z0_(capacity, 1),
-      sizes_(x.rows, -1),
-      places_(first_slot(x.rows), 1),
+      sizes_(keeps_rows * x.rows, -1),
+      places_(keeps_rows * first_slot(x.rows), 1),
       values_(places_.rows(), 1) {}
 
 // Only the worker that has the row's tile writes its slots.
@@ -164,9 +164,12 @@ void SparseProduct<T>::write_from(Index first_row, const T* root_weights, Index 
         by_row.col(i).head(count) = z0_.col(0).segment(first_node + node, count);
         if (root_weights[row + i] == 0) continue;
         ColumnSum<T, W> sum(&by_row(0, i), count);
-        const Index first = first_slot(first_row + row + i);
-        for (Index k = first, end = first + encoded_size(first_row + row + i); k < end; ++k)
-          sum.add(lifted_t.col(places_(k, 0)).data(), values_(k, 0));
+        const auto add = [&](Index j, double value) { sum.add(lifted_t.col(j).data(), value); };
+        if (const Index own = first_row + row + i; sizes_.empty())
+          visit_differences<T>(encoding_, x_, own, lifted_size_, add);
+        else
+          for (Index k = first_slot(own), end = k + encoded_size(own); k < end; ++k)
+            add(places_(k, 0), values_(k, 0));
         sum.finish();
       }
       const Index whole = rows == kRows ? count / kLanes<T> * kLanes<T> : 0;

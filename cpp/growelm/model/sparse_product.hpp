@@ -22,7 +22,9 @@ bool sparse_row_product(const SparseEncoding& encoding, const Table& x, Index ro
 template <class T>
 class SparseProduct {
  public:
-  SparseProduct(SparseEncoding encoding, const Table& x, Index lifted_size, Index capacity);
+  // For many passes, `keeps_rows` spares encoding them anew, at the cost of a copy.
+  SparseProduct(SparseEncoding encoding, const Table& x, Index lifted_size, Index capacity,
+                bool keeps_rows);
 
   // `lifted` has a column a node.
   void set_nodes(const ConstBlock<double>& lifted);

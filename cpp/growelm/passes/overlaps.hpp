@@ -13,7 +13,8 @@ class Candidates {
   Candidates(const Rows& rows, const Activation& activation, Index capacity)
       : activation_(activation),
         sparse_(capacity > 0
-                    ? sparse_product<float>(rows, activation, std::min(capacity, in_a_sweep(rows)))
+                    ? sparse_product<float>(rows, activation, std::min(capacity, in_a_sweep(rows)),
+                                            in_a_sweep(rows) < capacity)
                     : nullptr),
         lifted_(sparse_ ? 0 : activation.lifted_size(rows.encoding.size()),
                 sparse_ ? std::min(capacity, in_a_sweep(rows)) : capacity) {}

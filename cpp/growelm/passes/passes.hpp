@@ -15,7 +15,7 @@ class Passes {
  public:
   static constexpr Index kMaxStages = 64;
 
-  // The most candidates in one call of `overlaps`: fewer if their weights would pass 256 MiB.
+  // The most candidates in one call of `overlaps`: fewer of wide ones, but at least a pool's.
   static Index max_screened(Index features) {
     return std::clamp<Index>((1 << 25) / (features + 1), 256, 1536);
   }

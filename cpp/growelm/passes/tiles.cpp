@@ -8,7 +8,7 @@ Tiles<T>::Tiles(const Rows& rows, const Activation& activation, Index node_capac
     : rows_(rows),
       workers_(workers),
       hold_(hold != Hold::one_tile),
-      sparse_(sparse_product<T>(rows, activation, node_capacity)),
+      sparse_(sparse_product<T>(rows, activation, node_capacity, hold_)),
       lifted_(sparse_ ? 0 : activation.lifted_size(rows.layout().features), node_capacity),
       first_node_column_(lifted_.rows() + 1 + rows.layout().targets() + rows.layout().intercept),
       slot_width_(first_node_column_ + node_capacity + 1),

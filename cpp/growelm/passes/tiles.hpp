@@ -22,11 +22,11 @@ inline bool reads_as_sparse(const Rows& rows) { return rows.x.is_sparse() && !ro
 // Null unless the rows are read as sparse.
 template <class T>
 std::unique_ptr<SparseProduct<T>> sparse_product(const Rows& rows, const Activation& activation,
-                                                 Index capacity) {
+                                                 Index capacity, bool keeps_rows) {
   const auto encoding = reads_as_sparse(rows) ? SparseEncoding::of(rows.encoding) : std::nullopt;
   if (!encoding) return nullptr;
-  return std::make_unique<SparseProduct<T>>(*encoding, rows.x,
-                                            activation.lifted_size(rows.encoding.size()), capacity);
+  return std::make_unique<SparseProduct<T>>(
+      *encoding, rows.x, activation.lifted_size(rows.encoding.size()), capacity, keeps_rows);
 }
 
 template <class T>

@@ -32,7 +32,8 @@ def readable(array: Array, name: str) -> Array:
 def numeric_array(data: Any, name: str, **options: Any) -> Array:
     """As `check_array`. The core finds NaN and infinity as it reads, which spares a pass."""
     is_ready = type(data) is np.ndarray and data.dtype == np.float64 and data.size > 0
-    if is_ready and data.ndim in (2, 1 + options.get("ensure_2d", True)):
+    is_usual = options.keys() <= {"estimator", "ensure_2d"}
+    if is_ready and is_usual and data.ndim in (2, 1 + options.get("ensure_2d", True)):
         return np.asarray(data)  # check_array would do the same, in a tenth of a small fit's time
     try:
         checked = check_array(unmasked(data), ensure_all_finite=False, input_name=name, **options)

@@ -112,9 +112,8 @@ def standardised(x: Floats) -> Floats:
     present = x[~np.isnan(x)]
     if len(present) == 0:
         return np.zeros(len(x))
-    ordered = np.sort(present[:1000])
-    cut, middle = len(ordered) // 200, len(ordered) // 2
-    x = x.clip(ordered[cut], ordered[~cut]) / 2 - (ordered[middle] / 4 + ordered[~middle] / 4)
-    x[~np.isfinite(x)] = 0
+    x = np.nan_to_num(
+        x.clip(*np.quantile(present[:1000], [0.005, 0.995])) / 2 - np.median(present[:1000]) / 2
+    )
     x = x / max(np.abs(x).max(), np.finfo(float).tiny)
     return np.asarray((x - x.mean()) / max(x.std(), 1e-9))
