@@ -122,3 +122,32 @@ def test_validation_error_is_a_cautious_estimate_of_the_test_error():
     model = AutoELMRegressor(random_state=0).fit(X[:1000], y[:1000])
     error = np.sqrt(np.mean((model.predict(X[1000:]) - y[1000:]) ** 2))
     assert 0.97 * error < model.validation_error_ < 1.2 * error
+
+
+def test_every_interval_holds_a_zero_that_is_likely_in_every_row():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(14_000, 3))
+    y = rng.poisson(np.exp(0.8 * X[:, 0].clip(-2, 2) - 1.8))
+    model = AutoELMRegressor(loss="poisson", random_state=0).fit(X[:4000], y[:4000])
+    low, high = model.predict_interval(X[4000:]).T
+    assert not low.any()
+    assert np.mean(y[4000:] <= high) == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize(("loss", "sign"), [("poisson", 1), ("squared_error", -1)])
+def test_a_bound_leaves_the_limit_only_where_few_rows_lie_on_it(loss, sign):
+    """Counts whose chance of a zero goes from nearly all to nearly none."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(24_000, 3))
+    means = np.exp(1.3 * X[:, 0].clip(-2, 3) - 1.5)
+    y = sign * rng.poisson(means)
+    model = AutoELMRegressor(loss=loss, random_state=0).fit(X[:4000], y[:4000])
+    narrower = None
+    for coverage in 0.8, 0.9, 0.95:
+        bounds = model.predict_interval(X[4000:], coverage)
+        is_covered = (bounds[:, 0] <= y[4000:]) & (y[4000:] <= bounds[:, 1])
+        assert is_covered.mean() == pytest.approx(coverage, abs=0.03)
+        assert np.exp(-means[4000:][(bounds != 0).all(axis=1)]).max(initial=0) < 3 * (1 - coverage)
+        assert narrower is None or ((bounds - narrower) * [-1, 1] >= 0).all()
+        narrower = bounds
+    assert (model.predict_interval(X[4000:], 0.8) != 0).all(axis=1).sum() > 100

@@ -36,8 +36,9 @@ class Trial(NamedTuple):
         predictions = fitted.layers.run("predict", numbers, threads)
         scores = np.zeros(predictions.shape)
         if isinstance(head := fitted.head, ValueHead) and head.intervals:
-            free = replace(head.intervals, limits=Link().bounds(y.shape[1]))
-            bounds = free.bounds(fitted.layers, numbers, predictions, _COVERAGE)
+            bounds = head.intervals.bounds(
+                fitted.layers, numbers, predictions, _COVERAGE, clips=False
+            )
             sides = np.where(y < predictions, bounds[..., 0], bounds[..., 1]) - predictions
             with np.errstate(all="ignore"):
                 scores = np.nan_to_num(np.abs((y - predictions) / sides)).clip(0, _MAX_FACTOR)

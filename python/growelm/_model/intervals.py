@@ -32,9 +32,26 @@ class Spread(Record):
         return ratios_from(logs)
 
 
+@dataclass(frozen=True, eq=False)
+class PointMasses(Record):
+    """Many rows may lie on a limit of y, as a count's zeros do.
+
+    A bound just short of it would miss them all, so it goes to the limit wherever that is likely.
+    """
+
+    reaches: Floats  # (K, 2m): from the lower limits, then the upper, for predictions that do so
+    coverages: Floats  # (K, m): of the multiples and these together
+
+
 def unit_of_errors(power: float, predictions: Floats) -> Floats:
     """A count's deviation is the root of its mean: its variance has the power 1."""
     return np.asarray(np.maximum(predictions, np.finfo(float).tiny) ** (power / 2))
+
+
+def distances_from(limits: Floats, values: Floats) -> Floats:
+    """(N, 2m): above the lower limits, then below the upper."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.c_[values - limits[0], limits[1] - values].clip(0))
 
 
 def ratios_from(logs: Floats) -> Floats:
@@ -54,12 +71,19 @@ class Intervals(Record):
     drift: Drift | None = None
     # (2, filled columns), of training. Without them, as in an old file, no interval widens.
     ranges: Floats | None = None
+    masses: PointMasses | None = None
 
     def bounds(
-        self, network: Layers, numbers: Array, predictions: Floats, coverage: float
+        self,
+        network: Layers,
+        numbers: Array,
+        predictions: Floats,
+        coverage: float,
+        *,
+        clips: bool = True,
     ) -> Floats:
         """(N, m, 2). Infinite if too few rows were held back to promise this coverage."""
-        is_enough = self.coverages >= coverage * (1 - 1e-12)
+        is_enough = (self.masses or self).coverages >= coverage * (1 - 1e-12)
         below_and_above = (
             self.sides * np.where(is_enough, self.multiples, np.inf).min(axis=0)
         ).ravel()
@@ -71,7 +95,13 @@ class Intervals(Record):
             factors, deviations = self._on_new_ground(network, numbers)
             more = ndtri((1 + coverage) / 2) * deviations
             below, above = (np.hypot(factors * side, more) for side in (below, above))
-        least, most = np.where(is_enough.any(axis=0), self.limits, [[-np.inf], [np.inf]])
+        least, most = np.where(is_enough.any(axis=0) & clips, self.limits, [[-np.inf], [np.inf]])
+        if self.masses:
+            near = np.where(np.tile(is_enough, 2), self.masses.reaches, np.inf).min(axis=0)
+            on_limit = distances_from(self.limits, predictions) < near
+            below, above = np.hsplit(
+                np.where(on_limit, np.inf, np.concatenate([below, above], -1)), 2
+            )
         low = np.maximum(predictions - below, np.minimum(least, predictions))
         high = np.minimum(predictions + above, np.maximum(most, predictions))
         return np.stack([low, high], axis=-1)
