@@ -202,3 +202,27 @@ def test_forward_splits_do_not_erase_a_class_that_comes_late():
     frame = pd.DataFrame(x).add_prefix("x").assign(date=dates(np.arange(3600) / 4).date)
     model = AutoELMClassifier(2, random_state=0, cv=TimeSeriesSplit(5)).fit(frame[:3000], y[:3000])
     assert log_loss(y[3000:], model.predict_proba(frame[3000:])) < 0.1
+
+
+def three_shops():
+    days, shops = np.tile(np.arange(400), 3), np.repeat(np.arange(3), 400)
+    y = 50 * shops + 0.05 * days + np.random.default_rng(0).normal(size=1200)
+    return dates(days).assign(shop=np.array(list("abc"))[shops]), y, days
+
+
+@pytest.mark.parametrize("order", ["by shop", "newest first"])
+@pytest.mark.parametrize("most", [None, 600])
+def test_a_time_series_split_follows_the_dates_of_rows_that_are_otherwise_sorted(order, most):
+    frame, y, days = three_shops()
+    rows = np.arange(1200) if order == "by shop" else np.argsort(-days, kind="stable")
+    cv = TimeSeriesSplit(3, test_size=90, max_train_size=most)
+    model, by_date = (fitted(frame.iloc[r], y[r], cv=cv) for r in (rows, np.argsort(days)))
+    assert model.validation_loss_ == pytest.approx(by_date.validation_loss_)
+    assert rmse(model, frame, y) < 1.1
+
+
+def test_a_time_series_split_tells_of_dates_in_no_order():
+    frame, y, _ = three_shops()
+    rows = np.random.default_rng(0).permutation(1200)
+    with pytest.warns(UserWarning, match="'date' is not in order, but TimeSeriesSplit"):
+        fitted(frame.iloc[rows], y[rows], cv=TimeSeriesSplit(2), n_networks=1)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.model_selection import PredefinedSplit, check_cv
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit, check_cv
 from sklearn.utils import Tags, check_consistent_length
 
 from growelm._auto import cluster, dask_sample, monotone, recipe
@@ -156,7 +156,8 @@ class AutoELM(Predictor):
         targets, coding = self._find_targets(LocalSource(chunk, 1), None)
         y, weights = coded(targets, coding, chunk)
         counts = np.ones(n_rows) if chunk.weights is None else np.maximum(chunk.weights, 1)
-        if splitting.roles is not None:
+        is_by_time = isinstance(self.cv, TimeSeriesSplit) and given.groups is None
+        if splitting.roles is not None and not is_by_time:
             weights = weights * splitting.roles.any(axis=0)
         check_total_weight(weights.sum())
         loss.check(y, weights)
@@ -166,6 +167,7 @@ class AutoELM(Predictor):
         ):
             raise ValueError("A sparse X takes no column_kinds, max_bytes or monotonic_cst.")
         read = Read.of(raw, self.column_kinds, y, weights, counts, splitting, run, notices)
+        read = read.in_time_order(raw, notices) if is_by_time else read
         signs = monotone.column_signs(self.monotonic_cst, raw, read.columns, targets)
         planner = Planner(self, self._check_y, names, targets, coding, loss, signs)
         if forward_splits(read.splitting.sides, [read.rows * 1.0, *read.times.values()]):

@@ -1,11 +1,13 @@
 """The first step of an automatic fit: the rows that it will use, and each column's kind."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from growelm._auto import time_budget
 from growelm._auto.folds import GroupsAndSplits
+from growelm._auto.holdout import forward_splits
 from growelm._auto.networks import Run
 from growelm._auto.sparse_x import SparseX
 from growelm._auto.table import target_columns
@@ -14,6 +16,8 @@ from growelm._data.frames import Table
 from growelm._data.notices import Notices
 from growelm._data.sparse import SparseRows
 from growelm._features.kinds import Decided, decide_columns
+
+_ORDERLY = 0.8  # of the steps from row to row go one way; in a random order, about half do
 
 
 class Read(NamedTuple):
@@ -65,6 +69,33 @@ class Read(NamedTuple):
             splitting=self.splitting.take(kept),
             **{name: getattr(self, name)[kept] for name in ("rows", "y", "weights", "counts")},
         )
+
+    def in_time_order(self, raw: Table, notices: Notices) -> "Read":
+        """For TimeSeriesSplit, which goes by position.
+
+        Series that follow one another, or rows with the newest first, are split as if sorted. A
+        time in no order may be a date of birth, and the rows in their true order after all.
+        """
+        roles, by_position = self.splitting.roles, np.argsort(self.rows)
+        times = {j: x for j, x in self.times.items() if np.fmin.reduce(x) < np.fmax.reduce(x)}
+        if roles is None or not times or forward_splits(self.splitting.sides, times.values()):
+            return self
+
+        def orderliness(j: int) -> float:
+            x = times[j][by_position]
+            steps = np.diff(x[~np.isnan(x)])
+            return abs(float(np.mean(steps[steps != 0] > 0)) - 0.5) + 0.5
+
+        j = max(times, key=orderliness)
+        if orderliness(j) < _ORDERLY:
+            notices.about(raw.label(j))(
+                "is not in order, but TimeSeriesSplit goes by position. If this is the time at "
+                "which a row was observed, sort the rows by it."
+            )
+            return self
+        moved = np.empty_like(roles)
+        moved[:, np.lexsort([self.rows, np.fmax(times[j], -np.inf)])] = roles[:, by_position]
+        return self._replace(splitting=replace(self.splitting, roles=moved))
 
     @property
     def times(self) -> dict[int, Floats]:
