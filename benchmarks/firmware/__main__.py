@@ -94,7 +94,7 @@ def summary(table: pd.DataFrame) -> str:
         ("fit time with / without the limit: median", each("time", lambda x: f"{x.median():.1f}")),
         ("the same: worst", each("time", lambda x: f"{x.max():.1f}")),
         ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}")),
-        ("the same without the limit", f"{table['whole gap'].max():.2%}"),
+        ("the same for a model with no `max_bytes`", f"{table['whole gap'].max():.2%}"),
     ]
     if "segment" in table.index:
         error, instructions = table.loc["segment", ["error 4096", "instructions 4096"]]
