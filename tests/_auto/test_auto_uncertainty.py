@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
+from scipy.stats import poisson
 
 from growelm import AutoELMClassifier, AutoELMRegressor
 
@@ -131,7 +132,7 @@ def test_every_interval_holds_a_zero_that_is_likely_in_every_row():
     model = AutoELMRegressor(loss="poisson", random_state=0).fit(X[:4000], y[:4000])
     low, high = model.predict_interval(X[4000:]).T
     assert not low.any()
-    assert np.mean(y[4000:] <= high) == pytest.approx(0.9, abs=0.02)
+    assert 0.89 < np.mean(y[4000:] <= high) < 0.97  # the lower tail's 5% cannot be left out
 
 
 @pytest.mark.parametrize(("loss", "sign"), [("poisson", 1), ("squared_error", -1)])
@@ -146,7 +147,8 @@ def test_a_bound_leaves_the_limit_only_where_few_rows_lie_on_it(loss, sign):
     for coverage in 0.8, 0.9, 0.95:
         bounds = model.predict_interval(X[4000:], coverage)
         is_covered = (bounds[:, 0] <= y[4000:]) & (y[4000:] <= bounds[:, 1])
-        assert is_covered.mean() == pytest.approx(coverage, abs=0.03)
+        low, high = poisson.interval(coverage, means)  # which covers more than asked, too
+        assert coverage - 0.02 < is_covered.mean() < np.mean((low <= sign * y) & (sign * y <= high))
         assert np.exp(-means[4000:][(bounds != 0).all(axis=1)]).max(initial=0) < 3 * (1 - coverage)
         assert narrower is None or ((bounds - narrower) * [-1, 1] >= 0).all()
         narrower = bounds

@@ -19,7 +19,6 @@ from growelm._features.ranges import SEEN, without_strays
 from growelm._features.rounding import LARGEST, MANY_ROWS, coarsened, rounded
 from growelm._model.intervals import (
     Intervals,
-    PointMasses,
     Spread,
     conformal_table,
     distances_from,
@@ -37,7 +36,6 @@ _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
 _MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
 _MIN_ROWS_FOR_SKEW = 100
-_FIXED_POINT_STEPS = 4
 _SOLVED, _OPTIMISM = 1e-4, 1.25  # of y's range; new rows' errors over those of training rows then
 _HIGH_LEVEL = 0.9  # the quantile of the scores that stands for large errors
 
@@ -59,7 +57,7 @@ def learn_intervals(
         sides, scores = _sides_and_scores(towards / ratios, weights, units)
     scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * held.n_folds / units)
     multiples, coverages = conformal_table(scores, weights)
-    masses = _learn_masses(y, predictions, weights, limits, scores, multiples, coverages)
+    reaches = _learn_reaches(y, predictions, weights, limits, coverages)
     middling, large = np.broadcast_to(held.gain, (2, y.shape[1]))
     gains = middling + (large - middling) * ((coverages - 0.5) / (_HIGH_LEVEL - 0.5)).clip(0, 1)
     multiples = np.maximum.accumulate(multiples * gains)
@@ -72,47 +70,29 @@ def learn_intervals(
         drift = _learn_drift(
             later, loss, widths, large * weighted_quantile(scores, weights, _HIGH_LEVEL)
         )
-    return Intervals(multiples, coverages, sides, limits, loss.power, spread, drift, None, masses)
+    return Intervals(multiples, coverages, sides, limits, loss.power, spread, drift, None, reaches)
 
 
-def _learn_masses(
-    y: Floats,
-    predictions: Floats,
-    weights: Floats,
-    limits: Floats,
-    scores: Floats,
-    multiples: Floats,
-    coverages: Floats,
-) -> PointMasses | None:
-    """A limit is a bound where its chance passes a tail's, (1 − coverage) / 2.
+def _learn_reaches(
+    y: Floats, predictions: Floats, weights: Floats, limits: Floats, coverages: Floats
+) -> Floats | None:
+    """A limit is a bound where the chance that y lies on it passes 1 − coverage.
 
     That chance is an isotonic regression on the prediction. One more row on the limit, with the
     farthest prediction, keeps it from falling to 0 by luck.
     """
-    (n, m), distances = y.shape, distances_from(limits, predictions)
-    on_limit, is_towards = distances_from(limits, y) == 0, np.c_[y < predictions, y > predictions]
-    if not (sides := np.flatnonzero(on_limit.sum(axis=0) >= MANY_ROWS).tolist()):
-        return None
-    reaches, joint, curves = np.zeros((len(coverages), 2 * m)), coverages.copy(), {}
-    for side in sides:
+    distances, on_limit = distances_from(limits, predictions), distances_from(limits, y) == 0
+    misses, reaches = np.tile(1 - coverages, 2), np.zeros((len(coverages), 2 * y.shape[1]))
+    for side in np.flatnonzero(on_limit.sum(axis=0) >= MANY_ROWS).tolist():
         ordered = distances[order := np.argsort(distances[:, side]), side]
         chances = isotonic_regression(
             np.r_[on_limit[order, side], 1.0],
             sample_weight=np.r_[weights[order] / weights.mean(), 1],
             increasing=False,
         )
-        curves[side] = chances, np.r_[0, ordered[1:] / 2 + ordered[:-1] / 2, LARGEST, LARGEST]
-    by_score = [multiples[:, j].searchsorted(scores[:, j]) for j in range(m)]
-    for _ in range(_FIXED_POINT_STEPS):  # the reaches raise the coverages, and those the reaches
-        firsts = list(by_score)  # each row's first entry in the table that covers it
-        for side, (chances, edges) in curves.items():
-            j = side % m
-            reaches[:, side] = edges[(-chances).searchsorted((joint[:, j] - 1) / 2)]
-            own = reaches[:, side].searchsorted(distances[:, side], "right")
-            firsts[j] = np.where(is_towards[:, side], np.minimum(firsts[j], own), firsts[j])
-            covered = np.bincount(firsts[j], weights, len(joint)).cumsum()
-            joint[:, j] = covered / (weights.sum() * (n + 1) / n)
-    return PointMasses(reaches, joint)
+        edges = np.r_[0, ordered[1:] / 2 + ordered[:-1] / 2, LARGEST, LARGEST]
+        reaches[:, side] = edges[(-chances).searchsorted(-misses[:, side])]
+    return reaches if reaches.any() else None
 
 
 def as_solved(average: Average, table: TrainingTable) -> Held:

@@ -6,7 +6,7 @@ import numpy as np
 
 from growelm._file import networks
 from growelm._file.fields import Fields
-from growelm._model.intervals import Intervals, PointMasses, Spread
+from growelm._model.intervals import Intervals, Spread
 from growelm._model.layers import Layers
 from growelm._model.novelty import Drift
 from growelm._targets.link import Link
@@ -21,7 +21,7 @@ def describe(intervals: Intervals) -> dict[str, Any]:
         "limits": np.nan_to_num(intervals.limits),
         "power": intervals.power,
         "ranges": intervals.ranges,
-        "masses": intervals.masses and dict(vars(intervals.masses)),
+        "reaches": intervals.reaches,
         "drift": drift and vars(drift) | {"columns": drift.columns.astype(np.uint64)},
         "spread": spread
         and {
@@ -52,15 +52,9 @@ def restore(network: Layers, fields: Fields) -> Intervals:
         None if fields.is_null("ranges") else fields.array("ranges", 2, network.encoding.n_filled)
     )
     fields.require(ranges is None or (ranges[0] <= ranges[1]).all(), "ranges", "in rising order")
-    masses = None
-    if not fields.is_null("masses"):
-        own = fields.section("masses")
-        masses = PointMasses(
-            own.array("reaches", len(multiples), 2 * m, least=0),
-            own.array("coverages", *multiples.shape, least=0),
-        )
-        own.require((masses.coverages <= 1).all(), "coverages", "at most 1")
-    return Intervals(multiples, coverages, sides, limits, power, spread, drift, ranges, masses)
+    shape = len(multiples), 2 * m
+    reaches = None if fields.is_null("reaches") else fields.array("reaches", *shape, least=0)
+    return Intervals(multiples, coverages, sides, limits, power, spread, drift, ranges, reaches)
 
 
 def _restore_drift(network: Layers, fields: Fields) -> Drift:

@@ -55,7 +55,7 @@ def _from_format_2(document: Any, arrays: bytes) -> Contents:
             network["imputation"] = None
     match document:
         case {"validation": {"intervals": dict(intervals)}}:
-            intervals |= {"power": float(is_log), "ranges": None, "drift": None, "masses": None}
+            intervals |= {"power": float(is_log), "ranges": None, "drift": None, "reaches": None}
     match document:
         case {"validation": dict(validation)}:
             validation |= {"rounds_are_losses": False, "deviations": None}

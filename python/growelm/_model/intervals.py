@@ -32,17 +32,6 @@ class Spread(Record):
         return ratios_from(logs)
 
 
-@dataclass(frozen=True, eq=False)
-class PointMasses(Record):
-    """Many rows may lie on a limit of y, as a count's zeros do.
-
-    A bound just short of it would miss them all, so it goes to the limit wherever that is likely.
-    """
-
-    reaches: Floats  # (K, 2m): from the lower limits, then the upper, for predictions that do so
-    coverages: Floats  # (K, m): of the multiples and these together
-
-
 def unit_of_errors(power: float, predictions: Floats) -> Floats:
     """A count's deviation is the root of its mean: its variance has the power 1."""
     return np.asarray(np.maximum(predictions, np.finfo(float).tiny) ** (power / 2))
@@ -71,7 +60,9 @@ class Intervals(Record):
     drift: Drift | None = None
     # (2, filled columns), of training. Without them, as in an old file, no interval widens.
     ranges: Floats | None = None
-    masses: PointMasses | None = None
+    # (K, 2m), lower limits first. A bound just short of a limit would miss all rows on it, such as
+    # a count's zeros. So it is the limit itself for predictions nearer to it than this.
+    reaches: Floats | None = None
 
     def bounds(
         self,
@@ -83,7 +74,7 @@ class Intervals(Record):
         clips: bool = True,
     ) -> Floats:
         """(N, m, 2). Infinite if too few rows were held back to promise this coverage."""
-        is_enough = (self.masses or self).coverages >= coverage * (1 - 1e-12)
+        is_enough = self.coverages >= coverage * (1 - 1e-12)
         below_and_above = (
             self.sides * np.where(is_enough, self.multiples, np.inf).min(axis=0)
         ).ravel()
@@ -96,8 +87,8 @@ class Intervals(Record):
             more = ndtri((1 + coverage) / 2) * deviations
             below, above = (np.hypot(factors * side, more) for side in (below, above))
         least, most = np.where(is_enough.any(axis=0) & clips, self.limits, [[-np.inf], [np.inf]])
-        if self.masses:
-            near = np.where(np.tile(is_enough, 2), self.masses.reaches, np.inf).min(axis=0)
+        if self.reaches is not None:
+            near = np.where(np.tile(is_enough, 2), self.reaches, np.inf).min(axis=0)
             on_limit = distances_from(self.limits, predictions) < near
             below, above = np.hsplit(
                 np.where(on_limit, np.inf, np.concatenate([below, above], -1)), 2

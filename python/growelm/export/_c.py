@@ -131,7 +131,7 @@ def _comment(network: Layers, head: Head, name: str, program: Program) -> Iterab
     if has_integers:
         yield "A finite number far beyond those of training saturates."
     if encoding.has_text:
-        yield "A categorical column takes its code, as listed here, or -1 for any other text."
+        yield "A categorical column takes its category code, listed here, or -1 for other text."
     if encoding.reader.worded:
         yield "In Python such other text is also read by its words, so its answer may differ."
     if clocks := encoding.clocks:

@@ -120,7 +120,7 @@ def _description(network: Layers) -> str:
         text += " Give NaN for a missing value."
     if network.encoding.has_text:
         text += (
-            " A categorical column takes its code: the index in that column's list in the"
+            " A categorical column takes its category code: the index in that column's list in the"
             ' "categories" metadata, or -1 for any other text.'
         )
     if network.encoding.reader.worded:

@@ -79,7 +79,7 @@ def _precision(operator: Any) -> str:
     types = [type(variable.type) for variable in operator.inputs]
     if StringTensorType in types:
         raise ValueError(
-            "In ONNX a categorical column takes its code, not its text: convert with "
+            "In ONNX a categorical column takes its category code, not its text: convert with "
             "model.network_.codes(X) as the sample input."
         )
     return "float64" if DoubleTensorType in types else "float32"
