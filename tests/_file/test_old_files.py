@@ -11,7 +11,7 @@ import pytest
 import growelm
 from growelm._file import migrations
 
-RELEASED_FORMATS = 1, 2
+RELEASED_FORMATS = 1, 2, 3
 FOLDER = Path(__file__).parents[1] / "data"
 RECORDS = {
     f"{path.parent.name}/{path.stem}": json.loads(path.read_text())

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import growelm
 from growelm._file.migrations import FORMAT
@@ -26,6 +27,24 @@ def typed_parameters():
     return model.fit(X, index), X
 
 
+def words_and_units():
+    rng, words = np.random.default_rng(0), ["slow", "good", "screen", "app", "crashes", "again"]
+    notes, sizes = [" ".join(rng.choice(words, 5)) for _ in range(400)], rng.integers(1, 90, 400)
+    X = pd.DataFrame({"note": notes, "size": [f"{size} kg" for size in sizes]})
+    y = rng.poisson(np.exp(2 * X.note.str.contains("crashes") + sizes / 40 - 2))
+    model = growelm.AutoELMRegressor(
+        1, loss="poisson", column_kinds={"note": "text"}, monotonic_cst={"size": 1}, random_state=0
+    ).fit(X, y)
+    assert model.columns_["note"].words
+    return model, X
+
+
+def rare_class_and_empty_column():
+    X, y, _ = rows()
+    X = np.c_[X, 0 * y]
+    return growelm.ELMClassifier(8, random_state=0).fit(X, y > np.quantile(y, 0.9)), X
+
+
 MODELS = {
     name: fitted(name)
     for name in (
@@ -45,8 +64,17 @@ MODELS = {
         "auto-times",
         "auto-boxes",
         "budget-classes",
+        "auto-quantiles-new-gaps",
+        "auto-amounts",
+        "auto-tweedie",
+        "auto-deep-poisson",
+        "auto-pairs",
+        "auto-labels",
+        "auto-trends",
+        "auto-class-new-gaps",
     )
 } | {"typed-parameters": typed_parameters(), "transformer": transformer()}
+MODELS |= {"auto-words": words_and_units(), "rare-class": rare_class_and_empty_column()}
 
 for name, (model, table) in MODELS.items():
     X = table[:6]
