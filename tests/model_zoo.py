@@ -75,7 +75,10 @@ def _with_deep_trees(target, **parameters):
     own = rng.integers(60, size=520)
     X = rng.normal(size=(60, 3))[own] + rng.normal(0, 0.03, (520, 3))
     model = growelm.AutoELMRegressor(1, random_state=0, **parameters)
-    with mock.patch.multiple("growelm._auto.short_depth", _SURE=0, _MIN_GAIN=0):
+    with (
+        mock.patch.multiple("growelm._auto.short_depth", _SURE=0, _MIN_GAIN=0),
+        pytest.warns(growelm.DataWarning, match="near copies"),
+    ):
         return model.fit(X, target(rng.normal(size=60)[own])), X
 
 

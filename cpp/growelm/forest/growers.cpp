@@ -214,9 +214,9 @@ class DeepGrower {
     for (Index lane = 0; lane < kRun; ++lane) {
       const float own =
           scores[lane] * ((are_preferred >> 8 * lane & 255) < 256 * kShareOfColumns ? 1 : 1e-9f);
-      const bool can_cut = std::max(cut[lane], from[lane]) < to[lane], is_better = own > best.score;
-      if (can_cut & is_better)
-        best = {own, column + lane}, threshold = cut[lane];
+      const bool can_cut = to[lane] > std::max(cut[lane], from[lane]);
+      const bool is_better = own > best.score;
+      if (can_cut & is_better) best = {own, column + lane}, threshold = cut[lane];
     }
   }
 
