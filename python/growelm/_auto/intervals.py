@@ -13,6 +13,7 @@ from growelm._auto.table import TrainingTable
 from growelm._auto.trend import Backtest
 from growelm._base.sampling import weighted_quantile
 from growelm._base.types import Floats
+from growelm._core.threads import dot
 from growelm._data.sources import Chunk, ColumnMoments
 from growelm._features.encoding import Encoding
 from growelm._features.ranges import SEEN, without_strays
@@ -35,6 +36,8 @@ _CHOICES = 2
 _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
 _MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
+# That cap and the ridge shrink the sides' logarithms, which the best of these factors undoes.
+_SLOPES = 1, 1.1, 1.2, 1.3
 _MIN_ROWS_FOR_SKEW = 100
 _SOLVED, _OPTIMISM = 1e-4, 1.25  # of y's range; new rows' errors over those of training rows then
 _HIGH_LEVEL = 0.9  # the quantile of the scores that stands for large errors
@@ -53,7 +56,9 @@ def learn_intervals(
     towards, spread = np.maximum(np.c_[-errors, errors], 0), None  # (N, 2m): below, then above
     (sides, scores), ratios = _sides_and_scores(towards, weights, units), np.ones(towards.shape)
     if found := _learn_spread(held, predictions, scores, run):
-        spread, ratios = Spread(np.array(held.read, np.intp), found[0]), ratios_from(found[1])
+        slope = min(_SLOPES, key=lambda s: _loss_of_sides(towards, s * found[1], weights))
+        spread = Spread(np.array(held.read, np.intp), found[0].scaled(slope, 0))
+        ratios = ratios_from(slope * found[1])
         sides, scores = _sides_and_scores(towards / ratios, weights, units)
     scores = np.maximum(*np.hsplit(scores, 2)) * (1 + _CHOICES * held.n_folds / units)
     multiples, coverages = conformal_table(scores, weights)
@@ -147,6 +152,14 @@ def _sides_and_scores(towards: Floats, weights: Floats, units: int) -> tuple[Flo
     largest = np.maximum(*np.split(towards.max(axis=0), 2))
     sides = np.where(sides > 0, sides, np.maximum(largest, np.finfo(float).tiny))
     return sides, np.minimum(towards / sides.ravel(), 1e30)
+
+
+def _loss_of_sides(towards: Floats, logs: Floats, weights: Floats) -> float:
+    """The pinball loss of the sides, each over its mean error, so that all outputs count alike."""
+    ratios, sizes = ratios_from(logs), dot(weights / weights.sum(), towards)
+    gaps = towards - ratios * weighted_quantile(towards / ratios, weights, _SIDE_LEVEL)
+    gaps /= np.where(sizes > 0, sizes, 1)
+    return float(dot(weights, gaps * (_SIDE_LEVEL - (gaps < 0))).sum())
 
 
 def _learn_spread(
