@@ -145,6 +145,18 @@ def test_bad_constraints_are_named(constraints, message):
         fit(*random_table(np.random.default_rng(0), 100)[:2], monotonic_cst=constraints)
 
 
+def test_constraints_in_a_series_go_by_its_index_and_are_saved(tmp_path):
+    frame, y, signs = random_table(np.random.default_rng(0), 200)
+    first, second = (
+        AutoELMRegressor(1, max_nodes=20, monotonic_cst=each, random_state=0).fit(frame, y)
+        for each in (signs, pd.Series(signs)[::-1])
+    )
+    growelm.save(second, tmp_path / "model")
+    loaded = growelm.load(tmp_path / "model")
+    assert loaded.monotonic_cst == signs
+    np.testing.assert_array_equal(loaded.predict(frame), first.predict(frame))
+
+
 def test_three_classes_and_a_sparse_x_are_refused():
     with pytest.raises(ValueError, match="two classes"):
         AutoELMClassifier(monotonic_cst=[1] * 3).fit(np.eye(3), [0, 1, 2])

@@ -47,8 +47,8 @@ def _describe_value(name: str, value: Any) -> Any:
         return value
     if value is None or isinstance(value, int | str):
         return value
-    if isinstance(value, dict):
-        items = [[_describe_value(name, part) for part in item] for item in value.items()]
+    if isinstance(value, dict) or (name == "monotonic_cst" and hasattr(value, "keys")):
+        items = [[_describe_value(name, part) for part in item] for item in dict(value).items()]
         return {"type": "dict", "items": items}
     if any(value is kind for kind in (np.float32, np.float64, np.int16)):
         return {"type": "scalar_type", "name": np.dtype(value).name}
