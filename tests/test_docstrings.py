@@ -46,6 +46,10 @@ def entries(thing, section):
     return {name: (kind, " ".join(text.split())) for name, kind, text in found}
 
 
+def is_property(thing):
+    return [*inspect.signature(thing).parameters] == ["self"]
+
+
 def is_warning(thing):
     return inspect.isclass(thing) and issubclass(thing, Warning)
 
@@ -66,8 +70,8 @@ def test_the_docstring_is_a_literal_that_describes_the_signature(name):
         )
         if kind.startswith("{"):  # numpydoc takes the first choice for the default
             assert kind.startswith("{" + default)
-    is_property = [*signature.parameters] == ["self"]
-    if inspect.isfunction(thing) and signature.return_annotation is not None and not is_property:
+    has_result = inspect.isfunction(thing) and signature.return_annotation is not None
+    if has_result and not is_property(thing):
         assert entries(thing, "Returns") or entries(thing, "Yields")
 
 
@@ -93,9 +97,9 @@ def test_fitted_attributes_are_described():
         assert fitted == described(type(model)), name
 
 
-def test_every_class_and_function_has_an_example():
-    lacking = {name for name, thing in NAMES.items() if ">>>" not in thing.__doc__}
-    assert {name for name in lacking if not is_warning(NAMES[name])} == {"growelm.load"}  # in save
+def test_every_class_method_and_function_has_an_example():
+    lacking = (thing for thing in PUBLIC.values() if ">>>" not in thing.__doc__)
+    assert [thing for thing in lacking if not is_warning(thing) and not is_property(thing)] == []
 
 
 @pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in (PUBLIC[name].__doc__ or "")])

@@ -87,6 +87,14 @@ class AutoELM(Predictor):
         -------
         self : object
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from growelm import AutoELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> shops = [x // 5 for x in range(50)]
+        >>> AutoELMRegressor(2, random_state=0).fit(X, y, groups=shops).n_features_in_
+        1
         """
         with self._turn():
             started = time.perf_counter()

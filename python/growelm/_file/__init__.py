@@ -67,7 +67,7 @@ def save(model: Any, path: str | os.PathLike[str], *, keep_rows: bool = False) -
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote; see `save` for an example. No code in the file is run.
+    """Read a model that `save` wrote. No code in the file is run.
 
     Parameters
     ----------
@@ -83,6 +83,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     ------
     ValueError
         If the file is damaged, inconsistent, too large or of a newer format.
+
+    Examples
+    --------
+    >>> from growelm import ELMClassifier, load, save
+    >>> save(ELMClassifier(2).fit([[0], [1]] * 10, ["no", "yes"] * 10), "model.elm")
+    >>> load("model.elm").classes_.tolist()
+    ['no', 'yes']
     """
     try:
         return _read(Path(path))

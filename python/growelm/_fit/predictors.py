@@ -48,6 +48,13 @@ class Predictor(Estimator):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions. A list of quantiles gives one column for each. `ELMRegressor` and
             `ELMClassifier` return a tensor for a tensor, unless the class labels are not numbers.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> ELMRegressor(20, random_state=0).fit(X, y).predict([[10], [30]]).round().tolist()
+        [20.0, 60.0]
         """
         return self._answer(X, lambda head: head.targets.predictions)
 
@@ -122,6 +129,13 @@ class Regressor(RegressorMixin):
         -------
         score : float
             R², averaged over the outputs. The best possible value is 1.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> round(ELMRegressor(20, random_state=0).fit(X, y).score(X, y), 2)
+        1.0
         """
         y, predicted, weights = self._to_score(X, y, sample_weight)
         if rising := fitted_of(self).layers.link.rising:
@@ -158,6 +172,13 @@ class Classifier(ClassifierMixin):
         -------
         score : float
             The weighted fraction of rows that are classified correctly.
+
+        Examples
+        --------
+        >>> from growelm import ELMClassifier
+        >>> X, y = [[x] for x in range(50)], ["low"] * 25 + ["high"] * 25
+        >>> ELMClassifier(5, random_state=0).fit(X, y).score([[5], [45]], ["low", "low"])
+        0.5
         """
         y, predicted, weights = self._to_score(X, y, sample_weight)
         y = check_classes_or_labels(y) if predicted.ndim == 2 else y
@@ -179,6 +200,14 @@ class Classifier(ClassifierMixin):
         -------
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             Two classes share one score, which is positive for `classes_[1]`.
+
+        Examples
+        --------
+        >>> from growelm import ELMClassifier
+        >>> X, y = [[x] for x in range(50)], ["low"] * 25 + ["high"] * 25
+        >>> model = ELMClassifier(5, random_state=0).fit(X, y)
+        >>> model.classes_.tolist(), (model.decision_function([[5], [45]]) > 0).tolist()
+        (['high', 'low'], [True, False])
         """
         return self._answer(X, lambda head: decision)
 
@@ -201,6 +230,13 @@ class Classifier(ClassifierMixin):
         -------
         probabilities : ndarray of shape (n_samples, n_classes)
             The columns are in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from growelm import ELMClassifier
+        >>> X, y = [[x] for x in range(50)], ["low"] * 25 + ["high"] * 25
+        >>> ELMClassifier(5, random_state=0).fit(X, y).predict_proba([[5]]).round().tolist()
+        [[0.0, 1.0]]
         """
         return self._answer(X, lambda head: head.probabilities)
 

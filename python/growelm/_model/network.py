@@ -44,8 +44,6 @@ class Network:
     >>> network = ELMRegressor(20, random_state=0).fit(X, y).network_
     >>> network.encode(X).shape, network.weights.shape, network.hidden(X).shape
     ((442, 10), (10, 20), (442, 20))
-    >>> network.predict(X).shape, network.predict_codes(network.codes(X)).shape
-    ((442, 1), (442, 1))
     """
 
     biases: Floats
@@ -87,6 +85,13 @@ class Network:
         -------
         outputs : ndarray of shape (n_samples, n_outputs)
             The result is two-dimensional even for one output.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> ELMRegressor(20, random_state=0).fit(X, y).network_.predict([[10]]).round().tolist()
+        [[20.0]]
         """
         outputs = self._predict_few(X)
         if outputs is None and type(X) is dict:
@@ -110,6 +115,14 @@ class Network:
         -------
         outputs : ndarray of shape (n_samples, n_outputs)
             The outputs, as from `predict`.
+
+        Examples
+        --------
+        >>> from growelm import AutoELMRegressor
+        >>> X, y = [{"city": "Oslo"}, {"city": "Rome"}] * 25, [9, 5] * 25
+        >>> network = AutoELMRegressor(1, random_state=0).fit(X, y).network_
+        >>> network.predict_codes(network.codes(X[:2])).round().tolist()
+        [[9.0], [5.0]]
         """
         numbers = self._layers.encoding.reader.checked_codes(codes)
         with Notices() as notices:
@@ -128,6 +141,13 @@ class Network:
         explanation : Explanation
             A record of `values` (n_samples, n_features, n_outputs), `base_values` (n_outputs,) and
             `feature_names`. The outputs equal `base_values + values.sum(axis=1)`.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> ELMRegressor(20, random_state=0).fit(X, y).network_.explain(X).values.shape
+        (50, 1, 1)
         """
         with Notices() as notices:
             numbers = self._layers.encoding.reader.numbers(X, notices)
@@ -151,6 +171,13 @@ class Network:
             In order, as far as the model has them: the encoded features (direct links), the smooth
             nodes, and the rule nodes (boxes), which are 0 or 1. Then come one column per output for
             each of the deep trees, the weights of categories, words or a sparse X, and the trend.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> ELMRegressor(3, random_state=0).fit(X, y).network_.hidden(X).shape
+        (50, 3)
         """
         return self._run("hidden", X)
 
@@ -170,6 +197,12 @@ class Network:
         -------
         features : ndarray of shape (n_samples, n_encoded)
             A column of X may have several features, or none if it is unused or was all zero.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> ELMRegressor(1).fit([[10], [20]] * 20, [0, 1] * 20).network_.encode([[15]]).shape
+        (1, 1)
         """
         return self._run("encode", X)
 
@@ -186,6 +219,14 @@ class Network:
         codes : ndarray of shape (n_samples, n_features)
             A category becomes its index in `categories`, or -1 if it is unknown. A time becomes
             seconds since 1970 in its column's local time. A missing value becomes NaN.
+
+        Examples
+        --------
+        >>> from growelm import AutoELMRegressor
+        >>> X, y = [{"city": "Oslo"}, {"city": "Rome"}] * 25, [9, 5] * 25
+        >>> network = AutoELMRegressor(1, random_state=0).fit(X, y).network_
+        >>> network.categories, network.codes([{"city": "Rome"}]).tolist()
+        ((('Oslo', 'Rome'),), [[1.0]])
         """
         with Notices() as notices:
             return np.array(self._layers.encoding.reader.numbers(X, notices), np.float64, order="C")

@@ -102,6 +102,13 @@ class PlainELM(Estimator):
         ------
         MemoryError
             If the fit needs more memory than the machine or its container (cgroup v1 or v2) has.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> ELMRegressor(20, target_error=1, random_state=0).fit(X, y).stop_reason_
+        'target_error'
         """
         with self._turn():
             settings = self._check_parameters()

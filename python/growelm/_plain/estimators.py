@@ -36,6 +36,13 @@ class PlainPredictor(PlainELM, Predictor):
         ------
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions with one more node. A tensor X gives tensors.
+
+        Examples
+        --------
+        >>> from growelm import ELMRegressor
+        >>> X, y = [[x] for x in range(50)], [2 * x for x in range(50)]
+        >>> [each.shape for each in ELMRegressor(3, random_state=0).fit(X, y).staged_predict(X)]
+        [(50,), (50,), (50,)]
         """
         fitted, numbers = fitted_with_numbers(self, X)
         stages = staged_outputs(fitted, numbers, self.n_threads)
@@ -263,6 +270,13 @@ class ELMClassifier(Classifier, PlainPredictor):
         -------
         self : object
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from growelm import ELMClassifier
+        >>> model = ELMClassifier(2, random_state=0).partial_fit([[1], [2]], ["ant", "bee"])
+        >>> model.partial_fit([[3]], ["cat"]).classes_.tolist()
+        ['ant', 'bee', 'cat']
         """
         if self.class_weight == "balanced":
             raise ValueError(

@@ -34,10 +34,7 @@ class GrowingPseudoinverse:
     --------
     >>> from growelm import GrowingPseudoinverse
     >>> problem = GrowingPseudoinverse([1, 2, 3], capacity=2)
-    >>> problem.append([1, 1, 1])
-    >>> candidates = [[1, 0], [0, 1], [0, 2]]
-    >>> int(problem.gains(candidates).argmax()), problem.append_best(candidates)
-    (1, 1)
+    >>> problem.append([[1, 0], [1, 1], [1, 2]])
     >>> problem.H.shape, problem.pinv.shape, problem.coef.shape, problem.residual.shape
     ((3, 2), (2, 3), (2, 1), (3, 1))
     """
@@ -54,6 +51,14 @@ class GrowingPseudoinverse:
         ----------
         columns : array-like of shape (n_samples,) or (n_samples, n_new)
             Each column's largest absolute value must be zero, or between 1e-70 and 1e70.
+
+        Examples
+        --------
+        >>> from growelm import GrowingPseudoinverse
+        >>> problem = GrowingPseudoinverse([1, 2, 3], capacity=2)
+        >>> problem.append([1, 1, 1])
+        >>> problem.coef.round(6).tolist()
+        [[2.0]]
         """
         checked = _columns(columns, "columns")
         # These two change while the columns are being read.
@@ -73,6 +78,12 @@ class GrowingPseudoinverse:
         -------
         gains : ndarray of shape (n_candidates,)
             The reductions. A column that is linearly dependent on H gets 0.
+
+        Examples
+        --------
+        >>> from growelm import GrowingPseudoinverse
+        >>> GrowingPseudoinverse([3, 4], capacity=1).gains([[1, 0], [0, 1]]).round(6).tolist()
+        [9.0, 16.0]
         """
         return self._compiled.gains(_columns(candidates, "candidates"))
 
@@ -88,6 +99,12 @@ class GrowingPseudoinverse:
         -------
         index : int
             The position of the appended column among the candidates.
+
+        Examples
+        --------
+        >>> from growelm import GrowingPseudoinverse
+        >>> GrowingPseudoinverse([3, 4], capacity=1).append_best([[1, 0], [0, 1]])
+        1
         """
         return self._compiled.append_best(_columns(candidates, "candidates"))
 

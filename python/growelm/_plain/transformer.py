@@ -98,6 +98,12 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         -------
         self : object
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from growelm import ELMTransformer
+        >>> ELMTransformer(3, random_state=0).fit([[x, x % 7] for x in range(50)]).n_nodes_
+        3
         """
         return super().fit(X, None, sample_weight)
 
@@ -119,6 +125,13 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         -------
         self : object
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from growelm import ELMTransformer
+        >>> X = [[x, x % 7] for x in range(50)]
+        >>> ELMTransformer(3, random_state=0).partial_fit(X[:25]).partial_fit(X[25:]).n_nodes_
+        3
         """
         return self._partial_fit(X, None, sample_weight, None)
 
@@ -139,6 +152,13 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         -------
         hidden : ndarray of shape (n_samples, n_nodes_)
             With `set_output`, a DataFrame whose columns are `get_feature_names_out()`.
+
+        Examples
+        --------
+        >>> from growelm import ELMTransformer
+        >>> X = [[x, x % 7] for x in range(50)]
+        >>> ELMTransformer(3, random_state=0).fit(X).transform(X).shape
+        (50, 3)
         """
         hidden = self._answer(X, None, "hidden")
         kind = getattr(self, "_sklearn_output_config", {}).get("transform")
@@ -162,6 +182,13 @@ class ELMTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PlainELM
         -------
         rows : ndarray of shape (n_samples, n_features)
             The least-squares reconstruction, in the original units.
+
+        Examples
+        --------
+        >>> from growelm import ELMTransformer
+        >>> model = ELMTransformer(20, random_state=0).fit([[x, x % 7] for x in range(50)])
+        >>> model.inverse_transform(model.transform([[10, 3]])).round().tolist()
+        [[10.0, 3.0]]
         """
         layers = fitted_of(self).layers
         if (width := len(layers.coef)) == 0:

@@ -65,6 +65,12 @@ class Baseline(BaseEstimator):
         -------
         self : object
             The fitted estimator.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMRegressor
+        >>> BatchELMRegressor(3).fit([[0], [1], [2]], [0, 1, 4]).coef_.shape
+        (3, 1)
         """
         before = dict(vars(self))
         try:
@@ -103,6 +109,12 @@ class Baseline(BaseEstimator):
         -------
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMRegressor
+        >>> BatchELMRegressor(random_state=0).fit([[0], [1]], [3, 5]).predict([[1]]).round()
+        array([5.])
         """
         outputs = self._outputs(X)
         return self._targets.predictions(outputs)
@@ -119,6 +131,12 @@ class Baseline(BaseEstimator):
         -------
         hidden : ndarray of shape (n_samples, n_nodes_)
             One column for each node that was kept.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMRegressor
+        >>> BatchELMRegressor(3).fit([[0], [1]], [3, 5]).hidden([[1]]).shape
+        (1, 3)
         """
         check_is_fitted(self)
         X = validate_data(self, unmasked(X), dtype=np.float64, reset=False)
@@ -159,6 +177,12 @@ class Regressor(RegressorMixin, Baseline):
         -------
         score : float
             R², averaged over the outputs. The best possible value is 1.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMRegressor
+        >>> round(BatchELMRegressor().fit([[0], [1]], [3, 5]).score([[0], [1]], [3, 5]), 6)
+        1.0
         """
         X, y, sample_weight = together(X=X, y=y, sample_weight=sample_weight)
         return float(super().score(X, check_values(y), sample_weight))
@@ -191,6 +215,12 @@ class Classifier(ClassifierMixin, Baseline):
         -------
         score : float
             The weighted fraction of rows that are classified correctly.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMClassifier
+        >>> BatchELMClassifier().fit([[0], [1]], ["no", "yes"]).score([[0], [1]], ["no", "no"])
+        0.5
         """
         return float(super().score(*together(X=X, y=y, sample_weight=sample_weight)))
 
@@ -206,6 +236,12 @@ class Classifier(ClassifierMixin, Baseline):
         -------
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             Two classes share one score, which is positive for `classes_[1]`.
+
+        Examples
+        --------
+        >>> from growelm.baselines import BatchELMClassifier
+        >>> BatchELMClassifier().fit([[0], [1]], ["no", "yes"]).decision_function([[1]]).round()
+        array([1.])
         """
         return decision(self._outputs(X))
 
