@@ -68,5 +68,5 @@ def printed(column: Column) -> tuple[str, ...]:
     name, kind, missing, n_categories, unused = column
     share = "" if missing is None else f"{missing:.1%}"
     name = str(name).encode(errors="backslashreplace").decode()  # a lone surrogate cannot print
-    count = str(n_categories or "")
+    count = "" if n_categories is None else str(n_categories)
     return name, kind, share, count, "yes" * column.words, unused or ""
