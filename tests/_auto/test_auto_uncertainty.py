@@ -53,6 +53,19 @@ def test_intervals_follow_each_rows_spread_and_skew(skewed):
     assert np.median((high - middle) / (middle - low)) > 1.5  # 2.1 for the exact quantiles
 
 
+def test_the_noisiest_rows_are_covered_as_often_as_promised():
+    """Shrunken scales cover them 85% of the time. The mean of four fits errs by about 1%."""
+    rng, covered = np.random.default_rng(1), []
+    for seed in range(4):
+        X = rng.uniform(-1, 1, (14_000, 3))
+        X[4000:, 0] = rng.uniform(0.6, 1, 10_000)
+        y = 5 * X[:, 1] + np.exp(1.5 * X[:, 0]) * rng.exponential(size=len(X))
+        model = AutoELMRegressor(random_state=seed).fit(X[:4000], y[:4000])
+        low, high = model.predict_interval(X[4000:]).T
+        covered.append(np.mean((low <= y[4000:]) & (y[4000:] <= high)))
+    assert 0.865 < np.mean(covered) < 0.95
+
+
 def test_intervals_are_nested_around_the_prediction(skewed):
     model, X, _, _ = skewed
     bounds = np.array([model.predict_interval(X, each) for each in (0.01, 0.5, 0.9, 0.99, 0.99999)])
