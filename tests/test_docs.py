@@ -1,6 +1,7 @@
 """The manual's code runs, and its links lead somewhere."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import matplotlib
@@ -10,8 +11,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def code_in(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def code_in(page, language="python"):
+    block = rf"^```{language}\n(.*?)^```"
+    return re.findall(block, page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def anchors_in(page):
@@ -24,6 +26,9 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(code_in(page)), page.name, "exec"), {"__name__": "__main__"})
+    for source in code_in(page, "c"):  # it includes a header that the page's Python wrote
+        Path("page.c").write_text(source)
+        subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "-c", "page.c"], check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

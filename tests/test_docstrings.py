@@ -99,7 +99,7 @@ def test_fitted_attributes_are_described():
 
 def test_every_class_method_and_function_has_an_example():
     lacking = (thing for thing in PUBLIC.values() if ">>>" not in thing.__doc__)
-    assert [thing for thing in lacking if not is_warning(thing) and not is_property(thing)] == []
+    assert [thing for thing in lacking if not is_property(thing)] == []
 
 
 @pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in (PUBLIC[name].__doc__ or "")])

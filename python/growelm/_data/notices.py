@@ -14,7 +14,10 @@ Say = Callable[[str], object]  # takes what follows "Column 'price' "
 class DataWarning(UserWarning):
     """Data was read, but perhaps not as meant. The message names the column and what to do.
 
-    To make it an error, call ``warnings.simplefilter("error", growelm.DataWarning)``.
+    Examples
+    --------
+    >>> import warnings, growelm
+    >>> warnings.simplefilter("error", growelm.DataWarning)  # stop at the first doubt
     """
 
 

@@ -25,7 +25,13 @@ Exported = Callable[[Array], Array]  # from rows in float32 to the network's out
 
 
 class PrecisionWarning(UserWarning):
-    """Warns that rounding may make an exported model differ noticeably from `predict`."""
+    """Warns that rounding may make an exported model differ noticeably from `predict`.
+
+    Examples
+    --------
+    >>> import warnings, growelm
+    >>> warnings.simplefilter("error", growelm.export.PrecisionWarning)  # refuse such an export
+    """
 
 
 def warn_if_imprecise(fitted: Fitted, exported: Exported, given: Floats | None, dtype: str) -> None:
