@@ -4,7 +4,6 @@ site_dir: build/site
 strict: true
 use_directory_urls: false # so that the pages also open as files
 exclude_docs: |
-  api.md
   *.py
   __pycache__/
 validation:

@@ -31,8 +31,8 @@ class AutoELMRegressor(Regressor, AutoELM):
     """Regression on a table of numbers, categories, text, dates and missing values, with no tuning.
 
     It encodes the columns, grows several networks with early stopping on validation rows, adds
-    boosted trees where they help, and averages the results. The model does not depend on
-    `n_threads`. In a notebook, a fitted model shows its columns and its validation loss.
+    boosted trees where they help, and averages the results. Without `time_limit`, the model does
+    not depend on `n_threads`. In a notebook, it shows its columns and its validation loss.
 
     Parameters
     ----------
