@@ -1,8 +1,11 @@
 """Trees and forests as emlearn writes them, compiled for the Cortex-M4."""
 
-import emlearn
+import numpy as np
 from examples import cortex_m4
 from sklearn import ensemble
+
+with np.errstate():  # its import makes NumPy raise on every underflow
+    import emlearn
 
 _SHAPES = (1, 32), (3, 32), (5, 64), (10, 64), (10, 256)  # trees, and the most leaves of each
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from growelm import AutoELMRegressor, DataWarning
 from growelm._core import core
 from growelm._targets.link import limits_of
+from growelm.export import to_c
 
 X = np.random.default_rng(0).normal(size=(6000, 4))
 MEAN = np.exp(1 + X[:, 0] / 2 + np.sin(X[:, 1]) + (X[:, 2] > 0.5) / 2)
@@ -28,6 +29,16 @@ def fit(y, weights=None, n_networks=2, **parameters):
 @pytest.fixture
 def rng():
     return np.random.default_rng(2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_a_floor_of_zero_is_exported_where_numpy_raises_on_underflow(dtype):
+    """Some libraries set that on import."""
+    model = fit(np.maximum(X[:, 0], 0), max_bytes=1500)
+    assert model.network_.limits[0] == 0
+    with np.errstate(all="raise"):
+        source = to_c(model, dtype=dtype)
+    assert source == to_c(model, dtype=dtype)
 
 
 def test_an_amount_whose_causes_multiply_gets_a_log_link_and_keeps_its_mean(rng):

@@ -38,9 +38,11 @@ class Link(Record):
     def inner_bounds(self, n_outputs: int, dtype: np.dtype[np.floating]) -> Floats:
         """Finite values of this type, rounded inwards."""
         exact = self.bounds(n_outputs).clip(float(np.finfo(dtype).min), float(np.finfo(dtype).max))
-        near, inwards = exact.astype(dtype), np.array([[np.inf], [-np.inf]], dtype)
+        with np.errstate(under="ignore"):  # zero's neighbour is subnormal
+            near = exact.astype(dtype)
+            inner = np.nextafter(near, np.array([[np.inf], [-np.inf]], dtype))
         is_outside = np.array([near[0] < exact[0], near[1] > exact[1]]) & (exact[0] < exact[1])
-        return np.where(is_outside, np.nextafter(near, inwards), near).astype(np.float64)
+        return np.where(is_outside, inner, near).astype(np.float64)
 
     def within(self, limits: Floats) -> "Link":
         """A floor of zero comes free with the log link."""
