@@ -36,7 +36,7 @@ _CHOICES = 2
 _SIDE_LEVEL = 0.95  # a side is this quantile of the errors towards it
 _MIN_SIDE = 0.1  # of the other side
 _FAR_SCORE = 3  # a wild row tells of its neighbours no more than one at this score
-# That cap and the ridge shrink the sides' logarithms, which the best of these factors undoes.
+# _FAR_SCORE and the ridge shrink the sides' logarithms, which the best of these factors undoes.
 _SLOPES = 1, 1.1, 1.2, 1.3
 _MIN_ROWS_FOR_SKEW = 100
 _SOLVED, _OPTIMISM = 1e-4, 1.25  # of y's range; new rows' errors over those of training rows then
