@@ -42,6 +42,16 @@ def test_a_flag_a_gap_and_a_category_on_8_of_400_000_rows_are_learned():
         assert np.mean(model.predict(X.iloc[rows]) - X.x[rows]) == pytest.approx(5, rel=0.25)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_flag_of_a_long_table_needs_no_node(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=70_000), np.arange(70_000) < 8]
+    y = X @ [1, 5] + rng.normal(0, 0.3, len(X))
+    exact = X[:8] @ np.linalg.lstsq(X, y, rcond=None)[0]
+    model = AutoELMRegressor(1, max_nodes=1, random_state=seed).fit(X, y)
+    assert np.abs(model.predict(X[:8]) - exact).max() < 0.75
+
+
 @pytest.mark.parametrize("values", [(0, 1), (0.1, 7.3), ("no", "yes")])
 def test_a_flag_on_two_rows_is_learned(values):
     rng, flag = np.random.default_rng(0), np.arange(300) < 2

@@ -49,6 +49,8 @@ class Linear final : public Term {
   const Matrix<double> coef_;
 };
 
+constexpr double kFirstRidge = 100;
+
 // It has one round, in which every plain feature joins.
 class TrainableLinear final : public DenseTerm {
  public:
@@ -56,28 +58,47 @@ class TrainableLinear final : public DenseTerm {
       : DenseTerm(setup.set, count),
         features_(setup.plain_features),
         signs_(setup.signs),
-        count_(count) {}
+        count_(count),
+        scales_(Eigen::ArrayXf::Ones(count)) {}
 
   double sign(Index column) const override { return signs_[features_[column]]; }
 
-  bool propose(const FitState&, Index) override { return size_ = count_, true; }
+  // The ridge suits the features that the validation rows hold, and would erase a rare flag. A long
+  // table can afford to fit its weight, so its column is scaled up until Σ w·x² outweighs the
+  // ridge.
+  bool propose(const FitState&, Index) override {
+    constexpr Index kLongTable = 40'000;
+    constexpr double kWantedSquares = 25 * kFirstRidge, kMaxScale = 32;
+    if (count_ > 0 && set_.training.count >= kLongTable) {
+      Matrix<double> squares(count_, 1);
+      set_.sum_tiles(set_.training, squares, [&](const RowTile& tile, Block<double> sum) {
+        const ConstBlock<float> x = set_.features(tile);
+        for (Index k = 0; k < count_; ++k)
+          sum(k, 0) += (x.col(features_[k]).array().square() * tile.of(set_.weights)).sum();
+      });
+      scales_ = (kWantedSquares / squares.array()).sqrt().max(1).min(kMaxScale).cast<float>();
+    }
+    return size_ = count_, true;
+  }
 
   Arrays fitted(const ConstBlock<double>& weights, Vector&) override {
     RowMajorMatrix coef =
         RowMajorMatrix::Zero(size_ > 0 ? set_.layout.features : 0, weights.cols());
-    for (Index k = 0; k < size_; ++k) coef.row(features_[k]) = weights.row(k);
+    for (Index k = 0; k < size_; ++k) coef.row(features_[k]) = scales_[k] * weights.row(k);
     return {{"coef", coef}};
   }
 
  private:
   void compute(const RowTile& tile, Index first, Block<float> out) override {
     const ConstBlock<float> x = set_.features(tile);
-    for (Index k = 0; k < out.cols(); ++k) out.col(k) = x.col(features_[first + k]);
+    for (Index k = 0; k < out.cols(); ++k)
+      out.col(k) = scales_[first + k] * x.col(features_[first + k]);
   }
 
   const std::vector<Index>& features_;
   const Vector& signs_;
   const Index count_;
+  Eigen::ArrayXf scales_;
 };
 
 std::pair<std::unique_ptr<TrainableTerm>, Schedule> start_linear(const TermSetup& setup) {
@@ -85,7 +106,8 @@ std::pair<std::unique_ptr<TrainableTerm>, Schedule> start_linear(const TermSetup
   auto count = static_cast<Index>(setup.plain_features.size());
   count *= setup.set.training.count >= kMinRows && count <= kMaxFeatures &&
            setup.set.layout.outputs <= kMaxOutputs;
-  return {std::make_unique<TrainableLinear>(setup, count), Schedule{count, false, 0.9, 100, 8}};
+  return {std::make_unique<TrainableLinear>(setup, count),
+          Schedule{count, false, 0.9, kFirstRidge, 8}};
 }
 
 }  // namespace
