@@ -88,6 +88,17 @@ def test_a_new_id_gets_the_average_probability_of_the_known_ones():
         assert chance == pytest.approx(np.mean(value + 2 * EFFECTS[:200] > 0), abs=0.1)
 
 
+def test_the_draws_for_a_new_id_stand_for_all_ids_at_any_x():
+    who, x = np.arange(6000) // 30, np.random.default_rng(0).normal(size=6000)
+    frame, gaps = pd.DataFrame({"person": pd.Categorical(who), "x": x}), []
+    for seed in range(8):
+        model = AutoELMClassifier(2, random_state=seed).fit(frame, x + 2 * EFFECTS[who] > 0)
+        for value in range(-2, 3):
+            known = model.predict_proba(pd.DataFrame({"person": np.arange(200), "x": value}))
+            gaps.append(model.predict_proba({"person": -5, "x": value})[0, 1] - known[:, 1].mean())
+    assert np.sqrt(np.mean(np.square(gaps))) < 0.4 / 16  # one of the 16 draws weighs 1 / 16
+
+
 def test_few_groups_of_unrelated_rows_shrink_nothing():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))

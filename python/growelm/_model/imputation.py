@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 DRAWS, RARE_GAPS = 16, 0.02  # the latter is a share of the training rows
 AVERAGES = "values", "sigmoid", "softmax"
+_CONTEXTS = 8  # rows in which each code is tried
 
 
 def _without_gaps(rows: Floats) -> Floats:
@@ -47,6 +48,26 @@ def draws_from(background: Floats) -> Floats:
     return np.take_along_axis(np.array(draws), ranks, axis=0)
 
 
+def _typical_codes(network: "Layers", background: Floats, column: int) -> Floats:
+    """Like `draws_from`, for codes, which have no order. Their first output gives them one.
+
+    A code's effect depends on the other columns, so it is taken in several rows. Each slice gives
+    the code that is nearest its mean in all of those.
+    """
+    codes = np.resize(background[:, column], max(len(background), DRAWS))
+    distinct, places = np.unique(codes, return_inverse=True)
+    rows = np.repeat(background[None, :_CONTEXTS], len(distinct), 0)
+    rows[:, :, column] = distinct[:, None]
+    outputs = network.unlinked.run("predict", rows.reshape(-1, rows.shape[2]), 1)[:, 0]
+    effects = outputs.reshape(len(distinct), -1)[places] / (np.abs(outputs).max() or 1)
+    totals = effects.sum(axis=1)
+    medoids = [
+        part[np.square(effects[part] - effects[part].mean(axis=0)).sum(axis=1).argmin()]
+        for part in np.array_split(np.argsort(totals, kind="stable"), DRAWS)
+    ]
+    return np.asarray(codes[medoids][np.argsort(np.argsort(totals[:DRAWS], kind="stable"))])
+
+
 def mean_of(parts: Iterable[Floats]) -> Floats:
     """Of DRAWS arrays, summed in turn, so that no row's result depends on the others."""
     return np.asarray(reduce(operator.add, (each / DRAWS for each in parts)))
@@ -65,15 +86,8 @@ class Imputation(Record):
         encoding, background = network.encoding, _without_gaps(network.typical_rows)
         sizes = np.array([len(encoding.categories[j] or ()) for j in columns], np.intp)
         values = draws_from(background[:, columns])
-        for k in np.flatnonzero(sizes > MAX_ONE_HOT):  # their codes have no order, so take one
-            codes, rows = (
-                background[:, columns[k]],
-                np.repeat(background[None, :2], len(background), 0),
-            )
-            rows[:, :, columns[k]] = codes[:, None]
-            outputs = network.unlinked.run("predict", rows.reshape(-1, rows.shape[2]), 1)
-            effects = outputs.reshape(len(codes), -1)[:, :: outputs.shape[1]].sum(axis=1)
-            values[:, k] = codes[np.argmax(draws_from(effects[:, None]) == effects, axis=1)]
+        for k in np.flatnonzero(sizes > MAX_ONE_HOT):
+            values[:, k] = _typical_codes(network, background, columns[k])
         return cls(
             np.array(columns, np.intp),
             sizes,
