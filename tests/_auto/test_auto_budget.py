@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import growelm
 from growelm import AutoELMClassifier, AutoELMRegressor
+from growelm._auto.student import distilled
 
 X, y = make_friedman1(5000, 12, noise=0.5, random_state=0)
 TRAINING, TEST = slice(1000), slice(1000, None)
@@ -65,6 +66,23 @@ def test_a_small_classifier_beats_a_linear_one_and_is_calibrated(n_classes):
     assert found < 0.8 * to_beat and flash(model) <= 2000
     sureness = model.predict_proba(X[1500:]).max(axis=1).mean()
     assert sureness == pytest.approx(model.score(X[1500:], y[1500:]), abs=0.05)
+
+
+def test_a_small_classifier_learns_from_all_rows_and_is_judged_on_unseen_ones(monkeypatch):
+    weights = []
+
+    def distil(teacher, head, table, *others):
+        weights.append(table.weights)
+        return distilled(teacher, head, table, *others)
+
+    monkeypatch.setattr("growelm._auto.finish.distilled", distil)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 4))
+    y = np.sin(3 * X[:, 0]) * X[:, 1] + rng.normal(0, 0.2, len(X)) > 0
+    model = AutoELMClassifier(2, max_bytes=2000, random_state=0).fit(X[:4000], y[:4000])
+    assert [np.count_nonzero(each > 0.5) for each in weights] == [3500, 4000]
+    to_expect = log_loss(y[4000:], model.predict_proba(X[4000:]))
+    assert model.validation_loss_ == pytest.approx(to_expect, rel=0.25)
 
 
 def test_other_losses_keep_their_meaning():

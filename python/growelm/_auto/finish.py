@@ -1,6 +1,6 @@
 """From grown networks to a fitted model: the average, its student if need be, and intervals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,6 +56,7 @@ class Prepared:
     later: tuple[Any, Array, Chunk] | None  # X_val, if it follows X; some rows; their y and weights
     trials: Sequence[Trial] = ()  # of small models on cv's later rows
     trains_last: Array | None = None  # of the rows as given, those on which cv's last split trains
+    judges: ValidationRows | None = None  # as `trial_run` gives them
 
     @property
     def share_of_growth(self) -> float:
@@ -82,6 +83,23 @@ def _grown(plan: Plan, run: Run) -> tuple[list[Grown | None], Depth]:
     return grown, deepening(plan, grown).here(run)
 
 
+def trial_run(prepared: Prepared, run: Run) -> ValidationRows | None:
+    """The rows that a student was denied, with its outputs, which are not yet calibrated."""
+    (plan,), budget = prepared.plans, prepared.budget
+    if budget is None or len(plan.table.unseen[0]) == 0:
+        return None
+    average = average_of(plan, *_grown(plan, run.share(prepared.share_of_networks)), run)
+    student = distilled(average.layers, average.head, plan.table, budget, run)
+    return _unseen(plan.table, student.predictor(run.threads))
+
+
+def _unseen(table: TrainingTable, outputs_of: Callable[[Array], Floats]) -> ValidationRows | None:
+    rows, weights = table.unseen
+    if len(rows) == 0:
+        return None
+    return ValidationRows(outputs_of(table.encoded(rows)), table.y[rows], weights / weights.mean())
+
+
 def finished(
     prepared: Prepared, grown: Iterable[tuple[list[Grown | None], Depth]], run: Run
 ) -> Fitted:
@@ -98,7 +116,7 @@ def finished(
         average = average._replace(held=as_solved(average, table))
     trend, later = later_times(average, table, continues=not prepared.budget)
     if prepared.budget:
-        average = within_budget(average, table, prepared.budget, growth)
+        average = within_budget(average, table, prepared.budget, prepared.judges, growth)
     record = average.record
     if prepared.is_cut_short:
         record = replace(record, stop_reason="time_limit")
@@ -138,14 +156,12 @@ def finished(
     return judged(fitted, trials, average.loss, are_later=True) if trials else fitted
 
 
-def within_budget(average: Average, table: TrainingTable, budget: Budget, run: Run) -> Average:
+def within_budget(
+    average: Average, table: TrainingTable, budget: Budget, judges: ValidationRows | None, run: Run
+) -> Average:
     """The student, with all that the validation rows say of it in place of the teacher."""
     student, held = distilled(average.layers, average.head, table, budget, run), average.held
-    teacher, small = on_features(average.layers), on_features(student.layers)
-
-    def of_student(features: Array) -> Floats:
-        return small.run("predict", student.converted(features[:, student.places]), run.threads)
-
+    teacher, of_student = on_features(average.layers), student.predictor(run.threads)
     if held.rows is None:
         outputs = of_student(held.features)
     else:  # each network's error on the rows that it held back, plus the student's departure
@@ -153,10 +169,8 @@ def within_budget(average: Average, table: TrainingTable, budget: Budget, run: R
         encoded = (table.encoded(held.rows[part]) for part in parts)
         gaps = [of_student(each) - teacher.run("predict", each, run.threads) for each in encoded]
         outputs = held.evaluated.outputs + np.vstack(gaps)
-    evaluated = judges = held.evaluated._replace(outputs=outputs)
-    if len(rows := table.unseen[0]):
-        weights = table.unseen[1] / table.unseen[1].mean()
-        judges = ValidationRows(of_student(table.encoded(rows)), table.y[rows], weights)
+    evaluated = held.evaluated._replace(outputs=outputs)
+    judges = judges or _unseen(table, of_student) or evaluated
     found = recalibrate(average.head, average.loss, judges)
     if average.loss.link.is_log:
         found = replace(

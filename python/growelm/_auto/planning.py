@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length
 
 from growelm._auto import amounts, recipe, time_budget
 from growelm._auto.budget import Budget
-from growelm._auto.finish import Prepared, fitted_here
+from growelm._auto.finish import Prepared, fitted_here, trial_run
 from growelm._auto.folds import folds_of_all
 from growelm._auto.holdout import Trial
 from growelm._auto.networks import Run
@@ -55,6 +55,28 @@ class Planner:
     def planned(
         self, read: Read, held: Given | None, n_networks: int | None, run: Run, notices: Notices
     ) -> Prepared:
+        """A student is judged on rows that it never saw.
+
+        Intervals need those for the model itself. A classifier has none, so it learns from all the
+        rows of a short table, and a trial run without some of them is judged in its place.
+        """
+        holds_out = bool(self.model.max_bytes and not held)
+        if not holds_out or isinstance(self.targets, Values) or len(read.y) > recipe.ROWS_TO_SPARE:
+            return self._planned(read, held, n_networks, run, notices, holds_out=holds_out)
+        own, count = run.share(recipe.SHARE_OF_TRIALS), min(n_networks or 2, 2)
+        judges = trial_run(self._planned(read, None, count, own, Notices(), holds_out=True), own)
+        return replace(self._planned(read, None, n_networks, run, notices), judges=judges)
+
+    def _planned(
+        self,
+        read: Read,
+        held: Given | None,
+        n_networks: int | None,
+        run: Run,
+        notices: Notices,
+        *,
+        holds_out: bool = False,
+    ) -> Prepared:
         targets, loss, max_bytes = self.targets, self.loss, self.model.max_bytes
         are_values = isinstance(targets, Values)
         is_mean = are_values and not isinstance(loss, Pinball)
@@ -71,7 +93,7 @@ class Planner:
             read.sparse,
             self.signs,
             seeks_twins=not held,
-            holds_out=bool(max_bytes and not held),
+            holds_out=holds_out,
         )
         table = without_wild_targets(table, run, notices) if is_mean else table
         if max_bytes:  # a student has no sparse term
@@ -130,7 +152,7 @@ class Planner:
                 raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
             n_units = early.splitting.units(slice(None), len(early.y))
             if n_units > 1 and np.ptp(early.y, axis=0).any():
-                own = run.share(recipe.SHARE_OF_BACKTESTS)
+                own = run.share(recipe.SHARE_OF_TRIALS)
                 fitted = fitted_here(
                     self.planned(early, None, min(n_networks or 2, 2), own, Notices()), own
                 )

@@ -18,13 +18,15 @@ SECONDS_TO_CALIBRATE_AN_OUTPUT = 3e-7
 MAX_ROWS_FOR_INTERVALS, MIN_ROWS_FOR_SPREAD = 12_000, 200
 PILOT_BUDGET = 16, 160  # sigmoids and all nodes, in each of a pilot's two networks
 MIN_ROWS_OF_A_PILOT, ROWS_OF_A_PILOT = 25, 4000  # of each, and of both on a table
-BACKTESTS, SHARE_OF_BACKTESTS = 3, 0.3  # of cv's last splits, if they run forward; of a time limit
+BACKTESTS = 3  # of cv's last splits, if they run forward
+SHARE_OF_TRIALS = 0.3  # of the time under a limit, for a backtest or a student's trial run
 SHARE_OF_PILOTS = 0.1  # of the time under a limit
 SHARE_OF_INTERVALS = 0.07  # of the time for growth under a limit
 SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth
 
 # A student. Effort is in multiplications: see `_effort` in student.py.
 ROWS_DENIED, SHARE_DENIED = (60, 1000), 1 / 8  # to it and its teacher, so that they can judge it
+ROWS_TO_SPARE = 30_000  # a longer table does not miss them
 SHARE_OF_STUDENT = 0.5  # of the time under a limit
 EFFORT_OF_STUDENT, MIN_EFFORT, MAX_EFFORT_A_BYTE = 6, 1e9, 2e7
 LESSON_ROWS = 2048, 100_000  # the least and the most rows that it learns from

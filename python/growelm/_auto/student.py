@@ -34,6 +34,11 @@ class Student(NamedTuple):
     fresh_rows: Floats  # which it did not learn from
     bits: tuple[int, ...] = ()  # of its weights, as `in_fixed_point` takes them
 
+    def predictor(self, threads: int) -> Callable[[Array], Floats]:
+        """From the teacher's features to its outputs."""
+        small = on_features(self.layers)
+        return lambda x: small.run("predict", self.converted(x[:, self.places]), threads)
+
     def scaled(self, factors: Floats, shifts: Floats) -> Layers:
         """With factors · outputs + shifts, and still in integers."""
         layers = self.layers.scaled(factors, shifts)
