@@ -157,6 +157,15 @@ def test_constraints_in_a_series_go_by_its_index_and_are_saved(tmp_path):
     np.testing.assert_array_equal(loaded.predict(frame), first.predict(frame))
 
 
+def test_a_series_of_booleans_is_saved_as_rising_or_free(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).random((100, 2)), columns=["a", "b"])
+    model = AutoELMRegressor(1, monotonic_cst=pd.Series({"a": True, "b": False}), random_state=0)
+    growelm.save(model.fit(frame, frame.b - frame.a), tmp_path / "model")
+    loaded = growelm.load(tmp_path / "model")
+    assert loaded.monotonic_cst == {"a": 1, "b": 0}
+    assert (loaded.predict(frame.assign(a=1.0)) >= loaded.predict(frame.assign(a=0.0))).all()
+
+
 def test_three_classes_and_a_sparse_x_are_refused():
     with pytest.raises(ValueError, match="two classes"):
         AutoELMClassifier(monotonic_cst=[1] * 3).fit(np.eye(3), [0, 1, 2])

@@ -17,7 +17,7 @@ def check_constraints(asked: Any) -> None:
         return
     signs = list(asked.values()) if isinstance(asked, Mapping) else np.array(asked, object).tolist()
     if not isinstance(signs, list) or not all(
-        isinstance(sign, numbers.Real) and float(sign) in (-1, 0, 1) for sign in signs
+        isinstance(sign, numbers.Real | np.bool_) and float(sign) in (-1, 0, 1) for sign in signs
     ):
         raise ValueError(
             "monotonic_cst must be a dict from a column's name or position to -1, 0 or 1, or a "
