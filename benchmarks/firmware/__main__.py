@@ -2,17 +2,20 @@
 
 It takes every CSV file under the folder that has 800 rows or more, numbers alone, and a last column
 called target. That holds classes if the accuracy benchmark says so or, for other tables, if it has
-at most 30 whole values. All runs on one thread.
+at most 30 whole values. The first split runs on the board and is timed, on one thread. The others
+only add to the errors, and share the cores.
 """
 
 import argparse
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from examples import cortex_m4
+from joblib import Parallel, delayed, parallel_config
 from matplotlib.figure import Figure
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
@@ -35,20 +38,40 @@ def numeric_tables(folder: Path, seed: int):
             yield path.stem, load_split(folder, path.stem, seed, classes=classes)
 
 
+def arrays_of(split: Split):
+    """X and y for training, and X for testing."""
+    X, X_test = np.split(split.X.to_numpy(float), [split.n_training])
+    return X, split.y[: split.n_training], X_test
+
+
+def error_on(split: Split, predicted) -> float:
+    y_test = split.y[split.n_training :]
+    if split.classes:  # half a row keeps a ratio finite
+        return max(np.sum(predicted != y_test), 0.5) / len(y_test)
+    return float(np.sqrt(np.mean((predicted - y_test) ** 2)))
+
+
+def model_for(split: Split, max_bytes: int | None, seed: int):
+    kind = growelm.AutoELMClassifier if split.classes else growelm.AutoELMRegressor
+    return kind(max_bytes=max_bytes, random_state=seed, n_threads=1)
+
+
+def errors_at(split: Split, budget: int, seed: int) -> dict:
+    """Ours in Python, and the packed trees'."""
+    X, y, X_test = arrays_of(split)
+    with warnings.catch_warnings(action="ignore"):
+        ours = model_for(split, budget, seed).fit(X, y).predict(X_test)
+        theirs = packed_trees.predict(split.classes, X, y, X_test, budget)
+    return {f"error {budget}": error_on(split, ours), f"trees {budget}": error_on(split, theirs)}
+
+
 def measure(split: Split, seed: int) -> tuple[dict, list[tuple[str, int, float]]]:
     """The figures, and a point (contender, bytes, error) for each model."""
-    n, X = split.n_training, split.X.to_numpy(float)
-    (X, X_test), (y, y_test) = np.split(X, [n]), np.split(split.y, [n])
-
-    def error(predicted) -> float:
-        if split.classes:  # half a row keeps a ratio finite
-            return max(np.sum(predicted != y_test), 0.5) / len(y_test)
-        return float(np.sqrt(np.mean((predicted - y_test) ** 2)))
+    (X, y, X_test), error = arrays_of(split), partial(error_on, split)
 
     def on_the_board(max_bytes, n_rows=None):
-        kind = growelm.AutoELMClassifier if split.classes else growelm.AutoELMRegressor
         start = time.perf_counter()
-        model = kind(max_bytes=max_bytes, random_state=seed, n_threads=1).fit(X, y)
+        model = model_for(split, max_bytes, seed).fit(X, y)
         seconds, network = time.perf_counter() - start, model.network_
         source, rows = growelm.export.to_c(model, dtype="int16"), X_test[:n_rows]
         outputs, instructions = cortex_m4.run(source, network.codes(rows), len(network.intercept))
@@ -72,7 +95,7 @@ def measure(split: Split, seed: int) -> tuple[dict, list[tuple[str, int, float]]
         ours = error(predicted)
         theirs = error(packed_trees.predict(split.classes, X, y, X_test, budget))
         points += [(OURS, found["flash"], ours), (TREES, budget, theirs)]
-        found |= {"error": ours, "ratio": ours / theirs, "instructions": instructions}
+        found |= {"error": ours, "trees": theirs, "instructions": instructions}
         found["time"] = found["seconds"] / whole["seconds"]
         figures |= {f"{key} {budget}": value for key, value in found.items()}
     for size, predicted in forests.sizes_and_predictions(split.classes, X, y, X_test):
@@ -81,6 +104,11 @@ def measure(split: Split, seed: int) -> tuple[dict, list[tuple[str, int, float]]
 
 
 def summary(table: pd.DataFrame) -> str:
+    """`table` has a row for each table, with the mean errors of its splits."""
+    table = table.assign(
+        **{f"ratio {each}": table[f"error {each}"] / table[f"trees {each}"] for each in BUDGETS}
+    )
+
     def each(name, show):
         return "; ".join(show(table[f"{name} {budget}"]) for budget in BUDGETS)
 
@@ -91,6 +119,7 @@ def summary(table: pd.DataFrame) -> str:
             each("ratio", lambda x: f"{gmean(x.clip(2 / 3, 1.5)):.3f}"),
         ),
         ("the same: median", each("ratio", lambda x: f"{x.median():.3f}")),
+        ("tables with the lower error", each("ratio", lambda x: f"{sum(x < 1)} of {len(x)}")),
         ("fit time with / without the limit: median", each("time", lambda x: f"{x.median():.1f}")),
         ("the same: worst", each("time", lambda x: f"{x.max():.1f}")),
         ("board − `predict`: worst", each("gap", lambda x: f"{x.max():.0e}")),
@@ -126,7 +155,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="of the first split")
+    parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--write", action="store_true", help="update docs/accuracy.md and its plot")
     options = parser.parse_args()
     if not cortex_m4.IS_INSTALLED:
@@ -140,7 +170,19 @@ def main() -> None:
                 print(name, *(f"{key}: {value:.4g}," for key, value in figures[name].items()))
     if not figures:
         raise SystemExit(f"There is no such table under {options.data}.")
-    publish("accuracy.md", {"measured": summary(pd.DataFrame(figures).T)}, write=options.write)
+    others = [
+        (name, delayed(errors_at)(split, budget, seed))
+        for seed in range(options.seed + 1, options.seed + options.splits)
+        for name, split in numeric_tables(options.data, seed)
+        if name in figures
+        for budget in BUDGETS
+    ]
+    with parallel_config("loky", n_jobs=-1, inner_max_num_threads=1):
+        found = Parallel()(task for _, task in others)
+    names = [*figures, *(name for name, _ in others)]
+    table = pd.DataFrame([*figures.values(), *found], names).groupby(level=0).mean()
+    print(table.filter(regex="error|trees").to_string())
+    publish("accuracy.md", {"measured": summary(table)}, write=options.write)
     Path("build").mkdir(exist_ok=True)
     draw(points, (DOCS / "images" if options.write else Path("build")) / "firmware.png")
 
