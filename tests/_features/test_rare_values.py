@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from growelm import AutoELMRegressor
+from growelm import AutoELMClassifier, AutoELMRegressor
 from growelm._features import mixed
 from growelm._features.encoding import Kind
 
@@ -50,6 +50,15 @@ def test_a_rare_flag_of_a_long_table_needs_no_node(seed):
     exact = X[:8] @ np.linalg.lstsq(X, y, rcond=None)[0]
     model = AutoELMRegressor(1, max_nodes=1, random_state=seed).fit(X, y)
     assert np.abs(model.predict(X[:8]) - exact).max() < 0.75
+
+
+def test_rare_flags_that_mean_nothing_get_little_weight():
+    rng = np.random.default_rng(0)
+    x, flags = rng.normal(size=60_000), np.arange(60_000)[:, None] // 4 == np.arange(40)
+    y = x + rng.logistic(size=len(x)) > 0
+    model = AutoELMClassifier(1, max_nodes=1, random_state=0).fit(np.c_[x, flags], y)
+    logits = model.decision_function(np.c_[np.zeros(41), np.eye(41, 40)])
+    assert np.abs(logits - logits[-1]).max() < 0.5
 
 
 @pytest.mark.parametrize("values", [(0, 1), (0.1, 7.3), ("no", "yes")])

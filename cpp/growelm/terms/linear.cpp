@@ -63,21 +63,9 @@ class TrainableLinear final : public DenseTerm {
 
   double sign(Index column) const override { return signs_[features_[column]]; }
 
-  // The ridge suits the features that the validation rows hold, and would erase a rare flag. A long
-  // table can afford to fit its weight, so its column is scaled up until Σ w·x² outweighs the
-  // ridge.
-  bool propose(const FitState&, Index) override {
+  bool propose(const FitState& state, Index) override {
     constexpr Index kLongTable = 40'000;
-    constexpr double kWantedSquares = 25 * kFirstRidge, kMaxScale = 32;
-    if (count_ > 0 && set_.training.count >= kLongTable) {
-      Matrix<double> squares(count_, 1);
-      set_.sum_tiles(set_.training, squares, [&](const RowTile& tile, Block<double> sum) {
-        const ConstBlock<float> x = set_.features(tile);
-        for (Index k = 0; k < count_; ++k)
-          sum(k, 0) += (x.col(features_[k]).array().square() * tile.of(set_.weights)).sum();
-      });
-      scales_ = (kWantedSquares / squares.array()).sqrt().max(1).min(kMaxScale).cast<float>();
-    }
+    if (count_ > 0 && set_.training.count >= kLongTable) scale_rare_columns(state.gradient);
     return size_ = count_, true;
   }
 
@@ -89,6 +77,39 @@ class TrainableLinear final : public DenseTerm {
   }
 
  private:
+  // A long table's validation rows hardly hold a rare flag, and the ridge that they choose would
+  // erase it. So a column is scaled up until Σ w·x² outweighs the ridge, if it passes a score test
+  // twice: with the variance of all rows, and with that of its own, which takes several that agree.
+  void scale_rare_columns(const Matrix<float>& gradient) {
+    constexpr double kWantedSquares = 25 * kFirstRidge, kMaxScale = 32, kZ = 5, kOwnZ = 2;
+    const RowRange& rows = set_.training;
+    const Index m = gradient.cols();
+    Matrix<double> sums(count_, 2 * m + 1);  // of x·g, (x·g)² and w·x²
+    set_.sum_tiles(rows, sums, [&](const RowTile& tile, Block<double> sum) {
+      const ConstBlock<float> features = set_.features(tile);
+      for (Index k = 0; k < count_; ++k) {
+        const auto x = features.col(features_[k]).array();
+        for (Index j = 0; j < m; ++j) {
+          const auto scores = x * gradient.col(j).segment(tile.first, tile.count).array();
+          sum(k, j) += scores.sum(), sum(k, m + j) += scores.square().sum();
+        }
+        sum(k, 2 * m) += (x.square() * tile.of(set_.weights)).sum();
+      }
+    });
+    const double weight = set_.weights.segment(rows.first, rows.count).cast<double>().sum();
+    for (Index j = 0; j < m; ++j) {
+      const double variance =
+          gradient.col(j).segment(rows.first, rows.count).cast<double>().squaredNorm() / weight;
+      for (Index k = 0; k < count_; ++k) {
+        const double squares = sums(k, 2 * m);
+        if (square(sums(k, j)) >
+            std::max(kZ * kZ * variance * squares, kOwnZ * kOwnZ * sums(k, m + j)))
+          scales_[k] =
+              static_cast<float>(std::clamp(std::sqrt(kWantedSquares / squares), 1.0, kMaxScale));
+      }
+    }
+  }
+
   void compute(const RowTile& tile, Index first, Block<float> out) override {
     const ConstBlock<float> x = set_.features(tile);
     for (Index k = 0; k < out.cols(); ++k)
