@@ -7,6 +7,7 @@ import sklearn
 from model_zoo import assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection as splitters
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -196,3 +197,15 @@ def test_a_file_keeps_requests_for_metadata(tmp_path):
         loaded = growelm.load(tmp_path / "model")
         assert str(loaded.get_metadata_routing()) == str(model.get_metadata_routing())
         assert_same(loaded.get_params(), model.get_params())
+
+
+@pytest.mark.parametrize("n_networks", [1, 2, None])
+def test_a_class_of_one_group_does_not_upset_the_others(n_networks):
+    rng, groups = np.random.default_rng(0), np.maximum(np.arange(1000) // 2, 19)
+    X, is_rare = rng.normal(size=(2000, 2)), np.arange(2000) % 1000 < 40
+    X[is_rare, 1] += 6
+    y = np.where(is_rare, 2, X[:, 0] + rng.normal(0, 0.3, 2000) > 0)
+    model = AutoELMClassifier(n_networks, random_state=0).fit(X[:1000], y[:1000], groups=groups)
+    linear = LogisticRegression().fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > linear.score(X[1000:], y[1000:]) - 0.02
+    assert np.sum(model.predict(X[1000:]) == 2) == pytest.approx(40, abs=4)

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from growelm._auto.calibration import FEW_ROWS, ValidationRows, calibrate
 from growelm._auto.depth import Depth
+from growelm._auto.folds import Fold
 from growelm._auto.networks import Fit, Run, averaged
 from growelm._auto.plan import Grown, Plan
 from growelm._auto.sparse_weights import Weights
@@ -21,10 +22,11 @@ from growelm._model.head import Head
 from growelm._model.intervals import unit_of_errors
 from growelm._model.layers import Layers, batches, on_features
 from growelm._model.terms import Forest
-from growelm._targets import Labels, Values
+from growelm._targets import Classes, Labels, Values
 from growelm._targets.losses import Loss
 
 _LEEWAY = 0.02  # of a logarithm
+_FEW_OF_A_CLASS, _MOST_OF_A_CLASS = 8, 4  # held rows; times as many as are left for training
 _MIN_PAIRS, _FAR_ERROR = 20, 0.95  # errors count as no larger than this quantile
 
 
@@ -75,8 +77,15 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
         units, own = table.splitting.effective_units(own, table.y), own[some]
         parts = table.parts[own]
     training = Chunk(table.encoded(slice(FEW_ROWS)), table.y, table.weights)
+    networks, n_folds, as_held = list(fits.values()), len(outputs), evaluated
+    if not validation and isinstance(plan.targets, Classes):
+        folds = [plan.folds[index] for index in fits][:n_folds]
+        is_lost = np.repeat([_loses_a_class(fold, table.y) for fold in folds], list(map(len, rows)))
+        if is_lost.any():
+            bare = on_features(averaged(networks, table.encoding, offset, scale))
+            lost = bare.run("predict", table.encoded(np.concatenate(rows)[is_lost]), run.threads)
+            evaluated = _with_lost_classes(evaluated, is_lost, lost, table)
     found = calibrate(plan.targets, loss, evaluated, units, training)
-    networks, n_folds = list(fits.values()), len(outputs)
     offset, scale = offset * found.scale + found.shift, scale * found.scale
     if loss.link.is_log:
         # Deep trees follow their training rows too closely for those to tell their mean.
@@ -95,12 +104,34 @@ def average_of(plan: Plan, grown: list[Grown | None], depth: Depth, run: Run) ->
     layers = layers.changed(terms=terms, link=loss.link, background=table.background)
     sparse = Weights.of(table, networks, n_folds, scale * depth.factor)
     sparse = sparse.with_categories(table, depth.categories, scale)
-    record = _record(plan, results, depth, problem.error_unit, *found.scores(evaluated, loss))
+    record = _record(plan, results, depth, problem.error_unit, *found.scores(as_held, loss))
     evaluated = found.applied_to(evaluated)
     gain = _gain(evaluated, pairs, loss, n_folds) if isinstance(plan.targets, Values) else 1.0
     evaluated = ValidationRows(*(each[some] for each in evaluated))
     held = Held(evaluated, own, np.vstack(features), plan.read, parts, units, n_folds, gain)
     return Average(layers, found.head, loss, record, held, sparse)
+
+
+def _loses_a_class(fold: Fold, y: Array) -> bool:
+    """Whether it holds back nearly all of one, as groups or cv can."""
+    held, known = (
+        np.bincount(y[rows], minlength=y.max() + 1) for rows in (fold.held, fold.informs)
+    )
+    return bool((held > np.maximum(_FEW_OF_A_CLASS, _MOST_OF_A_CLASS * known)).any())
+
+
+def _with_lost_classes(
+    held: ValidationRows, is_lost: Array, outputs: Floats, table: TrainingTable
+) -> ValidationRows:
+    """The average knows those classes, so no bias may make up for them, nor for their held share.
+
+    The rows of such folds get its `outputs`, and each class the share that it has in the table.
+    """
+    mended = held.outputs.copy()
+    mended[is_lost] = outputs
+    of_all, of_held = (np.bincount(each.y, each.weights)[held.y] for each in (table, held))
+    weights = held.weights * of_all / of_held
+    return ValidationRows(mended, held.y, weights * held.weights.sum() / weights.sum())
 
 
 def _pairs(rows: Array) -> Array:
