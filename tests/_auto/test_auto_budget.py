@@ -85,6 +85,24 @@ def test_a_small_classifier_learns_from_all_rows_and_is_judged_on_unseen_ones(mo
     assert model.validation_loss_ == pytest.approx(to_expect, rel=0.25)
 
 
+@pytest.mark.parametrize("time_limit", [None, 1000])
+def test_a_class_of_one_group_is_not_denied_to_a_small_model(time_limit):
+    """An eighth of the groups is drawn, and so some of these 24."""
+    rng, rows = np.random.default_rng(0), np.arange(1000)
+    y, groups = np.minimum(rows // 12, 24), np.where(rows < 288, rows // 12, rows)
+    X = 8 * np.c_[y // 5, y % 5] + rng.normal(size=(1000, 2))
+    model = AutoELMClassifier(max_bytes=4000, time_limit=time_limit, random_state=0)
+    is_right = model.fit(X, y, groups=groups).predict(X) == y
+    assert (np.bincount(y, is_right) > np.bincount(y) / 2).all()
+
+
+def test_a_small_classifier_takes_weights_as_repeats():
+    X, y = make_classification(500, 4, random_state=0)
+    model = AutoELMClassifier(1, max_bytes=1000, random_state=0)
+    weighted = model.fit(X, y, sample_weight=np.full(500, 61)).predict_proba(X)
+    np.testing.assert_allclose(model.fit(X.repeat(61, 0), y.repeat(61)).predict_proba(X), weighted)
+
+
 def test_other_losses_keep_their_meaning():
     upper = small(700, loss="quantile", quantile=0.9)  # so coarse that it needs a shift of its own
     assert np.mean(y[TEST] <= upper.predict(X[TEST])) == pytest.approx(0.9, abs=0.05)

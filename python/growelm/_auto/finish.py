@@ -83,12 +83,9 @@ def _grown(plan: Plan, run: Run) -> tuple[list[Grown | None], Depth]:
     return grown, deepening(plan, grown).here(run)
 
 
-def trial_run(prepared: Prepared, run: Run) -> ValidationRows | None:
+def trial_run(plan: Plan, budget: Budget, run: Run) -> ValidationRows | None:
     """The rows that a student was denied, with its outputs, which are not yet calibrated."""
-    (plan,), budget = prepared.plans, prepared.budget
-    if budget is None or len(plan.table.unseen[0]) == 0:
-        return None
-    average = average_of(plan, *_grown(plan, run.share(prepared.share_of_networks)), run)
+    average = average_of(plan, *_grown(plan, run), run)
     student = distilled(average.layers, average.head, plan.table, budget, run)
     return _unseen(plan.table, student.predictor(run.threads))
 

@@ -57,15 +57,23 @@ class Planner:
     ) -> Prepared:
         """A student is judged on rows that it never saw.
 
-        Intervals need those for the model itself. A classifier has none, so it learns from all the
-        rows of a short table, and a trial run without some of them is judged in its place.
+        Intervals need those for the model itself. A classifier has none, so if there is time it
+        learns from all rows, and takes the calibration and the loss of a trial run that does not.
         """
         holds_out = bool(self.model.max_bytes and not held)
-        if not holds_out or isinstance(self.targets, Values) or len(read.y) > recipe.ROWS_TO_SPARE:
-            return self._planned(read, held, n_networks, run, notices, holds_out=holds_out)
-        own, count = run.share(recipe.SHARE_OF_TRIALS), min(n_networks or 2, 2)
-        judges = trial_run(self._planned(read, None, count, own, Notices(), holds_out=True), own)
-        return replace(self._planned(read, None, n_networks, run, notices), judges=judges)
+        first = self._planned(read, held, n_networks, run, notices, holds_out=holds_out)
+        plan = first.plans[0]
+        misses_rows = len(plan.table.unseen[0]) and len(plan.table.y) <= recipe.ROWS_TO_SPARE
+        if (
+            not (first.budget and misses_rows)
+            or isinstance(self.targets, Values)
+            or run.seconds < np.inf
+        ):
+            return first
+        budgets = node_budgets(min(len(plan.budgets), 2), self.model.max_nodes)
+        plan = replace(plan, budgets=budgets, folds=plan.folds[: len(budgets)])
+        whole = self._planned(read, None, n_networks, run, Notices())
+        return replace(whole, notices=notices, judges=trial_run(plan, first.budget, run))
 
     def _planned(
         self,
@@ -152,7 +160,7 @@ class Planner:
                 raise ValueError("Each split of cv needs rows of some weight on both of its sides.")
             n_units = early.splitting.units(slice(None), len(early.y))
             if n_units > 1 and np.ptp(early.y, axis=0).any():
-                own = run.share(recipe.SHARE_OF_TRIALS)
+                own = run.share(recipe.SHARE_OF_BACKTESTS)
                 fitted = fitted_here(
                     self.planned(early, None, min(n_networks or 2, 2), own, Notices()), own
                 )

@@ -121,14 +121,17 @@ def _as_floats(column: Floats | Text) -> Floats:
 
 
 def _denied(y: Array, splitting: GroupsAndSplits, seed: int) -> Array:
-    """Whole groups, and no row of a class of few. None of a small table, or under cv."""
+    """Whole groups, but no class of few rows, nor most of one. None of few rows, or under cv."""
     (least, most), groups = recipe.ROWS_DENIED, splitting.groups
     groups = np.arange(len(y)) if groups is None else groups
     count = int(min(recipe.SHARE_DENIED, most / len(y)) * (groups.max() + 1))
     if count < least or splitting.roles is not None:
         return np.empty(0, np.intp)
     is_drawn = np.random.default_rng([seed, 2]).permutation(groups.max() + 1)[groups] < count
-    return np.flatnonzero(is_drawn & (y.ndim == 2 or np.bincount(y)[y] > _FEW_OF_A_CLASS))
+    if y.ndim == 1:
+        sizes = np.bincount(y)
+        is_drawn &= ((sizes > _FEW_OF_A_CLASS) & (2 * np.bincount(y, is_drawn) <= sizes))[y]
+    return np.flatnonzero(is_drawn)
 
 
 def target_columns(y: Array) -> Floats:
