@@ -48,7 +48,7 @@ def headlines(records: pd.DataFrame) -> str:
             row("loss", OURS, peer)
             for peer in (BAGGED, CATBOOST + CALENDAR, LIGHTGBM, LIGHTGBM + CALENDAR, REALMLP)
         ),
-        *(row("seconds", OURS, peer) for peer in (CATBOOST, BAGGED, LIGHTGBM, REALMLP)),
+        *(row("seconds", OURS, peer) for peer in (CATBOOST, LIGHTGBM, REALMLP)),
         row("predict seconds", OURS, LIGHTGBM),
         *(row("loss", ONE, peer) for peer in (CATBOOST, LIGHTGBM)),
         *(row(what, ONE, LIGHTGBM) for what in ("seconds", "predict seconds")),
