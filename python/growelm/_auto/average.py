@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from growelm._auto import recipe
 from growelm._auto.calibration import FEW_ROWS, ValidationRows, calibrate
 from growelm._auto.depth import Depth
 from growelm._auto.folds import Fold
@@ -26,7 +27,7 @@ from growelm._targets import Classes, Labels, Values
 from growelm._targets.losses import Loss
 
 _LEEWAY = 0.02  # of a logarithm
-_FEW_OF_A_CLASS, _MOST_OF_A_CLASS = 8, 4  # held rows; times as many as are left for training
+_MOST_OF_A_CLASS = 4  # times as many of its rows held back as are left for training
 _MIN_PAIRS, _FAR_ERROR = 20, 0.95  # errors count as no larger than this quantile
 
 
@@ -117,15 +118,16 @@ def _loses_a_class(fold: Fold, y: Array) -> bool:
     held, known = (
         np.bincount(y[rows], minlength=y.max() + 1) for rows in (fold.held, fold.informs)
     )
-    return bool((held > np.maximum(_FEW_OF_A_CLASS, _MOST_OF_A_CLASS * known)).any())
+    return bool((held > np.maximum(recipe.FEW_OF_A_CLASS, _MOST_OF_A_CLASS * known)).any())
 
 
 def _with_lost_classes(
     held: ValidationRows, is_lost: Array, outputs: Floats, table: TrainingTable
 ) -> ValidationRows:
-    """The average knows those classes, so no bias may make up for them, nor for their held share.
+    """Rows to calibrate on, where a network was validated on a class that it hardly trained on.
 
-    The rows of such folds get its `outputs`, and each class the share that it has in the table.
+    The average has learned that class, and needs no bias for it. So that fold's rows take the
+    average's `outputs`, and each class is reweighted to its share of the table.
     """
     mended = held.outputs.copy()
     mended[is_lost] = outputs

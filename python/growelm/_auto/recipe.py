@@ -13,6 +13,7 @@ CELLS_OF_A_NETWORK = 2**24  # rows times features, if that leaves the first of t
 LONG_TABLE = 60_000  # rows. From here on the networks share their validation rows
 ROWS_OF_A_PIECE, MAX_BYTES_OF_TREES = 2**16, 2**26  # of deep trees; the latter as in a file
 SHARE_OF_TREES = 0.3  # of a long table's time for growth under a limit
+FEW_OF_A_CLASS = 8  # rows
 MAX_TARGET_MEANS = 8  # of classes; more get random codes
 SECONDS_TO_CALIBRATE_AN_OUTPUT = 3e-7
 MAX_ROWS_FOR_INTERVALS, MIN_ROWS_FOR_SPREAD = 12_000, 200
@@ -25,7 +26,7 @@ SHARE_OF_TIME = 0.97  # of a limit; the rest is for what follows growth
 
 # A student. Effort is in multiplications: see `_effort` in student.py.
 ROWS_DENIED, SHARE_DENIED = (60, 1000), 1 / 8  # to it and its teacher, so that they can judge it
-ROWS_TO_SPARE = 30_000  # a longer table does not miss them
+ROWS_TO_SPARE = 30_000  # a classifier of a longer table does without the denied rows
 SHARE_OF_STUDENT = 0.5  # of the time under a limit
 EFFORT_OF_STUDENT, MIN_EFFORT, MAX_EFFORT_A_BYTE = 6, 1e9, 2e7
 LESSON_ROWS = 2048, 100_000  # the least and the most rows that it learns from

@@ -32,7 +32,7 @@ from growelm._targets.values import winsorised
 
 _MAX_CELLS_HELD = 2**24  # a longer table is encoded a fold at a time
 _ROWS_FOR_BACKGROUND, _MIN_ROWS_FOR_THREADS = 1024, 20_000
-_FEW_VALUES, _FEW_ROWS, _FEW_OF_A_CLASS = 64, 200, 8
+_FEW_VALUES, _FEW_ROWS = 64, 200
 _WIDE, _NEAR_ZERO = 10, 0.05  # of an amount: its greatest over its least; a share of its median
 
 
@@ -121,7 +121,10 @@ def _as_floats(column: Floats | Text) -> Floats:
 
 
 def _denied(y: Array, splitting: GroupsAndSplits, seed: int) -> Array:
-    """Whole groups, but no class of few rows, nor most of one. None of few rows, or under cv."""
+    """The rows held out to validate a student: whole groups, and none of a small table or under cv.
+
+    A class keeps all its rows if it has few, or if it would lose over half of them.
+    """
     (least, most), groups = recipe.ROWS_DENIED, splitting.groups
     groups = np.arange(len(y)) if groups is None else groups
     count = int(min(recipe.SHARE_DENIED, most / len(y)) * (groups.max() + 1))
@@ -130,7 +133,7 @@ def _denied(y: Array, splitting: GroupsAndSplits, seed: int) -> Array:
     is_drawn = np.random.default_rng([seed, 2]).permutation(groups.max() + 1)[groups] < count
     if y.ndim == 1:
         sizes = np.bincount(y)
-        is_drawn &= ((sizes > _FEW_OF_A_CLASS) & (2 * np.bincount(y, is_drawn) <= sizes))[y]
+        is_drawn &= ((sizes > recipe.FEW_OF_A_CLASS) & (2 * np.bincount(y, is_drawn) <= sizes))[y]
     return np.flatnonzero(is_drawn)
 
 
